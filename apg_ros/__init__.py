@@ -1,0 +1,1 @@
+"""Keep a black-box Gen3 Lite policy, and add a task to it with Adaptive Policy Gradient."""

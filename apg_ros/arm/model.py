@@ -1,0 +1,126 @@
+"""The Koopman model of the arm: one block for each joint, learned from joint states and commands alone."""
+
+from collections import deque
+
+import numpy as np
+
+from apg_ros.arm.geometry import JOINTS
+from apg_ros.arm.response import DECAY, DELAY, DRIFT, FIRST, KNOTS, LEAD, LONGEST_DELAY, SECOND, TRAVEL
+from apg_ros.arm.robot import TICK, gen3_lite
+from apg_ros.errors import InputError
+from apg_ros.learning.fit import Fit
+from apg_ros.learning.koopman import Koopman
+from apg_ros.settings import KoopmanSettings
+
+NOMINAL_DELAY = 3  # ticks, as measured on a real arm
+BATCH = 5  # ticks between two fits
+LIFTING_EVERY = 600  # ticks of motion between two trainings of the lifting
+STILL = 0.003  # rad/s: commands below this say nothing about the arm
+# A block's state is (q - q̇ TICK / 2, q̇). Its first part then gains q̇ TICK each tick whatever the command does, so
+# the prior for that row holds on any arm.
+TO_BLOCK = np.array([[1, -TICK / 2], [0, 1]])
+FROM_BLOCK = np.linalg.inv(TO_BLOCK)
+
+
+def nominal_fit() -> Fit:
+    """The prior: each joint takes its commanded speed three ticks late, and the lifting has no say yet."""
+    offsets = np.array([-1.5, 0.0, 1.5, 0.0])
+    weights = np.column_stack([np.zeros(4), [3.0, 3.0, 3.0, 12.0]])
+    transition, inputs = np.zeros((7, 7)), np.zeros((2, 7, 1))
+    transition[0, :2], transition[2, 2], inputs[0, 1] = (1, TICK), 1, 1
+    transition, inputs, weights, offsets = (np.array([one] * JOINTS) for one in (transition, inputs, weights, offsets))
+    return Fit(NOMINAL_DELAY, transition, inputs, weights, offsets)
+
+
+def parse_fit(text: str, source: str) -> Fit:
+    try:
+        fit = nominal_fit().like(text)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{source}: not a model of this arm: {error}") from None
+    if not 0 <= fit.delay <= LONGEST_DELAY:
+        raise InputError(f"{source}: 'delay' must be from 0 to {LONGEST_DELAY} ticks, not {fit.delay}")
+    return fit
+
+
+def df_du(fit: Fit) -> np.ndarray:
+    """The change of (q, q̇) per unit of command over the tick in which it first acts, (12, 6)."""
+    return np.vstack([np.diag(row) for row in FROM_BLOCK @ fit.input_slope()[:, :, 0].T])
+
+
+def response_of(fit: Fit) -> np.ndarray:
+    """The model as the kernels run it. A joint whose fit is no velocity servo at all keeps the nominal response."""
+    response = _tabulate(fit)
+    pace, push = -response[:, DECAY], response[:, FIRST] + response[:, SECOND]
+    sensible = (pace > 0.05) & (pace < 1.5) & (push > 0.3 * pace) & (push < 2 * pace)
+    sensible &= np.abs(response[:, TRAVEL] / TICK - 1) < 0.5
+    sensible &= (np.abs(response[:, DRIFT:]) <= 0.7 * pace[:, None] * np.abs(KNOTS) + 1e-9).all(axis=1)
+    if not sensible.all():
+        response[~sensible, DECAY:] = _tabulate(nominal_fit())[~sensible, DECAY:]
+    return response
+
+
+def _tabulate(fit: Fit) -> np.ndarray:
+    response = np.zeros((JOINTS, DRIFT + len(KNOTS)))
+    response[:, DELAY], response[:, DECAY] = fit.delay, fit.transition[:, 1, 1] - 1
+    response[:, [FIRST, SECOND]] = fit.inputs[:, :, 1, 0]
+    moved, pushed = fit.input_slope()[:, :, 0].T
+    early = moved / np.maximum(pushed, 0.01)
+    response[:, TRAVEL], response[:, LEAD] = fit.transition[:, 0, 1] - early * response[:, DECAY], TICK / 2 + early
+    at_knots = np.column_stack([0 * KNOTS, KNOTS])[:, None].repeat(JOINTS, axis=1)
+    response[:, DRIFT:] = (fit.lift(at_knots)[..., 3:] * fit.transition[:, 1, 3:]).sum(axis=-1).T
+    return response
+
+
+class ArmModel:
+    """Feeds the Koopman model one control tick at a time."""
+
+    def __init__(self, prior: Fit | None = None) -> None:
+        # A joint's answer does not depend on its angle, and with no command it stays at rest: no doubt about either.
+        self._koopman = Koopman(prior or nominal_fit(), np.array([0, 0.3, 0]), LONGEST_DELAY, noise=1e-3)
+        self._velocities: deque[np.ndarray] = deque(maxlen=5)
+        self._commands: deque[np.ndarray] = deque(maxlen=LONGEST_DELAY + 2)
+        self._state = np.zeros((JOINTS, 2))
+        self._batch: list[tuple[np.ndarray, ...]] = []
+        self._since_lifting = 0
+
+    @property
+    def fit(self) -> Fit:
+        return self._koopman.fit
+
+    def interrupt(self) -> None:
+        """The next tick does not follow on from the last."""
+        self._commands.clear()
+        self._velocities.clear()
+
+    def observe(
+        self, position: np.ndarray, velocity: np.ndarray, command: np.ndarray, settings: KoopmanSettings
+    ) -> None:
+        """Take in the arm's state at one tick, and the command sent at that moment."""
+        state = np.column_stack([position, velocity]) @ TO_BLOCK.T
+        self._velocities.append(velocity)
+        if not self._commands and np.abs(velocity).max() < STILL:
+            self._commands.extend([np.zeros(JOINTS)] * (LONGEST_DELAY + 2))
+        elif settings.learn and len(self._commands) == self._commands.maxlen:
+            commands = np.array(self._commands).T
+            usable = (np.abs(commands).max(axis=1) > STILL) & ~self._saturated()
+            if usable.any():
+                self._batch.append((self._state, commands[..., None], state, usable))
+        self._state = state
+        self._commands.appendleft(command)
+        if len(self._batch) == BATCH:
+            states, commands, outcomes, usable = map(np.array, zip(*self._batch, strict=True))
+            self._batch.clear()
+            self._koopman.learn(states, commands, outcomes, usable, settings.forgetting)
+            self._since_lifting += BATCH
+            if self._since_lifting >= LIFTING_EVERY and settings.lifting_rate:
+                self._since_lifting = 0
+                self._koopman.train_lifting(settings.lifting_rate, settings.forgetting)
+
+    def _saturated(self) -> np.ndarray:
+        """Which joints were held by a limit over the last tick. The limits are known, and are no part of the model."""
+        robot, velocities = gen3_lite(), self._velocities
+        most = robot.acceleration_limit * TICK
+        last = np.abs(velocities[-1] - velocities[-2]) / most
+        recent = np.abs(velocities[-1] - velocities[0]) / (4 * most)  # over a few ticks, to see through noise
+        flat_out = np.abs(np.abs(velocities[-1]) / robot.speed_limit - 1) < 0.01
+        return (np.abs(last - 1) < 0.02) | (np.abs(recent - 1) < 0.08) | flat_out

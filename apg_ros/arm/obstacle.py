@@ -1,0 +1,33 @@
+"""Things that the arm must not touch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+Shape = Literal["sphere", "box", "cylinder"]
+ROUND_AXES = {"box": 0, "cylinder": 2, "sphere": 3}  # how many of its first axes share one diameter
+MOST_OBSTACLES = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Obstacle:
+    """A solid in ``base_link``. A cylinder's axis is its own z."""
+
+    name: str
+    shape: Shape
+    position: np.ndarray  # (3,) m, of its centre
+    size: np.ndarray  # (3,) m, its full extent along its own axes: diameters, for round things
+    rotation: np.ndarray = field(default_factory=lambda: np.eye(3))
+
+
+def alike(first: Sequence[Obstacle], second: Sequence[Obstacle], tolerance: float) -> bool:
+    """Whether two lists hold the same obstacles, with no surface moved by much more than ``tolerance`` m."""
+    if [obstacle.shape for obstacle in first] != [obstacle.shape for obstacle in second]:
+        return False
+    one, other = (
+        np.array([[obstacle.position, *(obstacle.rotation * obstacle.size / 2)] for obstacle in obstacles])
+        for obstacles in (first, second)
+    )
+    return bool(np.abs(one - other).max(initial=0) <= tolerance)

@@ -1,0 +1,77 @@
+"""Follows one real arm: its state with the commands in flight, and whether the model can be trusted on it."""
+
+from collections import deque
+
+import numpy as np
+
+from apg_ros.arm.geometry import JOINTS
+from apg_ros.arm.guard import suspects
+from apg_ros.arm.response import SENT, VELOCITY, Q, advance, at_rest, replay
+from apg_ros.arm.robot import TICK
+
+LOOK_AHEAD = 20  # ticks: the model is judged on its predictions half a second ahead
+REMEMBERED = 200  # ticks of motion that it is judged on
+REVIEW_EVERY = 4  # ticks
+LIVELY = 0.12  # rad/s: once a joint has been seen this fast, the arm has shown its delay
+
+
+class Tracker:
+    def __init__(self, response: np.ndarray, limits: np.ndarray) -> None:
+        self.response, self._limits = response, limits
+        self.state = at_rest(np.zeros((1, JOINTS)))
+        self.trusted = False
+        self.suspects = suspects(response, self.trusted)
+        self.error = 0.0  # rad: the worst joint of the latest half-second prediction
+        self._recent: deque[np.ndarray] = deque(maxlen=LOOK_AHEAD + 1)
+        self._cases: deque[tuple[np.ndarray, ...]] = deque(maxlen=REMEMBERED // REVIEW_EVERY)
+        self._ticks, self._seen_moving = 0, False
+
+    def use(self, response: np.ndarray) -> None:
+        self.response = response
+        self._review()
+
+    def interrupt(self) -> None:
+        """The next measurement does not follow on from the last."""
+        self._recent.clear()
+
+    def measure(self, position: np.ndarray, velocity: np.ndarray, age: float = 0.0) -> None:
+        """Take in a joint state that was measured ``age`` s ago."""
+        self.state[0, Q], self.state[0, VELOCITY] = position, velocity
+        if age > 0:
+            later = self.state.copy()
+            later[0, SENT:-1] = self.state[0, SENT + 1 :]  # as it was before the last command went out
+            advance(self.response, self._limits, later, self.state[:, SENT].copy())
+            self.state[0, : VELOCITY + 1] += age / TICK * (later - self.state)[0, : VELOCITY + 1]
+        self._recent.append(self.state[0].copy())
+        self._ticks += 1
+        if self._ticks % REVIEW_EVERY == 0 and len(self._recent) > REVIEW_EVERY:
+            self._note_case()
+
+    def send(self, command: np.ndarray) -> None:
+        """Take in the command that goes out. Until the next measurement, the state is the model's guess."""
+        advance(self.response, self._limits, self.state, command[None])
+
+    def _note_case(self) -> None:
+        recent = np.array(self._recent)
+        speeds = recent[:, VELOCITY]
+        if not recent[:, SENT].any() and np.abs(speeds).max() < LIVELY / 4:
+            self.error = 0.0
+            return
+        missing = LOOK_AHEAD + 1 - len(recent)
+        if missing:
+            if recent[0, SENT:].any() or np.abs(speeds[0]).max() > LIVELY / 4:
+                return
+            recent = np.concatenate([recent[:1].repeat(missing, axis=0), recent])  # it stood still before that
+        # What a delay wrong by one tick would cause, and a little for noise and gain.
+        allowed = 0.002 + TICK * np.ptp(speeds, axis=0) + 0.03 * np.ptp(recent[:, Q], axis=0)
+        self._cases.append((recent[0].copy(), recent[1:, SENT].copy(), recent[-1, Q].copy(), allowed))
+        self._seen_moving |= bool(np.abs(speeds).max() > LIVELY)
+        self._review()
+
+    def _review(self) -> None:
+        if self._cases:
+            states, commands, ends, allowed = map(np.array, zip(*self._cases, strict=True))
+            commands = np.ascontiguousarray(commands.transpose(1, 0, 2))
+            errors = np.abs(replay(self.response, self._limits, states, commands) - ends)
+            self.error, self.trusted = float(errors[-1].max()), self._seen_moving and bool((errors < allowed).all())
+        self.suspects = suspects(self.response, self.trusted)

@@ -1,0 +1,1 @@
+"""Arms that can be driven, behind one small interface."""

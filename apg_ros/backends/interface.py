@@ -1,0 +1,38 @@
+"""What the rest of the package needs of an arm."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from apg_ros.settings import SimSettings
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    time: float  # s on the arm's own clock
+    position: np.ndarray  # (6,) rad
+    velocity: np.ndarray  # (6,) rad/s
+    contacts: tuple[str, ...] = ()  # what has touched what since the last reading, if the arm can tell
+
+
+class Arm(Protocol):
+    """An arm that takes joint velocities. Every method may raise ``ArmError``."""
+
+    def command(self, velocities: np.ndarray) -> None:
+        """Ask for six joint velocities, rad/s. They hold until the next command."""
+
+    def advance(self, duration: float) -> None:
+        """Let ``duration`` s pass for the arm."""
+
+    def read(self) -> Reading: ...
+
+    def close(self) -> None: ...
+
+
+class SimulatedArm(Arm, Protocol):
+    def reset(self, pose: np.ndarray) -> None:
+        """Put the arm at rest at ``pose``, rad, with no command in flight."""
+
+    def tune(self, settings: SimSettings) -> None:
+        """Take another delay, gain and lag from now on."""

@@ -1,0 +1,93 @@
+"""The embedded simulator: the arm and its obstacles in MuJoCo."""
+
+import xml.etree.ElementTree as ET
+from collections.abc import Sequence
+
+import mujoco
+import numpy as np
+
+from apg_ros.arm.obstacle import Obstacle
+from apg_ros.arm.robot import LINKS_ON_TABLE, SELF_COLLISION_PAIRS, URDF, gen3_lite
+from apg_ros.arm.world import TABLE
+from apg_ros.backends.interface import Reading
+from apg_ros.backends.servo import Servo
+from apg_ros.resources import resource
+from apg_ros.settings import SimSettings
+
+STEP = 0.005  # s
+# The collision spheres stand up to 1 cm proud of the real arm, so a contact only hardens over that depth.
+SOFT_SKIN = [0.0001, 0.95, 0.02, 0.7, 6]
+SAG = 0.05  # rad from a joint's limit to its hard stop
+
+
+class MujocoArm:
+    """Each joint's motor follows the servo with the torque that it has, so an obstacle really stops the arm."""
+
+    def __init__(self, obstacles: Sequence[Obstacle], settings: SimSettings) -> None:
+        self.model = build_model(obstacles)
+        self.data = mujoco.MjData(self.model)
+        robot = gen3_lite()
+        names = {link: link for link in robot.links} | {"world": TABLE.name}
+        names |= {f"obstacle_{index}": f"'{obstacle.name}'" for index, obstacle in enumerate(obstacles)}
+        self._geom_names = [names[self.model.body(body).name] for body in self.model.geom_bodyid]
+        self._effort, self._servo = robot.effort_limit, Servo(settings, STEP)
+        self._torque, self._owed = np.zeros(6), 0.0
+        self._contacts: set[str] = set()
+
+    def reset(self, pose: np.ndarray) -> None:
+        self.data.qpos[:], self.data.qvel[:] = pose, 0
+        self._servo = Servo(self._servo.settings, STEP)
+        self._contacts.clear()
+
+    def tune(self, settings: SimSettings) -> None:
+        self._servo.settings = settings
+
+    def command(self, velocities: np.ndarray) -> None:
+        self._servo.command(velocities)
+
+    def advance(self, duration: float) -> None:
+        model, data, torque = self.model, self.data, self._torque
+        self._owed += duration
+        while self._owed > STEP / 2:
+            self._owed -= STEP
+            mujoco.mj_step1(model, data)
+            mujoco.mj_mulM(model, data, torque, (self._servo.step() - data.qvel) / STEP)
+            data.qfrc_applied = np.minimum(np.maximum(torque, -self._effort), self._effort) + data.qfrc_bias
+            if data.ncon:
+                self._contacts.update(
+                    " and ".join(self._geom_names[geom] for geom in pair) for pair in data.contact.geom
+                )
+            mujoco.mj_step2(model, data)
+
+    def read(self) -> Reading:
+        contacts, self._contacts = tuple(sorted(self._contacts)), set()
+        return Reading(self.data.time, self.data.qpos.copy(), self.data.qvel.copy(), contacts)
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+
+def build_model(obstacles: Sequence[Obstacle]) -> mujoco.MjModel:
+    """The URDF on its table among ``obstacles``, colliding wherever the real arm could."""
+    urdf, links = ET.parse(resource(URDF)).getroot(), gen3_lite().links
+    ET.SubElement(ET.SubElement(urdf, "mujoco"), "compiler", fusestatic="false", discardvisual="true")
+    spec = mujoco.MjSpec.from_string(ET.tostring(urdf, encoding="unicode"))
+    spec.option.timestep = STEP
+    for joint in spec.joints:
+        joint.range += [-SAG, SAG]
+    spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[2, 2, 1])
+    for index, obstacle in enumerate(obstacles):
+        quaternion, half = np.zeros(4), obstacle.size / 2
+        mujoco.mju_mat2Quat(quaternion, obstacle.rotation.ravel())
+        body = spec.worldbody.add_body(name=f"obstacle_{index}", pos=obstacle.position, quat=quaternion)
+        size = half if obstacle.shape == "box" else [half[0], half[2], 0]
+        body.add_geom(type=getattr(mujoco.mjtGeom, f"mjGEOM_{obstacle.shape.upper()}"), size=size)
+    for second, link in enumerate(links):
+        if second < LINKS_ON_TABLE:
+            spec.add_exclude(bodyname1="world", bodyname2=link)
+        for first in range(second):
+            if (first, second) not in SELF_COLLISION_PAIRS:
+                spec.add_exclude(bodyname1=links[first], bodyname2=link)
+    for geom in spec.geoms:
+        geom.solimp = SOFT_SKIN
+    return spec.compile()

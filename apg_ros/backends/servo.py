@@ -1,0 +1,37 @@
+"""The measured behaviour of the Gen3 Lite's joint servos, for any physics engine to follow."""
+
+from collections import deque
+from math import exp
+
+import numpy as np
+
+from apg_ros.arm.robot import gen3_lite
+from apg_ros.settings import SimSettings
+
+
+class Servo:
+    """Obeys late, with a gain and a lag, within the speed and acceleration limits. A velocity never expires."""
+
+    def __init__(self, settings: SimSettings, step: float) -> None:
+        self.settings, self._step, self._robot = settings, step, gen3_lite()
+        self._most = self._robot.acceleration_limit * step
+        self._time = 0.0
+        self._in_flight: deque[tuple[float, np.ndarray]] = deque()
+        self._target, self._velocity = np.zeros(6), np.zeros(6)
+
+    def command(self, velocities: np.ndarray) -> None:
+        limit = self._robot.speed_limit
+        self._in_flight.append(
+            (self._time + self.settings.delay, (self.settings.gain * velocities).clip(-limit, limit))
+        )
+
+    def step(self) -> np.ndarray:
+        """The joint velocities, rad/s, for the next physics step."""
+        self._time += self._step
+        while self._in_flight and self._in_flight[0][0] < self._time - self._step / 2:
+            self._target = self._in_flight.popleft()[1]
+        change = self._target - self._velocity
+        if self.settings.lag:
+            change *= 1 - exp(-self._step / self.settings.lag)
+        self._velocity = self._velocity + np.minimum(np.maximum(change, -self._most), self._most)
+        return self._velocity

@@ -1,0 +1,92 @@
+"""The ``apg`` command. Each subcommand imports what it needs when it runs, so that ``--help`` answers at once."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from apg_ros.errors import ApgError, InputError
+from apg_ros.resources import SAMPLE_POLICY, SAMPLE_SCENE, resource
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Returns 0 when done, 1 if the goal was not reached, and 2 for bad input."""
+    # The matrices are tiny, and threads only slow them.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    options = _parser().parse_args(arguments)
+    try:
+        return int(options.action(options))
+    except ApgError as error:
+        print(f"apg: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "apg", description="Keep a Gen3 Lite's reach policy, and teach it to avoid obstacles."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    adapt = commands.add_parser("adapt", help="learn a scene, and save the adapter")
+    run = commands.add_parser("run", help="move once from each of a scene's trials, without learning")
+    for command in adapt, run:
+        command.add_argument("scene", type=Path, metavar="SCENE.yaml")
+        command.add_argument("--policy", type=Path, required=True, metavar="POLICY.yaml")
+        command.add_argument("--out", type=Path, required=True, metavar="DIR", help="folder for the results")
+        command.add_argument("--seed", type=_seed, default=0, metavar="N", help="seed of the learner's random choices")
+        command.add_argument("--arm", choices=["mujoco"], default="mujoco", help="the simulator")
+        command.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="set a parameter")
+    run.add_argument("--adapter", type=Path, metavar="DIR", help="what 'adapt' wrote; else the policy runs unadapted")
+    adapt.set_defaults(action=_adapt)
+    run.set_defaults(action=_run)
+
+    demo = commands.add_parser("demo", help="adapt to a scene with the ROS 2 nodes and a simulated arm")
+    demo.add_argument("--scene", type=Path, metavar="SCENE.yaml", help="default: a shelf")
+    demo.add_argument("--policy", type=Path, metavar="POLICY.yaml", help="default: the sample policy")
+    demo.add_argument("--out", type=Path, default=Path("out/demo"), metavar="DIR", help="folder for the results")
+    demo.set_defaults(action=_demo)
+
+    parameters = commands.add_parser("parameters", help="print every parameter, as a ROS parameter file")
+    parameters.set_defaults(action=_parameters)
+    return parser
+
+
+def _seed(word: str) -> int:
+    if not word.isdecimal():
+        raise argparse.ArgumentTypeError(f"must be a whole number, 0 or more, not '{word}'")
+    return int(word)
+
+
+def _adapt(options: argparse.Namespace) -> int:
+    from apg_ros.commands import adapt_command, configure
+
+    return adapt_command(options.scene, options.policy, options.out, options.seed, options.arm, configure(options.set))
+
+
+def _run(options: argparse.Namespace) -> int:
+    from apg_ros.commands import configure, run_command
+
+    return run_command(options.scene, options.policy, options.out, options.adapter, options.arm, configure(options.set))
+
+
+def _demo(options: argparse.Namespace) -> int:
+    try:
+        from apg_ros.demo import demo
+    except ImportError as error:
+        raise ApgError(f"the demo needs ROS 2 ({error}); source it, or install the 'ros' extra") from None
+    return demo(options.scene or resource(SAMPLE_SCENE), options.policy or resource(SAMPLE_POLICY), options.out)
+
+
+def _parameters(_: argparse.Namespace) -> int:
+    from apg_ros.settings import Configuration
+
+    print(Configuration().as_parameter_file(), end="")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,106 @@
+"""``apg demo``: the real nodes and a simulated arm adapt the policy to a scene, while this process watches."""
+
+import time
+from pathlib import Path
+
+import numpy as np
+import rclpy
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray, String
+from std_srvs.srv import Trigger
+
+from apg_ros.backends.mujoco_arm import MujocoArm
+from apg_ros.errors import ApgError
+from apg_ros.files.motion import Motion
+from apg_ros.files.policy import Policy
+from apg_ros.files.scene import load_scene
+from apg_ros.lockstep import policy_alone, situation_of
+from apg_ros.nodes import topics
+from apg_ros.reach.outcome import assess
+from apg_ros.reach.store import FILE_NAME
+from apg_ros.report.reach import write_report
+from apg_ros.settings import Configuration
+from apg_ros.system import SIM_NAMESPACE, isolate, running, simulation
+
+PATIENCE = 180.0  # s, enough to compile the kernels on a slow machine
+
+
+class Recorder(Node):
+    """Records the arm at each command from the moment that the adapter sets off."""
+
+    def __init__(self) -> None:
+        super().__init__("demo", namespace=SIM_NAMESPACE)
+        self.motion, self.status, self.curve = Motion(), "", np.empty((0, 2))
+        self._state: JointState | None = None
+        self._metrics = np.zeros(4)
+        self.save = self.create_client(Trigger, "apg_adapter/save")
+        self.create_subscription(JointState, topics.JOINT_STATES, self._on_state, 10)
+        self.create_subscription(Float64MultiArray, topics.COMMANDS, self._on_command, 10)
+        self.create_subscription(Float64MultiArray, topics.METRICS, self._on_metrics, 10)
+        self.create_subscription(Float64MultiArray, topics.LEARNING_CURVE, self._on_curve, topics.LATCHED)
+        self.create_subscription(String, topics.STATUS, self._on_status, topics.LATCHED)
+        self.create_subscription(String, topics.CONTACTS, self._on_contact, 10)
+
+    def _on_state(self, message: JointState) -> None:
+        self._state = message
+
+    def _on_status(self, message: String) -> None:
+        self.status = message.data
+
+    def _on_contact(self, message: String) -> None:
+        self.motion.contacts.add(message.data)
+
+    def _on_command(self, message: Float64MultiArray) -> None:
+        state, self._state = self._state, None
+        if state and (self.motion.times or any(message.data)):
+            stamp = state.header.stamp.sec + state.header.stamp.nanosec / 1e9
+            _, _, model_error, verdict = self._metrics
+            self.motion.add(stamp, np.array(state.position), np.array(message.data), int(verdict), model_error)
+
+    def _on_metrics(self, message: Float64MultiArray) -> None:
+        self._metrics = np.array(message.data)
+
+    def _on_curve(self, message: Float64MultiArray) -> None:
+        self.curve = np.array(message.data).reshape(-1, 2)
+
+
+def demo(scene_file: Path, policy_file: Path, out: Path) -> int:
+    scene, configuration = load_scene(scene_file, with_trials=False), Configuration()
+    situation = situation_of(scene, Policy(policy_file), configuration.settings)
+    before = policy_alone(MujocoArm(scene.obstacles, configuration.sim), situation, scene.start)
+    (out / FILE_NAME).unlink(missing_ok=True)  # the last demo's, which would leave nothing to learn
+    isolate()
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        recorder = Recorder()
+        with running(simulation(scene_file, policy_file, str(out)), SIM_NAMESPACE) as processes:
+            deadline = time.monotonic() + PATIENCE
+            while time.monotonic() < deadline:
+                rclpy.spin_once(recorder, timeout_sec=0.1)
+                if recorder.status in ("arrived", "blocked", "fault"):
+                    deadline = min(deadline, time.monotonic() + 0.5)  # to see the arm at rest
+                for name, process in processes.items():
+                    if process.poll() is not None:
+                        raise ApgError(f"{name} ended early; its message is above")
+            rclpy.spin_until_future_complete(recorder, recorder.save.call_async(Trigger.Request()), timeout_sec=5)
+    finally:
+        rclpy.try_shutdown()
+
+    print(f"\nbefore, the policy alone: {assess(situation, before)}")
+    if len(recorder.motion.times) < 2:
+        raise ApgError(f"the arm did not move, and the adapter is {recorder.status or 'silent'}; its reason is above")
+    after = assess(situation, recorder.motion)
+    print(f"after, the adapted policy: {after}")
+    recorder.motion.save(out / "motion.csv")
+    write_report(
+        out / "report.html",
+        scene_file.name,
+        situation,
+        np.array(before.poses),
+        {"over ROS": recorder.motion},
+        recorder.curve,
+    )
+    print(f"report: {out / 'report.html'}")
+    return 0 if after.solved else 1

@@ -1,0 +1,1 @@
+"""What users write and what they keep: scenes, policies, adapters and motions."""

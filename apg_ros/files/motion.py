@@ -1,0 +1,35 @@
+"""A recorded motion, and its CSV file."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from apg_ros.arm.robot import gen3_lite
+from apg_ros.files.atomic import write_atomically
+
+
+@dataclass(eq=False)
+class Motion:
+    """One row a control tick."""
+
+    times: list[float] = field(default_factory=list)  # s
+    poses: list[np.ndarray] = field(default_factory=list)  # rad, as measured
+    commands: list[np.ndarray] = field(default_factory=list)  # rad/s
+    verdicts: list[int] = field(default_factory=list)  # the guard's: 0 passed, 1 bent, 2 braked
+    model_errors: list[float] = field(default_factory=list)  # rad, half a second ahead
+    contacts: set[str] = field(default_factory=set)  # by the arm's own account
+
+    def add(self, time: float, pose: np.ndarray, command: np.ndarray, verdict: int = 0, model_error: float = 0) -> None:
+        self.times.append(time)
+        self.poses.append(pose)
+        self.commands.append(command)
+        self.verdicts.append(verdict)
+        self.model_errors.append(model_error)
+
+    def save(self, file: Path) -> None:
+        joints = gen3_lite().joints
+        header = ["time", *joints, *(f"{joint}_command" for joint in joints), "guard", "model_error"]
+        times = np.array(self.times) - self.times[0]
+        table = np.column_stack([times, self.poses, self.commands, self.verdicts, self.model_errors]).round(7)
+        write_atomically(file, "".join(",".join(map(str, row)) + "\n" for row in [header, *table.tolist()]).encode())

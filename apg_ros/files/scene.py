@@ -1,0 +1,114 @@
+"""Scene files: where the arm starts, where the tool should end, and what is in the way."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+
+from apg_ros.arm.geometry import clearance
+from apg_ros.arm.obstacle import MOST_OBSTACLES, Obstacle, Shape
+from apg_ros.arm.robot import gen3_lite
+from apg_ros.arm.rotations import rotation_from_rpy
+from apg_ros.arm.world import build_world, describe_pair
+from apg_ros.files.document import Entry
+
+SIZE_KEYS = {"sphere": ["radius"], "box": ["size"], "cylinder": ["radius", "height"]}
+MOST_TRIALS = 1000
+FARTHEST_GOAL = 3.0  # m; beyond these, a length was almost surely typed in millimetres or centimetres
+FARTHEST_OBSTACLE = 10.0  # m
+PAST_LIMIT = 0.02  # rad: an unpowered arm can sag this far past a joint limit
+# The collision spheres stand proud of the arm, so only an overlap deeper than this is a contact, m.
+OVERLAP, BASE_OVERLAP = 0.01, 0.015
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    start: np.ndarray  # (6,) rad
+    goal: np.ndarray  # (3,) m in base_link
+    obstacles: tuple[Obstacle, ...] = ()
+    start_spread: float = 0.0  # rad
+    goal_orientation: np.ndarray | None = None  # w, x, y, z
+    trials: tuple[np.ndarray, ...] = ()
+
+
+def load_scene(file: Path, with_trials: bool = True) -> Scene:
+    """Read and check a scene. Learning reads it without its trials, which it must never see."""
+    return parse_scene(Entry.read(file), with_trials)
+
+
+def parse_scene(document: Entry, with_trials: bool = True) -> Scene:
+    keys = document.mapping(["start", "goal"], ["start_spread", "goal_orientation", "obstacles", "trials"])
+    listed = keys["obstacles"].items(MOST_OBSTACLES) if "obstacles" in keys else []
+    obstacles = tuple(_obstacle(entry, f"obstacle {number}") for number, entry in enumerate(listed, 1))
+    goal = _lengths(keys["goal"], FARTHEST_GOAL)
+    trials = keys["trials"].items(MOST_TRIALS) if with_trials and "trials" in keys else []
+    start, *trial_starts = _starts([keys["start"], *trials], obstacles)
+    return Scene(
+        start=start,
+        goal=goal,
+        obstacles=obstacles,
+        start_spread=keys["start_spread"].number(0, 1, "rad") if "start_spread" in keys else 0.0,
+        goal_orientation=_quaternion(keys["goal_orientation"]) if "goal_orientation" in keys else None,
+        trials=tuple(trial_starts),
+    )
+
+
+def _starts(entries: list[Entry], obstacles: tuple[Obstacle, ...]) -> np.ndarray:
+    robot = gen3_lite()
+    poses = np.array([entry.angles(6) for entry in entries])
+    for entry, pose in zip(entries, poses, strict=True):
+        for joint, angle, limit in zip(robot.joints, pose, robot.position_limit, strict=True):
+            if abs(angle) > limit + PAST_LIMIT:
+                entry.refuse(f"{joint} is at {angle:g}, past its limit of ±{limit:g}; angles are in radians")
+    for first_link, overlap in (1, OVERLAP), (0, BASE_OVERLAP):
+        _, pairs = clearance(build_world(obstacles, first_link=first_link), poses, -overlap)
+        for entry, pair in zip(entries, pairs, strict=True):
+            if pair >= 0:
+                entry.refuse(f"at {entry.value}, {describe_pair(pair, obstacles)} are in contact; start clear of it")
+    return poses
+
+
+def _obstacle(entry: Entry, default_name: str) -> Obstacle:
+    common, optional = ["shape", "position"], ["name", "rpy"]
+    shape = entry.mapping(common, [*optional, "radius", "size", "height"])["shape"].choice(SIZE_KEYS)
+    keys = entry.mapping(common + SIZE_KEYS[shape], optional)
+    if shape == "box":
+        size = _lengths(keys["size"], FARTHEST_OBSTACLE)
+        if size.min() <= 0:
+            keys["size"].expected("three positive lengths")
+    else:
+        diameter = 2 * _length(keys["radius"], FARTHEST_OBSTACLE / 2)
+        size = np.array(
+            [diameter, diameter, _length(keys["height"], FARTHEST_OBSTACLE) if "height" in keys else diameter]
+        )
+    return Obstacle(
+        name=str(keys["name"].value) if "name" in keys else default_name,
+        shape=cast(Shape, shape),
+        position=_lengths(keys["position"], FARTHEST_OBSTACLE),
+        size=size,
+        rotation=rotation_from_rpy(keys["rpy"].angles(3) if "rpy" in keys else np.zeros(3)),
+    )
+
+
+def _length(entry: Entry, most: float) -> float:
+    length = entry.number()
+    if length <= 0:
+        entry.expected("a positive length")
+    if length > most:
+        entry.expected(f"in metres, at most {most:g} (this looks like millimetres)")
+    return length
+
+
+def _lengths(entry: Entry, most: float) -> np.ndarray:
+    lengths = entry.numbers(3)
+    if np.abs(lengths).max() > most:
+        entry.expected(f"in metres, at most {most:g} (these look like millimetres)")
+    return lengths
+
+
+def _quaternion(entry: Entry) -> np.ndarray:
+    quaternion = entry.numbers(4)
+    if abs(np.linalg.norm(quaternion) - 1) > 0.02:
+        entry.expected("a quaternion w, x, y, z of length 1")
+    return quaternion / np.linalg.norm(quaternion)

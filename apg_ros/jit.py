@@ -1,0 +1,41 @@
+"""Compilation of the numerical kernels, with a disk cache that cannot go stale."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "apg_ros"
+_stamps: dict[str, str] = {}
+# Reordering arithmetic is fine. Assuming that there is no NaN is not: the guard must see one.
+_FAST_MATH = {"contract", "reassoc", "arcp", "nsz"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile ``function`` on its first call, or load it from the cache."""
+    return _compile(function)
+
+
+def inner_kernel(function: Function) -> Function:
+    """A ``kernel`` that makes no arrays. It need not count references, which would take longer than its arithmetic."""
+    return _compile(function, _nrt=False, forceinline=True)
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    # numba only notices changes to a kernel's own file. A guard that kept the last release's geometry would be unsafe,
+    # so the cache folder is named after that file and all the kernel files that it imports from.
+    if function.__module__ not in _stamps:
+        imported = {_stamps.get(getattr(value, "__module__", ""), "") for value in function.__globals__.values()}
+        source = Path(function.__code__.co_filename).read_bytes() + "".join(sorted(imported)).encode()
+        _stamps[function.__module__] = hashlib.sha256(source).hexdigest()[:16]
+    config: Any = numba.config
+    usual, config.CACHE_DIR = config.CACHE_DIR, str(_CACHE / _stamps[function.__module__])
+    try:
+        return cast(Function, numba.njit(function, cache=True, error_model="numpy", fastmath=_FAST_MATH, **options))
+    finally:
+        config.CACHE_DIR = usual

@@ -1,0 +1,111 @@
+"""A Koopman model with input delay, learned online by recursive least squares.
+
+The state is lifted to z = [x, 1, g(x)], and z⁺ = A z + B₀ u + B₁ u', where u is the command sent ``delay`` ticks ago
+and u' the one before it. Since x is inside z, C = [I 0]. A system may be made of several independent *blocks* that
+share the delay; the first axis of every array is the block.
+
+The recursion is kept in information form: one running sum of outer products holds the evidence for every delay at
+once, and the simplest model that explains it is the one in force.
+"""
+
+from collections import deque
+from dataclasses import replace
+
+import numpy as np
+
+from apg_ros.learning.fit import Fit
+
+WINDOW = 1200  # samples kept, to train the lifting on and to lift again when it changes
+EXTRA_TAP, EXTRA_FEATURES = 1.25, 2.0  # a richer model must cut the squared error by this factor to be chosen
+
+
+class Koopman:
+    """Learns a ``Fit``, starting from a prior one.
+
+    ``doubt`` is how far each of the prior's columns may be wrong, for x and then for the constant; a state with no
+    doubt is not lifted either. ``noise`` is the error expected of a measured state, which sets the ridge.
+    """
+
+    def __init__(self, prior: Fit, doubt: np.ndarray, longest_delay: int, noise: float) -> None:
+        self.fit = self._prior = prior
+        blocks, _, self._lifted_size, self._command_size = prior.inputs.shape
+        self._state_size, self._noise, self._liftable = len(doubt) - 1, noise, doubt[:-1] > 0
+        features = np.ones(self._lifted_size - len(doubt))
+        self._ridge = (noise / np.maximum(np.r_[doubt, 0.05 * features, np.ones(2 * self._command_size)], 1e-9)) ** 2
+        # Evidence columns: z, the commands from the newest to the oldest, and z⁺.
+        taps = self._command_size * np.arange(longest_delay + 1)[:, None] + np.arange(2 * self._command_size)
+        lifted = np.arange(self._lifted_size)
+        self._columns = np.array([np.r_[lifted, self._lifted_size + tap] for tap in taps])
+        width = self._columns.max() + 1 + self._lifted_size
+        self._evidence = np.zeros((blocks, width, width))
+        self._window: deque[tuple[np.ndarray, ...]] = deque(maxlen=WINDOW)
+        self._samples = prior.samples
+
+    def learn(
+        self, states: np.ndarray, commands: np.ndarray, outcomes: np.ndarray, usable: np.ndarray, forgetting: float
+    ) -> None:
+        """Take in a batch of ticks, oldest first, and update ``fit``.
+
+        States and outcomes are (ticks, blocks, n). Commands are (ticks, blocks, longest delay + 2, m), this tick's
+        first. ``usable``, (ticks, blocks), marks the samples to learn from; the rest cause no forgetting either.
+        """
+        self._window.extend(zip(states, commands, outcomes, usable, strict=True))
+        self._samples += len(states)
+        self._absorb(states, commands, outcomes, usable, forgetting)
+        self.fit = self._simplest()
+
+    def train_lifting(self, rate: float, forgetting: float) -> None:
+        """Descend the lifting on the recent window with the matrices held, then lift that window again."""
+        from apg_ros.learning.lifting import descend_lifting  # torch takes a second to load, and short runs need none
+
+        states, commands, outcomes, usable = map(np.array, zip(*self._window, strict=True))
+        held = self._with(self.fit.delay, self._solve(two_taps=True, lifted=True)[0])
+        weights, offsets = descend_lifting(held, states, commands, outcomes, usable, self._liftable, rate)
+        self.fit = replace(self.fit, lifting_weights=weights, lifting_offsets=offsets)
+        self._evidence[:] = 0
+        self._absorb(states, commands, outcomes, usable, forgetting)
+        self.fit = self._simplest()
+
+    def _absorb(
+        self, states: np.ndarray, commands: np.ndarray, outcomes: np.ndarray, usable: np.ndarray, forgetting: float
+    ) -> None:
+        flat_commands = commands.reshape(*usable.shape, -1)
+        rows = np.concatenate([self.fit.lift(states), flat_commands, self.fit.lift(outcomes)], axis=-1)
+        count = usable.sum(axis=0)
+        weights = usable * forgetting ** (count - usable.cumsum(axis=0))
+        self._evidence *= (forgetting**count)[:, None, None]
+        self._evidence += (rows * weights[..., None]).transpose(1, 2, 0) @ rows.transpose(1, 0, 2)
+
+    def _simplest(self) -> Fit:
+        choices = []
+        for two_taps, lifted in (False, False), (True, False), (False, True), (True, True):
+            solutions, errors = self._solve(two_taps, lifted)
+            # Without evidence, or between equals, the prior's delay stands.
+            errors = errors + self._noise**2 * (1 + np.abs(np.arange(len(errors)) - self._prior.delay))
+            choices.append((errors.min() * EXTRA_TAP**two_taps * EXTRA_FEATURES**lifted, errors.argmin(), solutions))
+        _, delay, solutions = min(choices, key=lambda choice: choice[0])
+        return self._with(int(delay), solutions)
+
+    def _solve(self, two_taps: bool, lifted: bool) -> tuple[np.ndarray, np.ndarray]:
+        """For each delay, [A B₀ B₁] transposed, drawn towards the prior, and its summed squared error in x."""
+        size, first_tap, second_tap = self._lifted_size, self._prior.inputs[:, 0], self._prior.inputs[:, 1]
+        taps = [first_tap, second_tap] if two_taps else [first_tap + second_tap, 0 * second_tap]
+        prior = np.concatenate([self._prior.transition, *taps], axis=-1).transpose(0, 2, 1)
+        free = np.ones(len(self._ridge), bool)
+        free[self._state_size + 1 : size], free[size + self._command_size :] = lifted, two_taps
+        columns, prior, ridge = self._columns[:, free], prior[:, None, free], np.diag(self._ridge[free])
+        gram = self._evidence[:, columns[:, :, None], columns[:, None, :]]
+        cross = self._evidence[:, columns, -size:]
+        unexplained = cross - gram @ prior
+        change = np.linalg.solve(gram + ridge, unexplained)
+        explained = (prior * (cross + unexplained) + change * unexplained).sum(axis=2)
+        errors = np.diagonal(self._evidence, axis1=1, axis2=2)[:, None, -size:] - explained
+        solutions = np.zeros((*gram.shape[:2], len(free), size))
+        solutions[:, :, free] = prior + change
+        return solutions, np.maximum(errors[..., : self._state_size].sum(axis=(0, 2)), 0)
+
+    def _with(self, delay: int, solutions: np.ndarray) -> Fit:
+        transition, *taps = np.split(
+            solutions[:, delay].transpose(0, 2, 1), [self._lifted_size, self._lifted_size + self._command_size], axis=-1
+        )
+        return replace(self.fit, delay=delay, transition=transition, inputs=np.stack(taps, 1), samples=self._samples)

@@ -1,0 +1,81 @@
+"""One node over any arm: commands in, joint states out, and a watchdog between."""
+
+import time
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray, String
+
+from apg_ros.arm.robot import gen3_lite
+from apg_ros.backends.interface import Arm, Reading
+from apg_ros.nodes import topics
+from apg_ros.nodes.base import ERROR, OK, WARN, TunableNode
+
+PERIOD = 0.01  # s between two joint states
+COMMAND_TIMEOUT = 0.1  # s: the arm never lets a velocity expire, so this node does
+LONGEST_STEP = 0.1  # s: after a longer stall, a simulated arm does not try to catch up
+
+
+class ArmNode(TunableNode):
+    def __init__(self, name: str, groups: Collection[str] = ()) -> None:
+        super().__init__(name, groups)
+        self._moving, self._warning = False, ""
+        self._touched: set[str] = set()
+
+    def serve(self, arm: Arm) -> None:
+        """Begin driving ``arm``."""
+        self.arm = arm
+        self._advanced = self._commanded = time.monotonic()
+        self._states = self.create_publisher(JointState, topics.JOINT_STATES, 10)
+        self._contacts = self.create_publisher(String, topics.CONTACTS, 10)
+        topics.follow(self, Float64MultiArray, topics.COMMANDS, self._on_command, depth=1)
+        self.every(PERIOD, self._step)
+        self.every(0.5, self._report)
+
+    def finish(self) -> None:
+        try:
+            self.arm.command(np.zeros(6))
+        finally:
+            self.arm.close()
+
+    def publish(self, reading: Reading) -> None:
+        state = JointState(
+            name=gen3_lite().joints, position=reading.position.tolist(), velocity=reading.velocity.tolist()
+        )
+        state.header.stamp = self.get_clock().now().to_msg()
+        self._states.publish(state)
+        for contact in reading.contacts:
+            self._contacts.publish(String(data=contact))
+        self._touched.update(reading.contacts)
+
+    def _on_command(self, message: Float64MultiArray, info: dict[str, Any]) -> None:
+        command, received = topics.read_command(message), topics.arrival_time(info)
+        self._catch_up()
+        if command is None:
+            self._stop("stopped: a command must be six finite numbers, in rad/s")
+        elif time.monotonic() - received < COMMAND_TIMEOUT:
+            self.arm.command(command)
+            self._commanded, self._moving, self._warning = received, bool(command.any()), ""
+
+    def _step(self) -> None:
+        self._catch_up()
+        if self._moving and time.monotonic() - self._commanded > COMMAND_TIMEOUT:
+            self._stop(f"stopped: no command for {COMMAND_TIMEOUT:g} s")
+        self.publish(self.arm.read())
+
+    def _catch_up(self) -> None:
+        before, self._advanced = self._advanced, time.monotonic()
+        self.arm.advance(min(self._advanced - before, LONGEST_STEP))
+
+    def _stop(self, reason: str) -> None:
+        self.arm.command(np.zeros(6))
+        self._moving, self._warning = False, reason
+
+    def _report(self) -> None:
+        if self._touched:
+            self.diagnose(ERROR, f"contact between {'; '.join(sorted(self._touched))}")
+            self._touched.clear()
+        else:
+            self.diagnose(WARN if self._warning else OK, self._warning or "ready")

@@ -1,0 +1,129 @@
+"""What every node shares: its life cycle, its parameters, and its diagnostics."""
+
+import signal
+import sys
+from collections.abc import Callable, Collection
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor, SetParametersResult
+from rclpy.clock import Clock, ClockType
+from rclpy.exceptions import ParameterException
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from apg_ros.errors import ApgError, InputError
+from apg_ros.settings import Configuration, Parameter
+
+OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
+
+
+class TunableNode(Node):
+    """A node with the parameters of some ``groups`` of the configuration, checked and applied as they are set."""
+
+    def __init__(self, name: str, groups: Collection[str] = ()) -> None:
+        super().__init__(name)
+        self.configuration = Configuration()
+        self._tunable = {entry.name: entry for entry in Configuration().parameters() if entry.group in groups}
+        # ROS ignores a misspelt name in a parameter file, and only this attribute shows what the file held.
+        given = {name: parameter.value for name, parameter in self._parameter_overrides.items()}
+        everyones = [entry.name for entry in Configuration().parameters()]
+        ours = {
+            name for name in given if name.split(".")[0] in groups or get_close_matches(name, everyones, cutoff=0.85)
+        }
+        self.configuration = self.configuration.changed({name: given[name] for name in ours})
+        for entry in self._tunable.values():
+            value = list(entry.value) if isinstance(entry.value, tuple) else entry.value
+            self.declare_parameter(entry.name, value, _descriptor(entry))
+        self.add_on_set_parameters_callback(self._check)
+        self.add_post_set_parameters_callback(self._apply)
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._said = ""
+
+    def declare(self, name: str, default: Any, description: str, live: bool = False) -> Any:
+        """Declare one of the node's own parameters, and return its value."""
+        descriptor = ParameterDescriptor(description=description, read_only=not live)
+        return self.declare_parameter(name, default, descriptor).value
+
+    def declare_file(self, name: str, description: str) -> Path:
+        if not (path := self.declare(name, "", description)):
+            raise InputError(f"the parameter '{name}' is needed. {description}")
+        return Path(path).expanduser()
+
+    def every(self, period: float, callback: Callable[[], None]) -> None:
+        """Call back on steady time, which runs whatever ``/clock`` does."""
+        self.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def diagnose(self, level: bytes, message: str, **values: object) -> None:
+        """Publish on ``/diagnostics``, and log the message if it is news."""
+        details = [KeyValue(key=key, value=str(value)) for key, value in values.items()]
+        status = DiagnosticStatus(level=level, name=self.get_fully_qualified_name(), message=message, values=details)
+        report = DiagnosticArray(status=[status])
+        report.header.stamp = self.get_clock().now().to_msg()
+        self._diagnostics.publish(report)
+        if message != self._said:
+            self._said = message
+            if level == ERROR:
+                self.get_logger().error(message)
+            else:
+                self.get_logger().info(message)
+
+    def tuned(self, changes: dict[str, Any]) -> None:
+        """Called once parameters have changed, with ``configuration`` up to date."""
+
+    def finish(self) -> None:
+        """Called on every way out, while ROS still works."""
+
+    def _changed(self, parameters: list[Any]) -> Configuration:
+        return self.configuration.changed({each.name: each.value for each in parameters if each.name in self._tunable})
+
+    def _check(self, parameters: list[Any]) -> SetParametersResult:
+        try:
+            self._changed(parameters)
+        except InputError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+    def _apply(self, parameters: list[Any]) -> None:
+        self.configuration = self._changed(parameters)
+        if self.executor is not None:  # and not while the node is still declaring its own
+            self.tuned({parameter.name: parameter.value for parameter in parameters})
+
+
+def _descriptor(entry: Parameter) -> ParameterDescriptor:
+    # Dynamic typing lets 1 stand for 1.0; the type is checked with the range.
+    description = f"{entry.description} Unit: {entry.unit}." if entry.unit else entry.description
+    descriptor = ParameterDescriptor(description=description, dynamic_typing=True)
+    if isinstance(entry.value, float):
+        descriptor.floating_point_range = [FloatingPointRange(from_value=float(entry.low), to_value=float(entry.high))]
+    elif type(entry.value) is int:
+        descriptor.integer_range = [IntegerRange(from_value=int(entry.low), to_value=int(entry.high))]
+    return descriptor
+
+
+def run(make_node: Callable[[], TunableNode]) -> int:
+    """Spin a node until it is told to end. Returns the exit status."""
+    # rclpy's own handlers would shut ROS down before the node could stop the arm.
+    signals: list[int] = []
+    for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+        signal.signal(number, lambda number, _: signals.append(number))
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node, executor = make_node(), SingleThreadedExecutor()
+        executor.add_node(node)
+        try:
+            while not signals:
+                executor.spin_once(0.05)
+        finally:
+            node.finish()
+            node.destroy_node()
+    except (ApgError, ParameterException) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError | ParameterException) else 1
+    finally:
+        rclpy.try_shutdown()
+    return 0

@@ -1,0 +1,37 @@
+"""Picks the arm's state out of ``sensor_msgs/JointState`` messages."""
+
+from collections import deque
+
+import numpy as np
+from sensor_msgs.msg import JointState
+
+from apg_ros.arm.robot import gen3_lite
+
+CLOCK_RESET = 0.5  # s: a stamp further back than this means that the clock has started again
+DIFFERENCING = 0.02  # s: the shortest span over which a missing velocity is worked out
+
+
+class JointReader:
+    def __init__(self) -> None:
+        self._recent: deque[tuple[float, np.ndarray]] = deque(maxlen=50)
+
+    def read(self, message: JointState, received: float) -> tuple[np.ndarray, np.ndarray] | None:
+        """Positions and velocities in the arm's order, or None if the message holds no new state of the whole arm."""
+        names = list(message.name)
+        if len(message.position) != len(names) or not set(gen3_lite().joints) <= set(names):
+            return None
+        order = [names.index(joint) for joint in gen3_lite().joints]
+        position = np.array(message.position)[order]
+        stamp = message.header.stamp.sec + message.header.stamp.nanosec / 1e9 or received
+        behind = self._recent[-1][0] - stamp if self._recent else -1.0
+        if not np.isfinite(position).all() or 0 <= behind < CLOCK_RESET:
+            return None
+        if behind > 0:
+            self._recent.clear()
+        self._recent.append((stamp, position))
+        if len(message.velocity) == len(names) and np.isfinite(velocity := np.array(message.velocity)[order]).all():
+            return position, velocity
+        for then, earlier in reversed(self._recent):
+            if stamp - then >= DIFFERENCING:
+                return position, (position - earlier) / (stamp - then)
+        return None

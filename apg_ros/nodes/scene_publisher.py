@@ -1,0 +1,41 @@
+"""``scene_publisher``: publishes a scene file's obstacles and goal, latched."""
+
+import sys
+
+from geometry_msgs.msg import PointStamped
+from std_srvs.srv import Trigger
+from visualization_msgs.msg import MarkerArray
+
+from apg_ros.arm.robot import BASE_FRAME
+from apg_ros.files.scene import load_scene
+from apg_ros.nodes import topics
+from apg_ros.nodes.base import TunableNode, run
+from apg_ros.nodes.markers import obstacle_markers, point
+
+
+class SceneNode(TunableNode):
+    def __init__(self) -> None:
+        super().__init__("scene_publisher")
+        self._scene = load_scene(self.declare_file("scene", "Path of the scene file."), with_trials=False)
+        self.create_publisher(MarkerArray, topics.OBSTACLES, topics.LATCHED).publish(
+            obstacle_markers(self._scene.obstacles)
+        )
+        self._goal = self.create_publisher(PointStamped, topics.GOAL, topics.LATCHED)
+        self.create_service(Trigger, "scene_publisher/send_goal", self._send_goal)
+        if self.declare("send_goal", True, "Whether to publish the goal at start, or only when the service is called."):
+            self._send_goal(Trigger.Request(), Trigger.Response())
+
+    def _send_goal(self, _: Trigger.Request, reply: Trigger.Response) -> Trigger.Response:
+        goal = PointStamped(point=point(self._scene.goal))
+        goal.header.frame_id, goal.header.stamp = BASE_FRAME, self.get_clock().now().to_msg()
+        self._goal.publish(goal)
+        reply.success, reply.message = True, f"sent the goal {self._scene.goal.tolist()}"
+        return reply
+
+
+def main() -> int:
+    return run(SceneNode)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

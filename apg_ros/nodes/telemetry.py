@@ -1,0 +1,59 @@
+"""Tells people and programs what the adapter is doing."""
+
+import numpy as np
+from std_msgs.msg import Float64MultiArray, String
+from visualization_msgs.msg import MarkerArray
+
+from apg_ros.arm.geometry import clearance, tool_position
+from apg_ros.arm.response import Q
+from apg_ros.nodes import topics
+from apg_ros.nodes.base import ERROR, OK, WARN, TunableNode
+from apg_ros.nodes.markers import path_markers
+from apg_ros.reach.outcome import FAR
+from apg_ros.reach.supervisor import Supervisor
+
+METRICS_EVERY, DIAGNOSTICS_EVERY = 4, 20  # ticks
+
+
+class Telemetry:
+    def __init__(self, node: TunableNode, supervisor: Supervisor) -> None:
+        self._node, self._supervisor = node, supervisor
+        self._status = node.create_publisher(String, topics.STATUS, topics.LATCHED)
+        self._metrics = node.create_publisher(Float64MultiArray, topics.METRICS, 10)
+        self._curve = node.create_publisher(Float64MultiArray, topics.LEARNING_CURVE, topics.LATCHED)
+        self._paths = node.create_publisher(MarkerArray, topics.PATHS, topics.LATCHED)
+        self._said, self._choice, self._lesson = ("", ""), supervisor.choice, supervisor.lesson
+        self._ticks, self._verdict = 0, 0
+
+    def publish(self) -> None:
+        """Call once a tick."""
+        supervisor, situation = self._supervisor, self._supervisor.situation
+        tracker, status = supervisor.controller.tracker, supervisor.status
+        self._ticks, self._verdict = self._ticks + 1, max(self._verdict, supervisor.controller.verdict)
+        if supervisor.lesson is not self._lesson:
+            self._lesson = supervisor.lesson
+            self._curve.publish(topics.matrix_message(np.array(self._lesson.curve), "update", "cost, critic loss"))
+        if status != self._said[0]:
+            self._status.publish(String(data=status))
+        if (status, supervisor.reason) != self._said or self._ticks % DIAGNOSTICS_EVERY == 0:
+            self._said = status, supervisor.reason
+            level = {"fault": ERROR, "blocked": WARN}.get(status, OK)
+            self._node.diagnose(
+                level, ": ".join(self._said), detours=len(supervisor.adapter), model_trusted=tracker.trusted
+            )
+        if situation is None:
+            return
+        if supervisor.choice and supervisor.choice is not self._choice:
+            choice = self._choice = supervisor.choice
+            paths = (tool_position(situation.world, path.copy())[0] for path in (choice.policy_path, choice.path))
+            self._paths.publish(path_markers(next(paths), next(paths), situation.goal.position))
+        if self._ticks % METRICS_EVERY == 0:
+            pose = tracker.state[:, Q].copy()
+            metrics = [
+                situation.distance(pose)[0],
+                clearance(situation.world, pose, FAR)[0][0],
+                tracker.error,
+                self._verdict,
+            ]
+            self._metrics.publish(topics.vector_message(np.array(metrics)))
+            self._verdict = 0

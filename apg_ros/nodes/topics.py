@@ -1,0 +1,78 @@
+"""Topic names, their quality of service, and the plain messages."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from itertools import product
+from typing import Any, cast
+
+import numpy as np
+from rclpy.event_handler import SubscriptionEventCallbacks
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from std_msgs.msg import Float64MultiArray, MultiArrayDimension
+
+JOINT_STATES = "joint_states"
+COMMANDS = "joint_velocity_controller/commands"
+GOAL = "goal"
+OBSTACLES = "obstacles"
+CONTACTS = "contacts"
+MODEL = "koopman_model/model"
+DF_DU = "koopman_model/df_du"
+STATUS = "apg_adapter/status"
+METRICS = "apg_adapter/metrics"
+LEARNING_CURVE = "apg_adapter/learning_curve"
+PATHS = "apg_adapter/paths"
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def follow(node: Node, kind: type, topic: str, callback: Callable[..., None], depth: int) -> None:
+    """Hear a stream from any publisher, never its past. ``callback`` gets each message and its timestamps."""
+    node.create_subscription(kind, topic, callback, QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT))
+
+
+def listen(node: Node, kind: type, topic: str, callback: Callable[[Any], None]) -> None:
+    """Hear each message once, from latched and plain, reliable and best-effort publishers alike.
+
+    No single subscription does that: one that asks for more than a publisher offers hears nothing from it.
+    """
+    heard: deque[int] = deque(maxlen=1000)
+
+    def once(message: Any, info: dict[str, Any]) -> None:
+        if info["source_timestamp"] not in heard:
+            heard.append(info["source_timestamp"])
+            callback(message)
+
+    for reliability, durability in product(
+        [ReliabilityPolicy.RELIABLE, ReliabilityPolicy.BEST_EFFORT],
+        [DurabilityPolicy.TRANSIENT_LOCAL, DurabilityPolicy.VOLATILE],
+    ):
+        quality = QoSProfile(depth=100, reliability=reliability, durability=durability)
+        quiet = SubscriptionEventCallbacks(use_default_callbacks=False)  # no warnings from those that do not match
+        node.create_subscription(kind, topic, cast(Any, once), quality, event_callbacks=quiet)
+
+
+def arrival_time(info: dict[str, Any]) -> float:
+    """When a message reached this process, s on the steady clock: it may since have waited in a queue."""
+    waited = (time.time_ns() - info["received_timestamp"]) / 1e9 if info["received_timestamp"] else 0.0
+    return time.monotonic() - max(waited, 0.0)
+
+
+def vector_message(values: np.ndarray) -> Float64MultiArray:
+    return Float64MultiArray(data=values.astype(float).ravel().tolist())
+
+
+def matrix_message(matrix: np.ndarray, rows: str, columns: str) -> Float64MultiArray:
+    message = vector_message(matrix)
+    message.layout.dim = [
+        MultiArrayDimension(label=rows, size=matrix.shape[0], stride=matrix.size),
+        MultiArrayDimension(label=columns, size=matrix.shape[1], stride=matrix.shape[1]),
+    ]
+    return message
+
+
+def read_command(message: Float64MultiArray) -> np.ndarray | None:
+    """Six finite joint velocities, or None if the message is anything else."""
+    command = np.array(message.data)
+    return command if command.shape == (6,) and np.isfinite(command).all() else None

@@ -1,0 +1,56 @@
+"""What has been learned around one policy, and the choice of what to drive with."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from apg_ros.learning.network import Network
+from apg_ros.reach.forecast import Forecast, forecast, keeps_clear
+from apg_ros.reach.situation import Situation
+
+SAME_GOAL = 0.03  # m
+
+
+@dataclass(frozen=True, eq=False)
+class Detour:
+    """A network around the policy, learned for one goal."""
+
+    goal: np.ndarray  # (3,) m
+    actor: Network
+
+    def serves(self, situation: Situation) -> bool:
+        return bool(np.linalg.norm(self.goal - situation.goal.position) < SAME_GOAL)
+
+
+Adapter = tuple[Detour, ...]  # with none, its output is the black box's
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    actor: Network | None  # None: the policy alone
+    arrives: bool  # in the model, under the guard
+    path: np.ndarray  # (samples, 6) rad, as predicted
+    policy_path: np.ndarray  # the same for the policy alone and unguarded
+
+
+def policy_forecast(situation: Situation, response: np.ndarray, states: np.ndarray) -> Forecast:
+    """The policy's own paths. It only counts as arriving where they keep clear, and the guard lets it through."""
+    alone = forecast(situation, response, None, states, guarded=False)
+    clear = np.isfinite(alone.arrivals) & keeps_clear(situation, alone.paths)
+    alone.arrivals[~clear] = np.inf
+    if clear.any():
+        alone.arrivals[clear] = forecast(situation, response, None, states[clear]).arrivals
+    return alone
+
+
+def choose(situation: Situation, response: np.ndarray, adapter: Adapter, state: np.ndarray) -> Choice:
+    """The policy, wherever its own path is clear; else the detour that arrives soonest; else the policy after all."""
+    alone = policy_forecast(situation, response, state)
+    best, actor = alone, None
+    if np.isinf(alone.arrivals[0]):
+        for detour in adapter:
+            if detour.serves(situation):
+                tried = forecast(situation, response, detour.actor, state)
+                if tried.arrivals[0] < best.arrivals[0]:
+                    best, actor = tried, detour.actor
+    return Choice(actor, bool(np.isfinite(best.arrivals[0])), best.paths[:, 0], alone.paths[:, 0])

@@ -1,0 +1,155 @@
+"""Decides what to learn and when to stop: detours are rehearsed and tested in the model until every start has one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from apg_ros.arm.geometry import JOINTS, POSITION, clearance, distance_to_obstacle
+from apg_ros.arm.response import at_rest
+from apg_ros.arm.robot import gen3_lite
+from apg_ros.arm.world import TABLE
+from apg_ros.learning.network import Network
+from apg_ros.reach.adapter import Adapter, Detour, policy_forecast
+from apg_ros.reach.forecast import forecast
+from apg_ros.reach.rehearsal import Rehearsal, blank_network, imitate
+from apg_ros.reach.route import find_routes
+from apg_ros.reach.situation import Situation
+from apg_ros.reach.stride import SIZE
+from apg_ros.reach.task import ReachTask
+
+TEST_STARTS, PRACTICE_STARTS = 40, 200
+RETRIES = 2  # further rounds for a detour that nearly works
+NEARLY_ALL, FRUITLESS = 0.9, 4  # with this share passing, give up the rest after this many attempts that gain nothing
+BLIND_DURATION = 4.0  # s rehearsed when there is no route to go by
+
+
+@dataclass
+class Lesson:
+    """What has come of learning so far."""
+
+    detours: Adapter = ()  # the new ones
+    passed: float = 0.0  # share of the test starts from which the arm arrives, in the model
+    trouble: str = ""  # why it does not arrive from the start itself; empty if it does
+    curve: list[tuple[float, float]] = field(default_factory=list)  # each update's cost and critic loss
+
+
+def goal_trouble(situation: Situation) -> str:
+    """Why no motion could end at the goal, if that is plain; else empty."""
+    goal, robot = situation.goal.position, gen3_lite()
+    for index, name in enumerate([TABLE.name, *(f"'{obstacle.name}'" for obstacle in situation.obstacles)]):
+        if distance_to_obstacle(situation.world.obstacles, index, *goal) < 0:
+            return f"the goal {goal.round(3).tolist()} is inside {name}"
+    longest = np.linalg.norm(robot.origins[1:, :, 3], axis=1).sum() + np.linalg.norm(robot.tool)
+    if np.linalg.norm(goal - robot.origins[0, :, 3]) > longest:
+        return f"the goal {goal.round(3).tolist()} is out of the arm's reach"
+    return ""
+
+
+def teach(
+    situation: Situation,
+    response: np.ndarray,
+    known: Adapter,
+    start: np.ndarray,
+    spread: float,
+    random: np.random.Generator,
+    carry_on: Callable[[Lesson], bool] = lambda lesson: True,
+) -> Lesson:
+    """Learn detours for the starts within ``spread`` rad of ``start`` that neither the policy nor ``known`` serves.
+
+    ``carry_on`` hears of each attempt, and can end the lesson.
+    """
+    if trouble := goal_trouble(situation):
+        return Lesson(trouble=trouble)
+    coach = _Coach(situation, response, start, spread, random)
+    for detour in known:
+        if detour.serves(situation):
+            coach.failing[coach.failing] = np.isinf(coach.test(detour.actor, coach.failing))
+    lesson, fruitless, settings = coach.lesson, 0, situation.settings.learner
+    while True:
+        lesson.passed = 1 - float(coach.failing.mean())
+        lesson.trouble = "no way through was found" if coach.failing[0] else ""
+        enough = lesson.passed == 1 or (not lesson.trouble and lesson.passed >= NEARLY_ALL and fruitless >= FRUITLESS)
+        if not carry_on(lesson) or enough or coach.spent >= settings.budget or not settings.learn:
+            break
+        fruitless = 0 if coach.attempt(boldness=min(1 + 0.25 * fruitless, 2.5)) else fruitless + 1
+    if not lesson.detours and lesson.trouble and coach.nearest_miss:
+        lesson.detours = (Detour(situation.goal.position, coach.nearest_miss[1]),)
+    return lesson
+
+
+class _Coach:
+    def __init__(
+        self, situation: Situation, response: np.ndarray, start: np.ndarray, spread: float, random: np.random.Generator
+    ) -> None:
+        self.situation, self.response, self.random, self.spread = situation, response, random, spread
+        # Starts lean towards the edges of their range, which is where a detour fails first.
+        self.tests = np.vstack([start, self._starts(start, TEST_STARTS - 1, lean=0.5)]) if spread else start[None]
+        self.practice = np.vstack([start, self._starts(start, PRACTICE_STARTS, lean=0.7)])
+        alone = policy_forecast(situation, response, at_rest(self.tests))
+        self.failing, self.policy_ends = np.isinf(alone.arrivals), alone.paths[-1]
+        self.lesson, self.spent = Lesson(), 0
+        self.nearest_miss: tuple[float, Network] | None = None
+
+    def _starts(self, centre: np.ndarray, count: int, lean: float) -> np.ndarray:
+        world, offsets = self.situation.world, self.random.uniform(-1, 1, (4 * count, JOINTS))
+        poses = centre + max(self.spread, 0.03) * np.sign(offsets) * np.abs(offsets) ** lean
+        poses = poses.clip(-world.limits[POSITION], world.limits[POSITION])
+        return poses[clearance(world, poses, self.situation.settings.guard.margin)[1] < 0][:count]
+
+    def test(self, actor: Network, which: np.ndarray, duration: float = 6.0) -> np.ndarray:
+        """When the arm arrives from each of the test starts ``which``, s."""
+        if not which.any():
+            return np.empty(0)
+        patience = (1.5 * duration + 2) * self.situation.settings.reach.speed_scale
+        tried = forecast(self.situation, self.response, actor, at_rest(self.tests[which]), patience=patience)
+        miss = float(self.situation.distance(tried.paths[-1]).mean())
+        if self.nearest_miss is None or miss < self.nearest_miss[0]:
+            self.nearest_miss = miss, actor.copy()
+        return tried.arrivals
+
+    def attempt(self, boldness: float) -> bool:
+        """Try for one more detour. Returns whether any start was gained."""
+        situation, random, settings = self.situation, self.random, self.situation.settings.learner
+        origin = 0 if self.failing[0] else random.choice(np.flatnonzero(self.failing))
+        starts, weights = self.practice, np.ones(len(self.practice))
+        if origin:  # a corner of the range: practise there alone
+            starts = self.tests[origin] + 0.4 * (self.practice - self.practice[0])
+            starts = np.vstack([self.tests[origin], starts[clearance(situation.world, starts, 0.0)[1] < 0]])
+            weights = np.ones(len(starts))
+        routes = find_routes(situation, self.tests[origin], self.policy_ends[origin], boldness, random)
+        if routes:
+            route = routes[0 if boldness == 1 else random.integers(min(len(routes), 3))]
+            actor, duration = imitate(ReachTask(situation, self.response), route, starts, random), route.duration
+        elif settings.routes and self.nearest_miss:
+            self.spent += max(settings.updates // 4, 1)  # a search costs about that much
+            return False
+        else:
+            actor, duration = blank_network(starts[0], SIZE + JOINTS, JOINTS, random), BLIND_DURATION
+        first_guess, rehearsal = actor.copy(), Rehearsal(situation, self.response, actor, duration, random)
+
+        best, best_failures = actor, np.ones(self.failing.sum(), bool)
+        for retry in range(1 + RETRIES if settings.routes else 4 * (1 + RETRIES)):
+            self.lesson.curve += rehearsal.practise(starts, weights, vigour=0.6**retry if routes else 6.0)
+            self.spent += settings.updates
+            failures = np.isinf(self.test(actor, self.failing, duration))
+            if failures.sum() < best_failures.sum():
+                best, best_failures = actor.copy(), failures
+            if not failures.any() or (routes and failures.all()) or self.spent >= settings.budget:
+                break
+            hard = self.tests[self.failing][failures]
+            starts, weights = (
+                np.vstack([starts, hard]),
+                np.r_[weights, np.full(len(hard), 0.3 * weights.sum() / len(hard))],
+            )
+        if (
+            routes and best_failures.any()
+        ):  # rehearsal hurries, and in a tight place the slower first guess may do better
+            failures = np.isinf(self.test(first_guess, self.failing, duration))
+            if failures.sum() < best_failures.sum():
+                best, best_failures = first_guess, failures
+        if best_failures.all():
+            return False
+        self.failing[self.failing] = best_failures
+        self.lesson.detours += (Detour(situation.goal.position, best),)
+        return True

@@ -1,0 +1,106 @@
+"""The control tick: a joint state comes in, and a guarded command goes out."""
+
+from collections import deque
+
+import numpy as np
+
+from apg_ros.arm.geometry import JOINTS
+from apg_ros.arm.guard import PASSED
+from apg_ros.arm.response import VELOCITY, Q, anticipate
+from apg_ros.arm.robot import RATE, gen3_lite
+from apg_ros.arm.tracker import Tracker
+from apg_ros.arm.world import build_world
+from apg_ros.errors import ArmError
+from apg_ros.learning.network import Network
+from apg_ros.reach.pilot import Pilot
+from apg_ros.reach.situation import Situation
+
+REVIEW_EVERY = 4  # ticks between two looks at the progress; the counts below are in looks
+SETTLING, LINGERING = 5, 20  # at the goal: the least before it counts, and the most spent on the last millimetres
+STALLING = 15  # with no joint moving by more than STALL
+STALL = 0.01  # rad
+DEAF = 10  # with a joint steadily commanded that does not follow
+
+
+class Controller:
+    """Drives one arm, a reach at a time. Whenever it has no pilot, it sends zeros."""
+
+    def __init__(self, response: np.ndarray) -> None:
+        self.tracker = Tracker(response, build_world().limits)
+        self.pilot: Pilot | None = None
+        self.arrived = self.stuck = False
+        self.verdict = PASSED  # the guard's, on the last command
+        self._looks: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=STALLING)
+        self._ticks, self._settled, self._distance = 0, 0, np.inf
+
+    def drive(self, actor: Network | None) -> None:
+        """Head for the goal with this network around the policy, or with the policy alone."""
+        if self.pilot is None:
+            self._looks.clear()
+            self._settled, self.arrived, self.stuck = 0, False, False
+        if self.pilot is None or actor is not None or self.pilot.actor is not None:  # else keep the policy's memory
+            self.pilot = Pilot(actor)
+
+    def stop(self) -> None:
+        self.pilot, self.verdict = None, PASSED
+
+    def tick(self, situation: Situation, position: np.ndarray, velocity: np.ndarray, age: float = 0.0) -> np.ndarray:
+        """The command, rad/s, for a joint state that is ``age`` s old.
+
+        Raises ``InputError`` if the policy fails and ``ArmError`` if the arm does not obey; stop, and call ``rest``.
+        """
+        tracker = self.tracker
+        tracker.measure(position, velocity, age)
+        if self.pilot is None:
+            return self.rest()
+        ahead = anticipate(tracker.response, situation.world.limits, tracker.state)
+        wish = self.pilot.wish(situation, tracker.response, tracker.state, ahead)
+        command = self.guarded(situation, wish[0])
+        self._ticks += 1
+        if self._ticks % REVIEW_EVERY == 0:
+            self._looks.append((tracker.state[0, Q].copy(), command))
+            self._review(situation, ahead)
+        tracker.send(command)
+        return command
+
+    def guarded(self, situation: Situation, wish: np.ndarray) -> np.ndarray:
+        """The safe command nearest to ``wish``, in the state last measured."""
+        commands, verdicts = situation.guard(self.tracker.suspects, self.tracker.state, wish[None])
+        self.verdict = int(verdicts[0])
+        return commands[0]
+
+    def rest(self) -> np.ndarray:
+        """Zeros, for a tick in which the arm must not be driven."""
+        zeros = np.zeros(JOINTS)
+        self.tracker.send(zeros)
+        return zeros
+
+    @property
+    def still(self) -> bool:
+        """Whether the arm has stopped, and has no command on its way."""
+        state = self.tracker.state[0]
+        return bool(np.abs(state[VELOCITY]).max() < 0.02 and np.abs(state[VELOCITY + 1 :]).max() < 1e-3)
+
+    def _review(self, situation: Situation, ahead: np.ndarray) -> None:
+        self._settled = self._settled + 1 if situation.settled(ahead)[0] else 0
+        if self._settled:
+            distance = situation.distance(ahead[:, :JOINTS])[0]
+            closing, self._distance = distance > 0.002 and self._distance - distance > 0.0002, distance
+            self.arrived = self._settled >= (LINGERING if closing else SETTLING)
+        if len(self._looks) >= DEAF:
+            poses, commands = np.array(self._looks).transpose(1, 0, 2)
+            self._check_obedience(poses[-DEAF // 2 - 1 :], commands[-DEAF:])
+            self.stuck = len(poses) == STALLING and not self._settled and bool(np.ptp(poses, axis=0).max() < STALL)
+        if self.arrived or self.stuck:
+            self.stop()
+
+    @staticmethod
+    def _check_obedience(poses: np.ndarray, commands: np.ndarray) -> None:
+        direction = np.sign(commands[-1])
+        asked = (commands * direction).min(axis=0)
+        moved = (poses[-1] - poses[0]) * direction * RATE / (REVIEW_EVERY * (len(poses) - 1))
+        for joint in np.flatnonzero((asked > 0.03) & (moved < 0.15 * asked)):
+            raise ArmError(
+                f"{gen3_lite().joints[joint]} is not following its commands; "
+                "check that a velocity controller is active and listens to them, and that nothing holds the arm"
+            )

@@ -1,0 +1,69 @@
+"""Runs the control loop in the learned model, tick by tick, to see what an arm would do."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from apg_ros.arm.geometry import SPEED, clearance
+from apg_ros.arm.guard import suspects
+from apg_ros.arm.response import VELOCITY, Q, advance, anticipate
+from apg_ros.arm.robot import RATE, TICK
+from apg_ros.learning.network import Network
+from apg_ros.reach.pilot import Pilot
+from apg_ros.reach.situation import Situation
+
+LONGEST_REACH = 14.0  # s, at full speed
+REVIEW_EVERY = 4  # ticks
+SETTLING = 3  # reviews in a row at the goal that count as arrival
+STALLED, STALLING = 0.01, 6  # rad/s, and reviews in a row below it that count as stuck
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    arrivals: np.ndarray  # (arms,) s; infinite for an arm that does not arrive
+    paths: np.ndarray  # (reviews, arms, 6) rad, every few ticks
+
+
+def forecast(
+    situation: Situation,
+    response: np.ndarray,
+    actor: Network | None,
+    states: np.ndarray,
+    guarded: bool = True,
+    patience: float = LONGEST_REACH,
+) -> Forecast:
+    """What arms in ``states`` would do within ``patience`` s. Unguarded, they pass through obstacles."""
+    world, arms = situation.world, suspects(response, trusted=True)
+    pilot, states = Pilot(actor, len(states)), states.copy()
+    arrivals, paths, going = np.full(len(states), np.inf), [states[:, Q].copy()], np.arange(len(states))
+    settled, stalled = np.zeros(len(states), int), np.zeros(len(states), int)
+    for tick in range(1, int(patience / situation.settings.reach.speed_scale * RATE)):
+        ahead = anticipate(response, world.limits, states)
+        wishes = pilot.wish(situation, response, states, ahead)
+        if guarded:
+            commands = situation.guard(arms, states, wishes)[0]
+        else:
+            commands = wishes.clip(-world.limits[SPEED], world.limits[SPEED])
+        advance(response, world.limits, states, commands)
+        if tick % REVIEW_EVERY:
+            continue
+        paths.append(paths[-1].copy())
+        paths[-1][going] = states[:, Q]
+        settled = (settled + 1) * situation.settled(ahead)
+        stalled = (stalled + 1) * (np.abs(states[:, VELOCITY]).max(axis=1) < STALLED)
+        arrivals[going[settled == SETTLING]] = (tick - (SETTLING - 1) * REVIEW_EVERY) * TICK
+        on = (settled < SETTLING) & (stalled < STALLING)
+        if not on.any():
+            break
+        if not on.all():
+            going, states, settled, stalled = going[on], states[on], settled[on], stalled[on]
+            pilot.keep(on)
+    return Forecast(arrivals, np.array(paths))
+
+
+def keeps_clear(situation: Situation, paths: np.ndarray) -> np.ndarray:
+    """Which of a forecast's paths are clear enough for the policy to be left alone on them."""
+    wanted = situation.settings.reach.policy_clearance + situation.settings.guard.margin / 2
+    between = np.concatenate([paths, (paths[1:] + paths[:-1]) / 2])
+    gaps = clearance(situation.world, between.reshape(-1, paths.shape[-1]), wanted)[0].reshape(len(between), -1)
+    return gaps.min(axis=0) >= gaps[0] - 1e-6  # a start that is nearer than that need only get no nearer

@@ -1,0 +1,71 @@
+"""Trains one detour by Adaptive Policy Gradient, on imagined arms in the learned model."""
+
+import numpy as np
+
+from apg_ros.arm.geometry import JOINTS
+from apg_ros.arm.response import steady_gain
+from apg_ros.learning.apg import Learner
+from apg_ros.learning.network import Network, fit
+from apg_ros.reach.route import Route
+from apg_ros.reach.situation import Situation
+from apg_ros.reach.stride import DURATION, MOTION, POSE, SIZE
+from apg_ros.reach.task import ReachTask
+
+TYPICAL = 0.4  # rad and rad/s: the scale of the networks' inputs
+LINGER = 0.75  # s rehearsed beyond the expected arrival
+IMITATED_ARMS, IMITATION_STEPS = 48, 120
+
+
+def blank_network(centre: np.ndarray, inputs: int, outputs: int, random: np.random.Generator) -> Network:
+    """A network of zero output whose inputs start with a pose near ``centre``."""
+    return Network.zero(np.r_[centre, np.zeros(inputs - JOINTS)], np.full(inputs, TYPICAL), outputs, random)
+
+
+def resting(poses: np.ndarray) -> np.ndarray:
+    return np.hstack([poses, np.zeros((len(poses), SIZE - JOINTS))])
+
+
+def imitate(task: ReachTask, route: Route, starts: np.ndarray, random: np.random.Generator) -> Network:
+    """An actor that roughly follows ``route`` from ``starts``: a place for the learner to begin."""
+    states, gain = resting(starts[random.integers(len(starts), size=IMITATED_ARMS)]), steady_gain(task.response)
+    visited, wanted = [], []
+    for _ in range(round((route.duration + LINGER) / DURATION)):
+        targets = route.follow(states[:, POSE], states[:, MOTION], 1.5 * DURATION) / gain
+        visited.append(states)
+        wanted.append(targets)
+        states = task.step(states, targets + random.normal(0, 0.06, targets.shape))[0]
+    states = np.concatenate(visited)
+    proposals = task.policy(states)
+    actor = blank_network(route.poses.mean(axis=0), SIZE + JOINTS, JOINTS, random)
+    fit(actor, np.hstack([states, proposals]), np.concatenate(wanted) - proposals, IMITATION_STEPS, random)
+    return actor
+
+
+class Rehearsal:
+    """Imagined reaches of ``duration`` s, and the updates on them."""
+
+    def __init__(
+        self, situation: Situation, response: np.ndarray, actor: Network, duration: float, random: np.random.Generator
+    ) -> None:
+        critic = blank_network(actor.centre[POSE], SIZE, 1, random)
+        settings = situation.settings
+        self.learner = Learner(
+            ReachTask(situation, response), actor, critic, settings.learner.discount, settings.cost.deviation
+        )
+        self._settings, self._random, self.duration = settings.learner, random, duration
+
+    def practise(self, starts: np.ndarray, weights: np.ndarray, vigour: float = 1.0) -> list[tuple[float, float]]:
+        """One round of updates from ``starts``, drawn by ``weights``. Returns each update's cost and critic loss."""
+        settings, random, curve = self._settings, self._random, []
+        states, steps_left = starts, 0
+        for update in range(settings.updates):
+            if not steps_left:
+                states = resting(starts[random.choice(len(starts), settings.batch, p=weights / weights.sum())])
+                steps_left = round((self.duration + LINGER) / DURATION)
+            steps = min(settings.horizon, steps_left)
+            window = self.learner.rehearse(states, random.normal(0, settings.noise, (steps, settings.batch, JOINTS)))
+            # The rate rises at first, so that Adam's first blind steps do not undo the imitation, and then dies away.
+            share = min((update + 1) / 5, 1.05 - update / settings.updates)
+            curve.append(self.learner.update(window, vigour * share * settings.actor_rate, settings.critic_rate))
+            states, steps_left = window.states[-1], steps_left - steps
+        return curve

@@ -1,0 +1,16 @@
+"""Where the package's data files are, in a checkout, a wheel or a colcon workspace."""
+
+from pathlib import Path
+
+from apg_ros.errors import ApgError
+
+SAMPLE_SCENE, SAMPLE_POLICY = "examples/shelf.yaml", "examples/policy/reach.yaml"
+
+
+def resource(relative: str) -> Path:
+    """The path of a shipped file, such as ``urdf/gen3_lite.urdf``."""
+    package = Path(__file__).resolve().parent
+    for folder in (package.parent, *(prefix / "share" / "apg_ros" for prefix in package.parents)):
+        if (folder / relative).exists():
+            return folder / relative
+    raise ApgError(f"{relative} is missing from this installation; install apg_ros again")

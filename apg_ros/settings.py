@@ -1,0 +1,159 @@
+"""Every tuning value, declared once. ROS parameters, ``--set`` and the reference page all come from here."""
+
+import json
+from array import array
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields, replace
+from itertools import groupby
+from math import hypot
+from typing import Any
+
+from apg_ros.errors import InputError, suggestion
+
+
+def tunable(default: Any, description: str, unit: str = "", low: float = 0, high: float = 0) -> Any:
+    return field(default=default, metadata={"description": description, "unit": unit, "low": low, "high": high})
+
+
+@dataclass(frozen=True)
+class ReachSettings:
+    tolerance: float = tunable(0.018, "The tool has arrived once it stays this near the goal.", "m", 0.005, 0.1)
+    speed_scale: float = tunable(1.0, "Share of the arm's joint speed limits that may be used.", "", 0.05, 1)
+    policy_clearance: float = tunable(
+        0.012, "The policy is left alone where its own predicted path keeps this clear.", "m", 0, 0.2
+    )
+    goal_orientation: tuple[float, ...] = tunable(
+        (0.0, 1.0, 0.0, 0.0), "Quaternion w, x, y, z for policies that take one, if the goal has none.", "", -1, 1
+    )
+
+
+@dataclass(frozen=True)
+class GuardSettings:
+    margin: float = tunable(0.005, "Least gap between the arm's collision shapes and anything else.", "m", 0.002, 0.2)
+    reaction: float = tunable(0.05, "Time that a command may stay in force before braking begins.", "s", 0.025, 0.3)
+
+
+@dataclass(frozen=True)
+class CostSettings:
+    margin: float = tunable(0.025, "Gap that the learner tries to keep beyond the guard's margin.", "m", 0.005, 0.2)
+    obstacle: float = tunable(0.5, "Weight of coming inside that gap: more is wider and slower.", "", 0, 100)
+    goal: float = tunable(1.0, "Weight of the tool's distance from the goal.", "1/m", 0.01, 100)
+    deviation: float = tunable(0.01, "Weight of departing from the policy's command.", "(s/rad)²", 0, 100)
+    effort: float = tunable(0.002, "Weight of using up the acceleration limits: more is gentler.", "", 0, 100)
+
+
+@dataclass(frozen=True)
+class LearnerSettings:
+    learn: bool = tunable(True, "Whether to learn. If not, only what is already learned is used.")
+    budget: int = tunable(1200, "Updates to spend on one goal before giving it up.", "", 1, 100_000)
+    updates: int = tunable(24, "Updates between two tests in the model.", "", 1, 10_000)
+    routes: int = tunable(24, "Routes tried in each search for a first guess; 0 starts from the policy.", "", 0, 500)
+    batch: int = tunable(16, "Imagined arms in each update.", "", 1, 1024)
+    horizon: int = tunable(40, "Most steps of 0.15 s rehearsed before the critic takes over.", "", 1, 100)
+    discount: float = tunable(0.99, "Discount of the cost, each step.", "", 0.5, 1)
+    actor_rate: float = tunable(0.0005, "Learning rate of the adapter's network.", "", 0, 1)
+    critic_rate: float = tunable(0.006, "Learning rate of the critic.", "", 0, 1)
+    noise: float = tunable(0.02, "Exploration noise on imagined commands.", "rad/s", 0, 1)
+
+
+@dataclass(frozen=True)
+class KoopmanSettings:
+    learn: bool = tunable(True, "Whether the model learns from the arm's motion. If not, it stays as it is.")
+    forgetting: float = tunable(0.999, "Weight that old data keeps, each tick of motion.", "", 0.9, 1)
+    lifting_rate: float = tunable(0.02, "Learning rate of the lifting.", "", 0, 1)
+
+
+@dataclass(frozen=True)
+class SimSettings:
+    delay: float = tunable(0.075, "Time before the simulated arm obeys a command.", "s", 0, 0.25)
+    gain: float = tunable(1.0, "Speed of the simulated arm per unit of commanded speed.", "", 0.5, 1.5)
+    lag: float = tunable(0.0, "Time constant of the simulated arm's first-order response.", "s", 0, 0.2)
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One tuning value, under its ROS name."""
+
+    name: str
+    value: Any
+    description: str
+    unit: str
+    low: float
+    high: float
+
+    @property
+    def group(self) -> str:
+        return self.name.split(".")[0]
+
+    def checked(self, value: Any) -> Any:
+        """``value`` in this parameter's type, or an ``InputError`` that says why it will not do."""
+        if isinstance(self.value, bool):
+            if not isinstance(value, bool):
+                raise InputError(f"{self.name} must be true or false, not {value!r}")
+            return value
+        if isinstance(self.value, tuple):
+            if not isinstance(value, list | tuple | array) or len(value) != len(self.value):
+                raise InputError(f"{self.name} must be a list of {len(self.value)} numbers, not {value!r}")
+            quaternion = tuple(self._number(part) for part in value)
+            if abs(hypot(*quaternion) - 1) > 0.01:
+                raise InputError(f"{self.name} must have length 1, not {value!r}")
+            return quaternion
+        number = self._number(value)
+        if isinstance(self.value, int) and not number.is_integer():
+            raise InputError(f"{self.name} must be a whole number, not {value!r}")
+        return type(self.value)(number)
+
+    def _number(self, value: Any) -> float:
+        if isinstance(value, bool) or not isinstance(value, int | float) or not self.low <= value <= self.high:
+            span = f"{self.low:g} to {self.high:g} {self.unit}".strip()
+            raise InputError(f"{self.name} must be a number from {span}, not {value!r}")
+        return float(value)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What the controller, the learner and the model may know. The simulator's settings are not among them."""
+
+    reach: ReachSettings = ReachSettings()
+    guard: GuardSettings = GuardSettings()
+    cost: CostSettings = CostSettings()
+    learner: LearnerSettings = LearnerSettings()
+    koopman: KoopmanSettings = KoopmanSettings()
+
+
+@dataclass(frozen=True)
+class Configuration:
+    """All the parameters: the product's own, and the simulated arm's."""
+
+    settings: Settings = Settings()
+    sim: SimSettings = SimSettings()
+
+    def parameters(self) -> Iterator[Parameter]:
+        for group, values in {**vars(self.settings), "sim": self.sim}.items():
+            for entry in fields(values):
+                yield Parameter(f"{group}.{entry.name}", getattr(values, entry.name), **entry.metadata)
+
+    def changed(self, changes: Mapping[str, Any]) -> "Configuration":
+        """A copy with some parameters set by name. Raises ``InputError`` for an unknown name or a bad value."""
+        known = {parameter.name: parameter for parameter in self.parameters()}
+        groups = {**vars(self.settings), "sim": self.sim}
+        for name, value in changes.items():
+            if name not in known:
+                raise InputError(f"there is no parameter '{name}'; {suggestion(name, known)}")
+            group, key = name.split(".")
+            groups[group] = replace(groups[group], **{key: known[name].checked(value)})
+        sim = groups.pop("sim")
+        return Configuration(Settings(**groups), sim)
+
+    def as_parameter_file(self) -> str:
+        """The text of ``config/parameters.yaml``, which is also the parameters' reference page."""
+        lines = ["# Every tuning value at its default, as printed by 'apg parameters'.", "/**:", "  ros__parameters:"]
+        for group, entries in groupby(self.parameters(), lambda entry: entry.group):
+            lines += ["", f"    {group}:"]
+            for entry in entries:
+                span = f" From {entry.low:g} to {entry.high:g} {entry.unit}".rstrip() + "." if entry.high else ""
+                lines += [
+                    f"      # {entry.description}{span}",
+                    f"      {entry.name.split('.')[1]}: {json.dumps(entry.value)}",
+                ]
+        return "\n".join(lines) + "\n"

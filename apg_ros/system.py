@@ -1,0 +1,84 @@
+"""Which nodes make up a running system. The launch files, the demo and the tests all start them from here."""
+
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from apg_ros.files.policy import Policy
+from apg_ros.files.scene import load_scene
+
+SIM_NAMESPACE = "sim"
+
+
+@dataclass(frozen=True)
+class NodeSpec:
+    """One of this package's nodes, with the parameters that override any parameter file."""
+
+    name: str  # of the node, its executable, and its module in apg_ros.nodes
+    parameters: dict[str, Any] = field(default_factory=dict)
+
+    def command(self, namespace: str = "", params_file: str = "") -> list[str]:
+        """The command line that starts it without ``ros2``."""
+        words = [sys.executable, "-m", f"apg_ros.nodes.{self.name}", "--ros-args", "-r", f"__ns:=/{namespace}"]
+        words += ["--params-file", params_file] if params_file else []
+        for name, value in self.parameters.items():
+            words += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
+        return words
+
+
+def learning_nodes(policy: Path, adapter: str = "", scene: Path | None = None, **parameters: Any) -> list[NodeSpec]:
+    """The adapter and the model. Files are checked here, so that a bad one stops a launch before any node starts."""
+    Policy(policy)
+    parameters["policy"] = str(policy)
+    if adapter:
+        parameters["adapter"] = adapter
+    if scene and (orientation := load_scene(scene, with_trials=False).goal_orientation) is not None:
+        parameters["reach.goal_orientation"] = orientation.tolist()
+    return [NodeSpec("apg_adapter", parameters), NodeSpec("koopman_model")]
+
+
+def simulation(scene: Path, policy: Path, adapter: str = "") -> list[NodeSpec]:
+    """A simulated arm in ``scene``, which sets off for the scene's goal by itself."""
+    return [
+        *learning_nodes(policy, adapter, scene, enabled=True),
+        NodeSpec("sim_arm", {"scene": str(scene)}),
+        NodeSpec("scene_publisher", {"scene": str(scene)}),
+    ]
+
+
+def isolate() -> None:
+    """Keep this process and its children on loopback, in a ROS domain of their own, away from any real arm."""
+    usual = os.environ.get("ROS_DOMAIN_ID", "0")
+    domain = random.SystemRandom().choice([str(number) for number in range(30, 100) if str(number) != usual])
+    os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", GZ_IP="127.0.0.1", ROS_DOMAIN_ID=domain)
+    for name in "ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER":
+        os.environ.pop(name, None)
+
+
+@contextmanager
+def running(
+    nodes: Sequence[NodeSpec], namespace: str = "", params_file: str = ""
+) -> Iterator[dict[str, subprocess.Popen[bytes]]]:
+    """Start each node in a process of its own, and end them all afterwards."""
+    processes: dict[str, subprocess.Popen[bytes]] = {}
+    try:
+        for node in nodes:
+            processes[node.name] = subprocess.Popen(node.command(namespace, params_file))
+        yield processes
+    finally:
+        for process in processes.values():
+            process.send_signal(signal.SIGTERM)
+        for process in processes.values():
+            try:
+                process.wait(10)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                process.wait()

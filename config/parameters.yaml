@@ -1,0 +1,69 @@
+# Every tuning value at its default, as printed by 'apg parameters'.
+/**:
+  ros__parameters:
+
+    reach:
+      # The tool has arrived once it stays this near the goal. From 0.005 to 0.1 m.
+      tolerance: 0.018
+      # Share of the arm's joint speed limits that may be used. From 0.05 to 1.
+      speed_scale: 1.0
+      # The policy is left alone where its own predicted path keeps this clear. From 0 to 0.2 m.
+      policy_clearance: 0.012
+      # Quaternion w, x, y, z for policies that take one, if the goal has none. From -1 to 1.
+      goal_orientation: [0.0, 1.0, 0.0, 0.0]
+
+    guard:
+      # Least gap between the arm's collision shapes and anything else. From 0.002 to 0.2 m.
+      margin: 0.005
+      # Time that a command may stay in force before braking begins. From 0.025 to 0.3 s.
+      reaction: 0.05
+
+    cost:
+      # Gap that the learner tries to keep beyond the guard's margin. From 0.005 to 0.2 m.
+      margin: 0.025
+      # Weight of coming inside that gap: more is wider and slower. From 0 to 100.
+      obstacle: 0.5
+      # Weight of the tool's distance from the goal. From 0.01 to 100 1/m.
+      goal: 1.0
+      # Weight of departing from the policy's command. From 0 to 100 (s/rad)².
+      deviation: 0.01
+      # Weight of using up the acceleration limits: more is gentler. From 0 to 100.
+      effort: 0.002
+
+    learner:
+      # Whether to learn. If not, only what is already learned is used.
+      learn: true
+      # Updates to spend on one goal before giving it up. From 1 to 100000.
+      budget: 1200
+      # Updates between two tests in the model. From 1 to 10000.
+      updates: 24
+      # Routes tried in each search for a first guess; 0 starts from the policy. From 0 to 500.
+      routes: 24
+      # Imagined arms in each update. From 1 to 1024.
+      batch: 16
+      # Most steps of 0.15 s rehearsed before the critic takes over. From 1 to 100.
+      horizon: 40
+      # Discount of the cost, each step. From 0.5 to 1.
+      discount: 0.99
+      # Learning rate of the adapter's network. From 0 to 1.
+      actor_rate: 0.0005
+      # Learning rate of the critic. From 0 to 1.
+      critic_rate: 0.006
+      # Exploration noise on imagined commands. From 0 to 1 rad/s.
+      noise: 0.02
+
+    koopman:
+      # Whether the model learns from the arm's motion. If not, it stays as it is.
+      learn: true
+      # Weight that old data keeps, each tick of motion. From 0.9 to 1.
+      forgetting: 0.999
+      # Learning rate of the lifting. From 0 to 1.
+      lifting_rate: 0.02
+
+    sim:
+      # Time before the simulated arm obeys a command. From 0 to 0.25 s.
+      delay: 0.075
+      # Speed of the simulated arm per unit of commanded speed. From 0.5 to 1.5.
+      gain: 1.0
+      # Time constant of the simulated arm's first-order response. From 0 to 0.2 s.
+      lag: 0.0
