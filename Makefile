@@ -24,6 +24,6 @@ setup: .venv/.ready
 .venv/.ready: setup.py
 	$(PYTHON) -m venv .venv
 	.venv/bin/python -m pip install --quiet --upgrade pip
-	.venv/bin/python -m pip install --quiet '$(TORCH)' --editable '.[ros,bench,test]'
+	.venv/bin/python -m pip install --quiet '$(TORCH)' --editable '.[ros,bench,experiments,test]'
 	.venv/bin/python -m apg_ros.reach.warm_up
 	touch $@

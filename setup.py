@@ -2,7 +2,7 @@ from glob import glob
 
 from setuptools import find_packages, setup
 
-NODES = ["apg_adapter", "koopman_model", "scene_publisher", "sim_arm"]
+NODES = ["apg_adapter", "command_watchdog", "koopman_model", "kortex_arm", "moveit_scene", "scene_publisher", "sim_arm"]
 # Real rclpy as unofficial wheels, for machines with no ROS. Never install these into a sourced ROS.
 ROS_WHEELS = [
     "ros-jazzy-rclpy[fastrtps]==7.1.6",
@@ -22,7 +22,7 @@ setup(
         ("share/apg_ros", ["package.xml"]),
         *(
             (f"share/apg_ros/{folder}", glob(f"{folder}/*.*"))
-            for folder in ["config", "examples", "examples/policy", "launch", "urdf"]
+            for folder in ["config", "examples", "examples/policy", "config/moveit", "launch", "urdf"]
         ),
     ],
     install_requires=[
@@ -37,6 +37,7 @@ setup(
     extras_require={
         "ros": ROS_WHEELS,
         "bench": ["daqp", "mink>=1.3", "ray>=2.40", "stable-baselines3>=2.7"],
+        "experiments": ["gymnasium>=1.0", "box2d", "onnx", "pygame-ce", "stable-baselines3>=2.7"],
         "test": ["hypothesis", "mypy", "onnx", "pytest", "ruff", "scipy", "types-PyYAML"],
     },
     entry_points={

@@ -4,10 +4,20 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 
 from apg_ros.errors import ApgError, InputError
 from apg_ros.resources import SAMPLE_POLICY, SAMPLE_SCENE, resource
+
+# Commands with options of their own: the module whose main(arguments) runs each, and what it does.
+DELEGATED = {
+    "bench": ("apg_ros.bench.command", "compare methods side by side on many scenes"),
+    "scenes": ("apg_ros.bench.scenes", "generate fresh benchmark scenes"),
+    "reproduce": ("apg_ros.experiments.reproduce", "run one of the paper's experiments"),
+    "pretrain": ("apg_ros.experiments.pretrain", "train a reach policy, as the paper does"),
+    "check-arm": ("apg_ros.kortex.check", "report on a real arm without moving it"),
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -15,8 +25,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # The matrices are tiny, and threads only slow them.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    options = _parser().parse_args(arguments)
+    words = list(sys.argv[1:] if arguments is None else arguments)
     try:
+        if words and words[0] in DELEGATED:
+            return int(import_module(DELEGATED[words[0]][0]).main(words[1:]))
+        options = _parser().parse_args(words)
         return int(options.action(options))
     except ApgError as error:
         print(f"apg: {error}", file=sys.stderr)
@@ -38,7 +51,7 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("--policy", type=Path, required=True, metavar="POLICY.yaml")
         command.add_argument("--out", type=Path, required=True, metavar="DIR", help="folder for the results")
         command.add_argument("--seed", type=_seed, default=0, metavar="N", help="seed of the learner's random choices")
-        command.add_argument("--arm", choices=["mujoco"], default="mujoco", help="the simulator")
+        command.add_argument("--arm", choices=["mujoco", "gazebo"], default="mujoco", help="the simulator")
         command.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="set a parameter")
     run.add_argument("--adapter", type=Path, metavar="DIR", help="what 'adapt' wrote; else the policy runs unadapted")
     adapt.set_defaults(action=_adapt)
@@ -52,6 +65,8 @@ def _parser() -> argparse.ArgumentParser:
 
     parameters = commands.add_parser("parameters", help="print every parameter, as a ROS parameter file")
     parameters.set_defaults(action=_parameters)
+    for name, (_, purpose) in DELEGATED.items():
+        commands.add_parser(name, help=purpose)
     return parser
 
 
