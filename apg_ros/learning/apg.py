@@ -10,7 +10,7 @@ from typing import Protocol
 
 import numpy as np
 
-from apg_ros.learning.network import Adam, Network
+from apg_ros.learning.network import Adam, Descent, Network
 
 
 class Task(Protocol):
@@ -60,10 +60,12 @@ class Learner:
         discount: float,
         deviation: float,
         through_target: bool = False,
+        optimiser: type[Adam | Descent] = Adam,
     ) -> None:
         self.task, self.actor, self.critic = task, actor, critic
         self.discount, self.deviation, self.through_target = discount, deviation, through_target
-        self._actor_adam, self._critic_adam = Adam(actor.weights), Adam(critic.weights)
+        self._actor_optimiser, self._critic_optimiser = optimiser(actor.weights), optimiser(critic.weights)
+        self.last_gradient: list[np.ndarray] = []  # the actor's, whose norm the paper's theorem bounds
 
     def rehearse(self, states: np.ndarray, noise: np.ndarray) -> Window:
         """Run the adapted policy in the model from ``states``, for as many steps as there is command ``noise``."""
@@ -76,12 +78,20 @@ class Learner:
             steps.append((proposals, commands, *slopes))
         return Window(np.array(visited), *map(np.array, zip(*steps, strict=True)))
 
-    def update(self, window: Window, actor_rate: float, critic_rate: float) -> tuple[float, float]:
-        """Update the critic, then the actor with the new critic. Returns the mean cost a step and the critic's loss."""
+    def update(
+        self, window: Window, actor_rate: float, critic_rate: float, actor_window: Window | None = None
+    ) -> tuple[float, float]:
+        """Update the critic, then the actor with the new critic. Returns the mean cost a step and the critic's loss.
+
+        The actor learns on ``actor_window``, if there is one.
+        """
         costs = self.costs(window)
         critic_loss, gradient = self.critic_gradient(window, costs[0])
-        self._critic_adam.descend(gradient, critic_rate)
-        self._actor_adam.descend(self.actor_gradient(window, *costs[1:]), actor_rate)
+        self._critic_optimiser.descend(gradient, critic_rate)
+        if actor_window:
+            window, costs = actor_window, self.costs(actor_window)
+        self.last_gradient = self.actor_gradient(window, *costs[1:])
+        self._actor_optimiser.descend(self.last_gradient, actor_rate)
         return float(costs[0].mean()), critic_loss
 
     def costs(self, window: Window) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -22,10 +22,10 @@ class Network:
     def zero(
         cls, centre: np.ndarray, scale: np.ndarray, outputs: int, random: np.random.Generator, width: int = 64
     ) -> "Network":
-        """A network whose output is zero everywhere, until it learns."""
+        """A network whose output is zero everywhere, until it learns. With no ``width`` it is a gain matrix."""
         weights = []
         for rows, columns in pairwise([len(centre), width, width]):
-            weights += [random.normal(0, rows**-0.5, (rows, columns)), random.normal(0, 0.3, columns)]
+            weights += [random.normal(0, max(rows, 1) ** -0.5, (rows, columns)), random.normal(0, 0.3, columns)]
         weights += [np.zeros((width, outputs)), np.zeros(outputs), np.zeros((len(centre), outputs))]
         return cls(centre, scale, [weight.astype(np.float32) for weight in weights])
 
@@ -48,8 +48,9 @@ class Network:
         first, _, second, _, last, _, linear = self.weights
         _, early, late, outputs = layers
         at_late = (1 - late * late)[:, None] * last.T
-        at_early = (at_late.reshape(-1, len(last)) @ second.T).reshape(at_late.shape) * (1 - early * early)[:, None]
-        return ((at_early.reshape(-1, len(second)) @ first.T).reshape(*outputs.shape, -1) + linear.T) / self.scale
+        flat = outputs.size, len(last)
+        at_early = (at_late.reshape(flat) @ second.T).reshape(at_late.shape) * (1 - early * early)[:, None]
+        return ((at_early.reshape(flat) @ first.T).reshape(*outputs.shape, -1) + linear.T) / self.scale
 
     def gradient(self, layers: tuple[np.ndarray, ...], pull: np.ndarray) -> list[np.ndarray]:
         """The gradient of Σ ``pull`` · output along each of ``weights``."""
@@ -64,6 +65,17 @@ class Network:
             *(late.T @ pull, pull.sum(axis=0)),
             inputs.T @ pull,
         ]
+
+
+@dataclass
+class Descent:
+    """Plain gradient descent, as the paper prints it."""
+
+    weights: list[np.ndarray]
+
+    def descend(self, gradients: list[np.ndarray], rate: float) -> None:
+        for weight, gradient in zip(self.weights, gradients, strict=True):
+            weight -= rate * gradient
 
 
 @dataclass

@@ -1,0 +1,63 @@
+"""The paper's Algorithm 1 as printed: a replay buffer, and one update after every real step."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from apg_ros.learning.apg import Learner, Task, Window, adapted
+from apg_ros.learning.network import Adam, Descent, Network
+
+
+@dataclass(frozen=True)
+class ReplaySettings:
+    """What the paper leaves to its appendix."""
+
+    discount: float
+    actor_rate: float
+    critic_rate: float  # the paper wants it above the actor's
+    batch: int = 64
+    capacity: int = 100_000  # steps kept; fewer are nearer to the present policy
+    adam: bool = False  # in place of the plain descent of equations 10 and 13
+    # Equation 12 can be read two ways: at the stored u and x⁺, or at the present policy's u and the model's x⁺.
+    recompute: bool = False
+
+
+class Replay:
+    """Tunes ``actor`` in place. The caller drives the real system, with noise of its own, and reports each step."""
+
+    def __init__(
+        self,
+        task: Task,
+        actor: Network,
+        critic: Network,
+        settings: ReplaySettings,
+        random: np.random.Generator,
+        deviation: float = 0.0,
+    ) -> None:
+        optimiser = Adam if settings.adam else Descent
+        self.learner = Learner(task, actor, critic, settings.discount, deviation, True, optimiser)
+        self.steps = 0
+        self._settings, self._random = settings, random
+        self._buffer: list[np.ndarray] = []
+
+    def learn(
+        self, state: np.ndarray, proposal: np.ndarray, command: np.ndarray, outcome: np.ndarray
+    ) -> tuple[float, float]:
+        """Store one step, x, π(x), u and x⁺, and update on a batch. Returns its mean cost and the critic's loss."""
+        settings, learner, step = self._settings, self.learner, (state, proposal, command, outcome)
+        self._buffer = self._buffer or [np.empty((settings.capacity, len(part))) for part in step]
+        for column, part in zip(self._buffer, step, strict=True):
+            column[self.steps % settings.capacity] = part
+        self.steps += 1
+        rows = self._random.integers(min(self.steps, settings.capacity), size=settings.batch)
+        states, proposals, commands, outcomes = (column[rows] for column in self._buffer)
+
+        def window(commands: np.ndarray, outcomes: np.ndarray, *slopes: np.ndarray) -> Window:
+            return Window(np.array([states, outcomes]), *(part[None] for part in (proposals, commands, *slopes)))
+
+        stored = window(commands, outcomes, *learner.task.step(states, commands)[1:])
+        if not settings.recompute:
+            return learner.update(stored, settings.actor_rate, settings.critic_rate)
+        commands = adapted(learner.actor, states, proposals)
+        present = window(commands, *learner.task.step(states, commands))
+        return learner.update(stored, settings.actor_rate, settings.critic_rate, present)
