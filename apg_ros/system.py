@@ -15,7 +15,7 @@ from typing import Any
 from apg_ros.files.policy import Policy
 from apg_ros.files.scene import load_scene
 
-SIM_NAMESPACE = "sim"
+SIM_NAMESPACE, REAL_NAMESPACE = "sim", "gen3_lite"
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ class ArmNode(TunableNode):
     def __init__(self, name: str, groups: Collection[str] = ()) -> None:
         super().__init__(name, groups)
         self._moving, self._warning = False, ""
+        self._contested = False  # from when a second publisher appears, until it has gone and zeros are asked for
         self._touched: set[str] = set()
 
     def serve(self, arm: Arm) -> None:
@@ -31,6 +32,7 @@ class ArmNode(TunableNode):
         self._states = self.create_publisher(JointState, topics.JOINT_STATES, 10)
         self._contacts = self.create_publisher(String, topics.CONTACTS, 10)
         topics.follow(self, Float64MultiArray, topics.COMMANDS, self._on_command, depth=1)
+        self._exclusive = [self.resolve_topic_name(topic) for topic in (topics.COMMANDS, topics.JOINT_STATES)]
         self.every(PERIOD, self._step)
         self.every(0.5, self._report)
 
@@ -50,20 +52,40 @@ class ArmNode(TunableNode):
             self._contacts.publish(String(data=contact))
         self._touched.update(reading.contacts)
 
+    def rivalry(self) -> str:
+        """Why this arm's topics cannot be trusted; empty if each has at most one publisher."""
+        for topic in self._exclusive:
+            if self.count_publishers(topic) > 1:
+                return f"{topic} has a second publisher; end it, or give each arm a namespace of its own"
+        return ""
+
     def _on_command(self, message: Float64MultiArray, info: dict[str, Any]) -> None:
         command, received = topics.read_command(message), topics.arrival_time(info)
         self._catch_up()
+        if self._yields():
+            return
         if command is None:
             self._stop("stopped: a command must be six finite numbers, in rad/s")
+        elif self._contested and command.any():
+            self._warning = "stopped: the second publisher has gone; send zeros to go on"
         elif time.monotonic() - received < COMMAND_TIMEOUT:
             self.arm.command(command)
             self._commanded, self._moving, self._warning = received, bool(command.any()), ""
+            self._contested = False
 
     def _step(self) -> None:
         self._catch_up()
-        if self._moving and time.monotonic() - self._commanded > COMMAND_TIMEOUT:
+        if not self._yields() and self._moving and time.monotonic() - self._commanded > COMMAND_TIMEOUT:
             self._stop(f"stopped: no command for {COMMAND_TIMEOUT:g} s")
         self.publish(self.arm.read())
+
+    def _yields(self) -> bool:
+        """Stop the arm if it has a rival, and say whether it has."""
+        if rivalry := self.rivalry():
+            if not self._contested:
+                self._stop("")
+            self._contested, self._warning = True, f"stopped: {rivalry}"
+        return bool(rivalry)
 
     def _catch_up(self) -> None:
         before, self._advanced = self._advanced, time.monotonic()
@@ -77,5 +99,7 @@ class ArmNode(TunableNode):
         if self._touched:
             self.diagnose(ERROR, f"contact between {'; '.join(sorted(self._touched))}")
             self._touched.clear()
+        elif self._contested:
+            self.diagnose(ERROR, self._warning)
         else:
             self.diagnose(WARN if self._warning else OK, self._warning or "ready")

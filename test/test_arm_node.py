@@ -1,0 +1,58 @@
+"""The arm's node, as a real process: it obeys one fresh stream of commands, and nothing else."""
+
+import time
+
+import numpy as np
+import pytest
+from support import SCENE
+
+from apg_ros.system import NodeSpec, running
+
+TURN = [0.0, 0.0, 0.0, 0.0, 0.0, 0.2]  # the last joint, which starts and stops within a tick
+
+
+@pytest.fixture
+def send(probe):
+    """Starts the arm. ``send(command, until)`` repeats a command until something is true."""
+    from std_msgs.msg import Float64MultiArray
+
+    publisher = probe.node.create_publisher(Float64MultiArray, "joint_velocity_controller/commands", 1)
+
+    def repeat(command, until):
+        probe.wait_for(lambda: publisher.publish(Float64MultiArray(data=command)) or until())
+
+    with running([NodeSpec("sim_arm", {"scene": str(SCENE)})], probe.namespace):
+        repeat(TURN, lambda: speed(probe) > 0.1)
+        yield repeat
+
+
+def speed(probe):
+    state = probe.last("joint_states")
+    return np.abs(state.velocity).max() if state else 0.0
+
+
+def says(probe, words):
+    return words in "".join(probe.diagnostics("sim_arm")[-1:])
+
+
+def test_stops_when_commands_cease_or_make_no_sense(probe, send):
+    probe.wait_for(lambda: speed(probe) < 0.01 and says(probe, "no command for"))
+    for nonsense in [0.2] * 5, [float("nan")] * 6:
+        send(TURN, lambda: speed(probe) > 0.1 and says(probe, "ready"))
+        send(nonsense, lambda: speed(probe) < 0.01 and says(probe, "six finite numbers"))
+
+
+@pytest.mark.parametrize("topic", ["joint_velocity_controller/commands", "joint_states"])
+def test_stops_for_a_second_publisher_and_does_not_take_up_the_motion_afterwards(probe, send, topic):
+    from sensor_msgs.msg import JointState
+    from std_msgs.msg import Float64MultiArray
+
+    rival = probe.node.create_publisher(JointState if topic == "joint_states" else Float64MultiArray, topic, 1)
+    send(TURN, lambda: speed(probe) < 0.01 and says(probe, f"{topic} has a second publisher"))
+    probe.node.destroy_publisher(rival)
+    send(TURN, lambda: says(probe, "send zeros"))
+    later = time.monotonic() + 0.3
+    send(TURN, lambda: time.monotonic() > later)
+    assert speed(probe) < 0.01
+    send([0.0] * 6, lambda: says(probe, "ready"))
+    send(TURN, lambda: speed(probe) > 0.1)
