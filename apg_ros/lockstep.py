@@ -95,7 +95,7 @@ def reach(
 ) -> Motion:
     """One guarded motion from ``start`` with the best that ``adapter`` has for it. ``model``, if given, learns."""
     state = at_rest(start[None])
-    actor = choose(situation, controller.tracker.response, adapter, state).actor if adapter else None
+    actor = choose(situation, controller.tracker.response, adapter, state).actor(adapter) if adapter else None
     return episode(arm, controller, situation, actor, start, model)
 
 

@@ -22,6 +22,9 @@ class ReachSettings:
     policy_clearance: float = tunable(
         0.012, "The policy is left alone where its own predicted path keeps this clear.", "m", 0, 0.2
     )
+    practice_rounds: int = tunable(
+        2, "Times that the arm goes back and reaches again, when asked to practise.", "", 1, 100
+    )
     goal_orientation: tuple[float, ...] = tunable(
         (0.0, 1.0, 0.0, 0.0), "Quaternion w, x, y, z for policies that take one, if the goal has none.", "", -1, 1
     )
@@ -30,7 +33,19 @@ class ReachSettings:
 @dataclass(frozen=True)
 class GuardSettings:
     margin: float = tunable(0.005, "Least gap between the arm's collision shapes and anything else.", "m", 0.002, 0.2)
-    reaction: float = tunable(0.05, "Time that a command may stay in force before braking begins.", "s", 0.025, 0.3)
+    reaction: float = tunable(
+        0.125, "Longest that a command can stay in force, if the next never comes.", "s", 0.025, 0.5
+    )
+    tool_speed: float = tunable(2.0, "Speed that the tool is held under.", "m/s", 0.02, 2)
+
+
+@dataclass(frozen=True)
+class CellSettings:
+    table_height: float = tunable(0.0, "Height of the table in base_link.", "m", -2, 0.1)
+    tool_size: tuple[float, ...] = tunable(
+        (0.0, 0.0, 0.0), "Sides of a box around a tool or a held object; zeros for none.", "m", 0, 0.6
+    )
+    tool_offset: tuple[float, ...] = tunable((0.0, 0.0, 0.0), "Centre of that box in tool_frame.", "m", -0.6, 0.6)
 
 
 @dataclass(frozen=True)
@@ -94,10 +109,10 @@ class Parameter:
         if isinstance(self.value, tuple):
             if not isinstance(value, list | tuple | array) or len(value) != len(self.value):
                 raise InputError(f"{self.name} must be a list of {len(self.value)} numbers, not {value!r}")
-            quaternion = tuple(self._number(part) for part in value)
-            if abs(hypot(*quaternion) - 1) > 0.01:
+            numbers = tuple(self._number(part) for part in value)
+            if len(numbers) == 4 and abs(hypot(*numbers) - 1) > 0.01:  # a quaternion
                 raise InputError(f"{self.name} must have length 1, not {value!r}")
-            return quaternion
+            return numbers
         number = self._number(value)
         if isinstance(self.value, int) and not number.is_integer():
             raise InputError(f"{self.name} must be a whole number, not {value!r}")
@@ -116,6 +131,7 @@ class Settings:
 
     reach: ReachSettings = ReachSettings()
     guard: GuardSettings = GuardSettings()
+    cell: CellSettings = CellSettings()
     cost: CostSettings = CostSettings()
     learner: LearnerSettings = LearnerSettings()
     koopman: KoopmanSettings = KoopmanSettings()

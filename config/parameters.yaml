@@ -9,14 +9,26 @@
       speed_scale: 1.0
       # The policy is left alone where its own predicted path keeps this clear. From 0 to 0.2 m.
       policy_clearance: 0.012
+      # Times that the arm goes back and reaches again, when asked to practise. From 1 to 100.
+      practice_rounds: 2
       # Quaternion w, x, y, z for policies that take one, if the goal has none. From -1 to 1.
       goal_orientation: [0.0, 1.0, 0.0, 0.0]
 
     guard:
       # Least gap between the arm's collision shapes and anything else. From 0.002 to 0.2 m.
       margin: 0.005
-      # Time that a command may stay in force before braking begins. From 0.025 to 0.3 s.
-      reaction: 0.05
+      # Longest that a command can stay in force, if the next never comes. From 0.025 to 0.5 s.
+      reaction: 0.125
+      # Speed that the tool is held under. From 0.02 to 2 m/s.
+      tool_speed: 2.0
+
+    cell:
+      # Height of the table in base_link. From -2 to 0.1 m.
+      table_height: 0.0
+      # Sides of a box around a tool or a held object; zeros for none. From 0 to 0.6 m.
+      tool_size: [0.0, 0.0, 0.0]
+      # Centre of that box in tool_frame. From -0.6 to 0.6 m.
+      tool_offset: [0.0, 0.0, 0.0]
 
     cost:
       # Gap that the learner tries to keep beyond the guard's margin. From 0.005 to 0.2 m.

@@ -13,7 +13,8 @@ from apg_ros.jit import inner_kernel, kernel
 JOINTS = 6
 LINKS = 7
 POSITION, SPEED, ACCELERATION = range(3)  # rows of World.limits
-CENTRE, ROTATION, HALF_SIZE, ROUNDING, IS_CYLINDER, FIRST_LINK = 0, 3, 12, 15, 16, 17  # columns of World.obstacles
+# Columns of World.obstacles.
+CENTRE, ROTATION, HALF_SIZE, ROUNDING, IS_CYLINDER, FIRST_LINK, TRAVELLING = 0, 3, 12, 15, 16, 17, 18
 PAIR, GAP, SLOPE = range(3)  # columns of a survey's findings; the slope takes six
 # A joint limit counts as a wall this many metres away per radian, so that one margin serves for everything.
 METRES_PER_RADIAN = 0.4
@@ -30,7 +31,9 @@ class World(NamedTuple):
     link_pairs: np.ndarray  # (pairs, 2) links that can touch, the one nearer the base first
     lever: np.ndarray  # (6,) m: turning a joint by 1 rad changes no gap by more than this
     limits: np.ndarray  # (3, 6) rad, rad/s, rad/s²
-    obstacles: np.ndarray  # (obstacles, 18), the table first
+    obstacles: np.ndarray  # (obstacles, 21), the table first, as they are at time 0
+    obstacle_speed: float  # m/s, of the fastest
+    tool_speed: float  # m/s allowed
 
 
 @kernel
@@ -113,8 +116,8 @@ def _distance(world: World, frames: np.ndarray, target: int, x: float, y: float,
 
 
 @inner_kernel
-def survey(world: World, q: np.ndarray, within: float, frames: np.ndarray, found: np.ndarray) -> int:
-    """List in ``found`` every pair whose gap at ``q`` is under ``within`` m, and return how many there are.
+def survey(world: World, q: np.ndarray, time: float, within: float, frames: np.ndarray, found: np.ndarray) -> int:
+    """List in ``found`` every pair whose gap at ``q`` and ``time`` s is under ``within`` m. Returns how many.
 
     A pair is a link and an obstacle, two links, or a joint and its limit, numbered in that order. Each row holds the
     pair's number, its gap (m, negative in contact) and the gap's slope along each joint (m/rad).
@@ -128,7 +131,10 @@ def survey(world: World, q: np.ndarray, within: float, frames: np.ndarray, found
             target, link, first_joint = pair // LINKS, pair % LINKS, 0
             if link < world.obstacles[target, FIRST_LINK]:
                 continue
+            moved = world.obstacles[target, TRAVELLING:]
+            away_x, away_y, away_z = moved[0] * time, moved[1] * time, moved[2] * time
         else:
+            away_x, away_y, away_z = 0.0, 0.0, 0.0
             first_joint, link = world.link_pairs[pair - obstacle_pairs, 0], world.link_pairs[pair - obstacle_pairs, 1]
             target = -1 - first_joint
         node, gap, nearest = world.roots[link], within, -1
@@ -136,7 +142,7 @@ def survey(world: World, q: np.ndarray, within: float, frames: np.ndarray, found
         while node < end:
             x, y, z = _place(frames, link, tree[node, 0], tree[node, 1], tree[node, 2])
             reach = gap + tree[node, 3]
-            distance = _distance(world, frames, target, x, y, z, reach)
+            distance = _distance(world, frames, target, x - away_x, y - away_y, z - away_z, reach)
             if distance < reach and world.skip[node] == node + 1:
                 gap, nearest = distance - tree[node, 3], node
             node = node + 1 if distance < reach else world.skip[node]
@@ -144,9 +150,10 @@ def survey(world: World, q: np.ndarray, within: float, frames: np.ndarray, found
             continue
         x, y, z = _place(frames, link, tree[nearest, 0], tree[nearest, 1], tree[nearest, 2])
         distance, nudge = gap + tree[nearest, 3], 1e-7
-        normal_x = (_distance(world, frames, target, x + nudge, y, z, distance + 1e-6) - distance) / nudge
-        normal_y = (_distance(world, frames, target, x, y + nudge, z, distance + 1e-6) - distance) / nudge
-        normal_z = (_distance(world, frames, target, x, y, z + nudge, distance + 1e-6) - distance) / nudge
+        a, b, c = x - away_x, y - away_y, z - away_z
+        normal_x = (_distance(world, frames, target, a + nudge, b, c, distance + 1e-6) - distance) / nudge
+        normal_y = (_distance(world, frames, target, a, b + nudge, c, distance + 1e-6) - distance) / nudge
+        normal_z = (_distance(world, frames, target, a, b, c + nudge, distance + 1e-6) - distance) / nudge
         found[count, PAIR], found[count, GAP] = pair, gap
         for joint in range(JOINTS):
             along_x, along_y, along_z = _sweep(frames, joint, x, y, z)
@@ -163,20 +170,31 @@ def survey(world: World, q: np.ndarray, within: float, frames: np.ndarray, found
     return count
 
 
+def clearance(
+    world: World, poses: np.ndarray, within: float, times: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each pose, the least gap, m, and the number of its pair; ``within`` and -1 where all gaps are wider.
+
+    ``times``, s, say how far moving obstacles have got at each pose. Without them, it is now.
+    """
+    return _clearance(world, np.ascontiguousarray(poses), np.zeros(len(poses)) if times is None else times, within)
+
+
 @kernel
-def clearance(world: World, poses: np.ndarray, within: float) -> tuple[np.ndarray, np.ndarray]:
-    """For each pose, the least gap, m, and the number of its pair; ``within`` and -1 where all gaps are wider."""
+def _clearance(world: World, poses: np.ndarray, times: np.ndarray, within: float) -> tuple[np.ndarray, np.ndarray]:
     frames, found = workspace(world)
     gaps, pairs = np.full(len(poses), within), np.full(len(poses), -1)
     for index in range(len(poses)):
-        for row in range(survey(world, poses[index], within, frames, found)):
+        for row in range(survey(world, poses[index], times[index], within, frames, found)):
             if found[row, GAP] < gaps[index]:
                 gaps[index], pairs[index] = found[row, GAP], int(found[row, PAIR])
     return gaps, pairs
 
 
 @kernel
-def crowding(world: World, poses: np.ndarray, margin: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def crowding(
+    world: World, poses: np.ndarray, times: np.ndarray, margin: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each pose, a cost of coming within ``margin`` m of anything, its gradient, and its Gauss-Newton Hessian.
 
     Each pair costs the square of how far it is inside the margin, in margins: 1 at contact, and linear past that.
@@ -185,7 +203,7 @@ def crowding(world: World, poses: np.ndarray, margin: float) -> tuple[np.ndarray
     cost, gradient = np.zeros(len(poses)), np.zeros((len(poses), JOINTS))
     hessian = np.zeros((len(poses), JOINTS, JOINTS))
     for index in range(len(poses)):
-        for row in range(survey(world, poses[index], margin, frames, found)):
+        for row in range(survey(world, poses[index], times[index], margin, frames, found)):
             depth = 1 - found[row, GAP] / margin
             cost[index] += depth * depth if depth < 1 else 2 * depth - 1
             curvature = 2 / (max(depth, 1.0) * margin * margin)
@@ -194,6 +212,21 @@ def crowding(world: World, poses: np.ndarray, margin: float) -> tuple[np.ndarray
                 for other in range(JOINTS):
                     hessian[index, joint, other] += curvature * found[row, SLOPE + joint] * found[row, SLOPE + other]
     return cost, gradient, hessian
+
+
+@inner_kernel
+def tool_speed(world: World, frames: np.ndarray, velocities: np.ndarray, slope: np.ndarray) -> float:
+    """The speed of ``tool_frame``, m/s, with the links posed in ``frames``. Writes its slope along each velocity."""
+    x, y, z = _place(frames, JOINTS, world.tool[0], world.tool[1], world.tool[2])
+    a, b, c = 0.0, 0.0, 0.0
+    for joint in range(JOINTS):
+        along_x, along_y, along_z = _sweep(frames, joint, x, y, z)
+        a, b, c = a + along_x * velocities[joint], b + along_y * velocities[joint], c + along_z * velocities[joint]
+    speed = sqrt(a * a + b * b + c * c) + 1e-12
+    for joint in range(JOINTS):
+        along_x, along_y, along_z = _sweep(frames, joint, x, y, z)
+        slope[joint] = (a * along_x + b * along_y + c * along_z) / speed
+    return speed
 
 
 @kernel

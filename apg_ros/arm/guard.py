@@ -7,7 +7,19 @@ passes, the arm brakes, along a path that was checked a tick ago.
 
 import numpy as np
 
-from apg_ros.arm.geometry import ACCELERATION, GAP, JOINTS, PAIR, SLOPE, SPEED, World, survey, workspace
+from apg_ros.arm.geometry import (
+    ACCELERATION,
+    GAP,
+    JOINTS,
+    PAIR,
+    SLOPE,
+    SPEED,
+    World,
+    pose_links,
+    survey,
+    tool_speed,
+    workspace,
+)
 from apg_ros.arm.response import (
     DECAY,
     DELAY,
@@ -29,6 +41,7 @@ from apg_ros.jit import inner_kernel, kernel
 PASSED, BENT, BRAKED = range(3)  # verdicts
 LONGEST_STOP = 400  # ticks
 LOOKOUT = 0.06  # m beyond the margin that each check sees; more means fewer but dearer checks
+PARKED = 20  # ticks for which the stopped arm must stay clear of moving obstacles
 ATTEMPTS = 4
 WORSE_GAIN, WORSE_LAG = 1.3, 0.1  # and the longest delay: the arm that is assumed until the model is trusted
 
@@ -54,7 +67,7 @@ def _stopping_path(
     held: int,
     path: np.ndarray,
 ) -> int:
-    """Write the poses of ``arm`` as it obeys ``command`` for ``held`` ticks and then brakes. Returns how many.
+    """Write the poses of ``arm`` from now, as it obeys ``command`` for ``held`` ticks and brakes. Returns how many.
 
     The braking commands are those that the guard would send, going by ``model``.
     """
@@ -66,7 +79,7 @@ def _stopping_path(
         position, velocity, promised = state[Q, joint], state[VELOCITY, joint], state[PROMISED, joint]
         for age in range(HISTORY):
             sent[HISTORY - 1 - age] = state[SENT + age, joint]
-        tick = 0
+        tick, path[0, joint] = 0, position
         while tick < LONGEST_STOP:
             low, high = command_window(model, joint, most, promised)
             now = sent[HISTORY + tick] = command[joint] if tick < held else min(max(0.0, low), high)
@@ -74,11 +87,11 @@ def _stopping_path(
             acting, earlier = sent[HISTORY + tick - delay], sent[HISTORY + tick - delay - 1]
             travel, change = respond(arm, joint, most, velocity, acting, earlier)
             position, velocity = position + travel, velocity + change
-            path[tick, joint] = position
             tick += 1
+            path[tick, joint] = position
             if tick > delay + held and acting == 0 and abs(velocity) < 1e-3:
                 break
-        rests[joint], length = tick, max(length, tick)
+        rests[joint], length = tick + 1, max(length, tick + 1)
     for joint in range(JOINTS):
         for tick in range(rests[joint], length):
             path[tick, joint] = path[tick - 1, joint]
@@ -87,19 +100,29 @@ def _stopping_path(
 
 @inner_kernel
 def _worst_breach(
-    world: World, path: np.ndarray, floors: np.ndarray, margin: float, frames: np.ndarray, found: np.ndarray,
-    slope: np.ndarray,
-) -> tuple[float, int]:  # fmt: skip
-    """How far any gap along ``path`` falls below its floor, m, and at which tick. Writes that gap's ``slope``."""
+    world: World, path: np.ndarray, began: float, margin: float, scratch: tuple[np.ndarray, ...], slope: np.ndarray
+) -> tuple[float, int]:
+    """How far any gap along ``path`` falls below its floor, m, and after how many ticks. Writes that gap's ``slope``.
+
+    A gap's floor is the margin or, if it is already narrower at the path's first pose, what it is there.
+    """
+    frames, found, floors = scratch
+    for pair in range(len(floors)):
+        floors[pair] = margin
     worst, when, room = 0.0, 0, -1.0
-    for tick in range(len(path)):
+    for tick in range(len(path) + (PARKED if world.obstacle_speed else 0)):
+        pose, before = path[min(tick, len(path) - 1)], path[min(max(tick - 1, 0), len(path) - 1)]
+        room -= world.obstacle_speed * TICK
         for joint in range(JOINTS):
-            room -= world.lever[joint] * abs(path[tick, joint] - path[max(tick - 1, 0), joint])
+            room -= world.lever[joint] * abs(pose[joint] - before[joint])
         if room >= 0:
             continue  # nothing has moved far enough since the last look to matter
         room = LOOKOUT
-        for row in range(survey(world, path[tick], margin + LOOKOUT, frames, found)):
-            spare = found[row, GAP] - floors[int(found[row, PAIR])]
+        for row in range(survey(world, pose, began + tick * TICK, margin + LOOKOUT, frames, found)):
+            pair = int(found[row, PAIR])
+            if tick == 0:
+                floors[pair] = min(margin, found[row, GAP] - 1e-9)
+            spare = found[row, GAP] - floors[pair]
             room = min(room, max(spare, 0.0))
             if -spare > worst:
                 worst, when = -spare, tick
@@ -130,49 +153,73 @@ def _bend(command: np.ndarray, low: np.ndarray, high: np.ndarray, slope: np.ndar
 
 
 @kernel
+def _breach(
+    world: World,
+    arms: np.ndarray,
+    margin: float,
+    reaction: float,
+    time: float,
+    state: np.ndarray,
+    command: np.ndarray,
+    scratch: tuple[np.ndarray, ...],
+    path: np.ndarray,
+    slope: np.ndarray,
+) -> float:
+    """How badly ``command`` fails, or 0 if it is safe. Writes the ``slope`` of the command along which that mends."""
+    # Braking may begin at the next tick, or only when a watchdog finds the commands missing.
+    for held in int(np.ceil(reaction / TICK - 1e-6)), 1:
+        for arm in arms:
+            delay, length = int(arm[0, DELAY]), _stopping_path(arms[0], arm, world.limits, state, command, held, path)
+            # Up to the delay, the path is past changing.
+            breach, when = _worst_breach(world, path[delay:length], time + delay * TICK, margin, scratch, slope)
+            if breach > 0:
+                for joint in range(JOINTS):
+                    # A change of command moves a joint for as long as the joint is still braking.
+                    braking = held * TICK + abs(command[joint]) / world.limits[ACCELERATION, joint]
+                    slope[joint] *= min(braking, when * TICK)
+                return breach
+    return 0.0
+
+
+@kernel
 def guard(
-    world: World, arms: np.ndarray, margin: float, reaction: float, states: np.ndarray, wishes: np.ndarray
+    world: World, arms: np.ndarray, margin: float, reaction: float, time: float, states: np.ndarray, wishes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each arm state, a safe command near the wished one, rad/s, and a verdict. ``arms`` comes from ``suspects``.
 
     No gap may fall below ``margin`` m. A gap that is already narrower may not shrink, so there is always a way out.
-    The command is taken to last ``reaction`` s, since the next one may come late.
+    The command may last for up to ``reaction`` s. ``time``, s, says how far moving obstacles have got.
     """
-    model, limits, held = arms[0], world.limits, int(np.ceil(reaction / TICK - 1e-6))
+    model, limits = arms[0], world.limits
     frames, found = workspace(world)
-    floors, path = np.empty(len(found)), np.empty((LONGEST_STOP, JOINTS))
+    scratch, path = (frames, found, np.empty(len(found))), np.empty((LONGEST_STOP + 1, JOINTS))
     low, high, slope, brake = np.empty(JOINTS), np.empty(JOINTS), np.empty(JOINTS), np.empty(JOINTS)
     commands, verdicts = np.empty((len(states), JOINTS)), np.full(len(states), BRAKED)
+    slowness = np.empty(JOINTS)
+    for joint in range(JOINTS):
+        slowness[joint] = min(-model[joint, DECAY] / (model[joint, FIRST] + model[joint, SECOND]), 1.0)
+    top_speed = world.tool_speed * slowness.min()
     for index in range(len(states)):
         state, command, sound = states[index], commands[index], True
+        pose_links(world.origins, state[Q], frames)
+        share = min(top_speed / tool_speed(world, frames, wishes[index], slope), 1.0)
         for joint in range(JOINTS):
             least, most = command_window(model, joint, limits[ACCELERATION, joint] * TICK, state[PROMISED, joint])
-            slowness = -model[joint, DECAY] / (model[joint, FIRST] + model[joint, SECOND])
-            fastest = limits[SPEED, joint] * min(slowness, 1.0)
+            fastest = limits[SPEED, joint] * slowness[joint]
             low[joint], high[joint] = min(max(-fastest, least), most), max(min(fastest, most), least)
-            command[joint] = min(max(wishes[index, joint], low[joint]), high[joint])
+            command[joint] = min(max(share * wishes[index, joint], low[joint]), high[joint])
             brake[joint] = min(max(0.0, least), most)
             sound = sound and np.isfinite(wishes[index, joint] + state[Q, joint] + state[VELOCITY, joint])
-        for pair in range(len(floors)):
-            floors[pair] = margin
-        for row in range(survey(world, state[Q], margin, frames, found)):
-            floors[int(found[row, PAIR])] = found[row, GAP] - 1e-9
         for attempt in range(ATTEMPTS if sound else 0):
-            breach, when = 0.0, 0
-            for suspect in range(len(arms)):
-                length = _stopping_path(model, arms[suspect], limits, state, command, held, path)
-                breach, when = _worst_breach(world, path[:length], floors, margin, frames, found, slope)
-                if breach > 0:
-                    when -= int(arms[suspect, 0, DELAY])
-                    break
+            pose_links(world.origins, state[Q], frames)
+            breach = tool_speed(world, frames, command, slope) - 1.001 * top_speed
+            for joint in range(JOINTS):
+                slope[joint] = -slope[joint]
+            if breach <= 0:
+                breach = _breach(world, arms, margin, reaction, time, state, command, scratch, path, slope)
             if breach == 0:
                 verdicts[index] = BENT if attempt else PASSED
-                break
-            for joint in range(JOINTS):
-                # A change of command moves a joint for as long as the joint is still braking.
-                braking = held * TICK + abs(command[joint]) / limits[ACCELERATION, joint]
-                slope[joint] *= min(braking, max(when + 1, 0) * TICK)
-            if not _bend(command, low, high, slope, 1.1 * breach + 1e-4):
+            if breach == 0 or not _bend(command, low, high, slope, 1.1 * breach + 1e-4):
                 break
         if verdicts[index] == BRAKED:
             for joint in range(JOINTS):

@@ -13,18 +13,20 @@ MOST_OBSTACLES = 2000
 
 @dataclass(frozen=True, eq=False)
 class Obstacle:
-    """A solid in ``base_link``. A cylinder's axis is its own z."""
+    """A solid in ``base_link`` or, if the arm holds it, in ``tool_frame``. A cylinder's axis is its own z."""
 
     name: str
     shape: Shape
     position: np.ndarray  # (3,) m, of its centre
     size: np.ndarray  # (3,) m, its full extent along its own axes: diameters, for round things
     rotation: np.ndarray = field(default_factory=lambda: np.eye(3))
+    velocity: np.ndarray = field(default_factory=lambda: np.zeros(3))  # m/s
+    held: bool = False
 
 
 def alike(first: Sequence[Obstacle], second: Sequence[Obstacle], tolerance: float) -> bool:
     """Whether two lists hold the same obstacles, with no surface moved by much more than ``tolerance`` m."""
-    if [obstacle.shape for obstacle in first] != [obstacle.shape for obstacle in second]:
+    if [(each.shape, each.held) for each in first] != [(each.shape, each.held) for each in second]:
         return False
     one, other = (
         np.array([[obstacle.position, *(obstacle.rotation * obstacle.size / 2)] for obstacle in obstacles])

@@ -11,10 +11,10 @@ from apg_ros.resources import resource
 
 RATE = 40.0  # Hz: the arm takes one command a tick, and no more
 TICK = 1 / RATE  # s
-BASE_FRAME = "base_link"
+BASE_FRAME, TOOL_FRAME = "base_link", "tool_frame"
 URDF = "urdf/gen3_lite.urdf"
-# Links are numbered from the base. These pairs can touch; all others are neighbours or too far apart.
-SELF_COLLISION_PAIRS = ((0, 3), (0, 4), (0, 5), (0, 6), (1, 4), (1, 5), (1, 6), (2, 5), (2, 6))
+# Links are numbered from the base. These pairs can touch, the last if something is held; no others can.
+SELF_COLLISION_PAIRS = ((0, 3), (0, 4), (0, 5), (0, 6), (1, 4), (1, 5), (1, 6), (2, 5), (2, 6), (3, 6))
 LINKS_ON_TABLE = 2  # the base and the shoulder stand on the table, and cannot hit it
 
 
@@ -25,7 +25,7 @@ class Robot:
     joints: tuple[str, ...]
     links: tuple[str, ...]
     origins: np.ndarray  # (6, 3, 4): each joint's frame in its parent link, as [rotation | position]
-    tool: np.ndarray  # (3,) m: tool_frame in the last link
+    tool: np.ndarray  # (3, 4): tool_frame in the last link
     spheres: tuple[np.ndarray, ...]  # for each link, rows of x, y, z, radius in m in that link's frame
     position_limit: np.ndarray  # rad, the same either way
     speed_limit: np.ndarray  # rad/s
@@ -52,7 +52,7 @@ def gen3_lite() -> Robot:
         joints=tuple(joint.attrib["name"] for joint in joints),
         links=tuple(link.attrib["name"] for link in links),
         origins=np.array([origin(joint) for joint in joints]),
-        tool=np.array(_numbers(urdf, "joint[@name='tool_frame_joint']/origin", "xyz")),
+        tool=origin(urdf.findall("joint[@name='tool_frame_joint']")[0]),
         spheres=tuple(np.array([sphere(collision) for collision in link.iter("collision")]) for link in links),
         position_limit=limit("upper"),
         speed_limit=limit("velocity"),

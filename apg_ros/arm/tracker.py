@@ -17,7 +17,7 @@ LIVELY = 0.12  # rad/s: once a joint has been seen this fast, the arm has shown 
 
 class Tracker:
     def __init__(self, response: np.ndarray, limits: np.ndarray) -> None:
-        self.response, self._limits = response, limits
+        self.response, self.limits = response, limits
         self.state = at_rest(np.zeros((1, JOINTS)))
         self.trusted = False
         self.suspects = suspects(response, self.trusted)
@@ -40,7 +40,7 @@ class Tracker:
         if age > 0:
             later = self.state.copy()
             later[0, SENT:-1] = self.state[0, SENT + 1 :]  # as it was before the last command went out
-            advance(self.response, self._limits, later, self.state[:, SENT].copy())
+            advance(self.response, self.limits, later, self.state[:, SENT].copy())
             self.state[0, : VELOCITY + 1] += age / TICK * (later - self.state)[0, : VELOCITY + 1]
         self._recent.append(self.state[0].copy())
         self._ticks += 1
@@ -49,7 +49,7 @@ class Tracker:
 
     def send(self, command: np.ndarray) -> None:
         """Take in the command that goes out. Until the next measurement, the state is the model's guess."""
-        advance(self.response, self._limits, self.state, command[None])
+        advance(self.response, self.limits, self.state, command[None])
 
     def _note_case(self) -> None:
         recent = np.array(self._recent)
@@ -72,6 +72,6 @@ class Tracker:
         if self._cases:
             states, commands, ends, allowed = map(np.array, zip(*self._cases, strict=True))
             commands = np.ascontiguousarray(commands.transpose(1, 0, 2))
-            errors = np.abs(replay(self.response, self._limits, states, commands) - ends)
+            errors = np.abs(replay(self.response, self.limits, states, commands) - ends)
             self.error, self.trusted = float(errors[-1].max()), self._seen_moving and bool((errors < allowed).all())
         self.suspects = suspects(self.response, self.trusted)

@@ -1,60 +1,112 @@
 """Packs the robot and its obstacles for the geometry kernels, and names what they find."""
 
 from collections.abc import Sequence
-from functools import cache
+from dataclasses import replace
+from functools import lru_cache
+from math import hypot
 
 import numpy as np
 
-from apg_ros.arm.geometry import LINKS, METRES_PER_RADIAN, World
+from apg_ros.arm.geometry import CENTRE, LINKS, METRES_PER_RADIAN, TRAVELLING, World
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import LINKS_ON_TABLE, SELF_COLLISION_PAIRS, gen3_lite
+from apg_ros.settings import Settings
 
 TABLE = Obstacle("the table", "box", np.array([0.0, 0.0, -1.0]), np.array([20.0, 20.0, 2.0]))
+DOUBT = 0.2  # s: a moving obstacle is taken to be larger by the way that it goes in this time
+HELD_CELL, MOST_HELD_CELLS = 0.02, 8  # m, and cells along a side: the grid of spheres that covers a held object
+
+ArmLimits = tuple[tuple[float, ...], tuple[float, ...]]  # speeds, rad/s, and accelerations, rad/s²
 
 
-def build_world(obstacles: Sequence[Obstacle] = (), speed_scale: float = 1.0, first_link: int = 1) -> World:
-    """The Gen3 Lite on its table among ``obstacles``, allowed ``speed_scale`` of its joint speeds.
+def build_world(
+    obstacles: Sequence[Obstacle] = (),
+    settings: Settings | None = None,
+    reported: ArmLimits | None = None,
+    first_link: int = 1,
+) -> World:
+    """The Gen3 Lite on its table among ``obstacles``, within the URDF's limits and any ``reported`` by the arm.
 
     Links before ``first_link`` are not measured against obstacles: no motion changes the base's gaps.
     """
-    robot = gen3_lite()
-    tree, skip, roots, lever = _body()
+    robot, settings = gen3_lite(), settings or Settings()
+    cell, limits = settings.cell, np.array([robot.speed_limit, robot.acceleration_limit])
+    limits = np.minimum(limits * [[settings.reach.speed_scale], [1]], reported or limits)
+    held = [_cover(obstacle) for obstacle in obstacles if obstacle.held]
+    if any(cell.tool_size):
+        held.append(_cover(Obstacle("tool", "box", np.array(cell.tool_offset), np.array(cell.tool_size))))
+    tree, skip, roots, lever = _body(np.concatenate(held).tobytes() if held else b"")
+    table = replace(TABLE, position=TABLE.position + np.array([0, 0, cell.table_height]))
+    rows = np.array([_row(table, LINKS_ON_TABLE), *(_row(each, first_link) for each in obstacles if not each.held)])
     return World(
         origins=robot.origins,
-        tool=robot.tool,
+        tool=robot.tool[:, 3].copy(),
         tree=tree,
         skip=skip,
         roots=roots,
         link_pairs=np.array(SELF_COLLISION_PAIRS),
         lever=lever,
-        limits=np.array([robot.position_limit, speed_scale * robot.speed_limit, robot.acceleration_limit]),
-        obstacles=np.array([_row(TABLE, LINKS_ON_TABLE), *(_row(obstacle, first_link) for obstacle in obstacles)]),
+        limits=np.vstack([robot.position_limit, limits]),
+        obstacles=rows,
+        obstacle_speed=float(np.linalg.norm(rows[:, TRAVELLING:], axis=1).max()),
+        tool_speed=settings.guard.tool_speed,
     )
+
+
+def world_after(world: World, elapsed: float) -> World:
+    """The same world, with its time 0 moved on by ``elapsed`` s."""
+    rows = world.obstacles.copy()
+    rows[:, CENTRE : CENTRE + 3] += elapsed * rows[:, TRAVELLING:]
+    return world._replace(obstacles=rows)
+
+
+def obstacle_names(obstacles: Sequence[Obstacle]) -> list[str]:
+    """What to call each row of ``World.obstacles`` in a message."""
+    return [TABLE.name, *(f"'{obstacle.name}'" for obstacle in obstacles if not obstacle.held)]
 
 
 def describe_pair(pair: int, obstacles: Sequence[Obstacle]) -> str:
     """The two things behind a pair's number, such as ``forearm_link and 'shelf'``."""
-    robot = gen3_lite()
-    names = [TABLE.name, *(f"'{obstacle.name}'" for obstacle in obstacles)]
+    robot, names = gen3_lite(), obstacle_names(obstacles)
     if pair < LINKS * len(names):
         return f"{robot.links[pair % LINKS]} and {names[pair // LINKS]}"
     own = [f"{robot.links[first]} and {robot.links[second]}" for first, second in SELF_COLLISION_PAIRS]
     return (own + [f"{joint} and its limit" for joint in robot.joints])[pair - LINKS * len(names)]
 
 
-def _row(obstacle: Obstacle, first_link: int) -> np.ndarray:
+def _row(obstacle: Obstacle, first_link: int) -> list[float]:
+    half, velocity = (obstacle.size / 2).tolist(), obstacle.velocity.tolist()
     # A sphere is a box of no size with rounded corners.
-    extent = [0, 0, 0, obstacle.size[0] / 2] if obstacle.shape == "sphere" else [*obstacle.size / 2, 0]
-    return np.array([*obstacle.position, *obstacle.rotation.ravel(), *extent, obstacle.shape == "cylinder", first_link])
+    *sides, rounding = [0, 0, 0, half[0]] if obstacle.shape == "sphere" else [*half, 0]
+    placement = obstacle.position.tolist() + obstacle.rotation.ravel().tolist()
+    return [
+        *placement,
+        *sides,
+        rounding + DOUBT * hypot(*velocity),
+        obstacle.shape == "cylinder",
+        first_link,
+        *velocity,
+    ]
 
 
-@cache
-def _body() -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+def _cover(held: Obstacle) -> np.ndarray:
+    """Spheres in the last link's frame that cover a held object: one around each cell of a grid over its box."""
+    cells = np.ones(3) if held.shape == "sphere" else np.ceil(held.size / HELD_CELL).clip(1, MOST_HELD_CELLS)
+    radius = held.size[0] / 2 if held.shape == "sphere" else np.linalg.norm(held.size / cells) / 2
+    offsets = ((np.indices(cells.astype(int).tolist()).reshape(3, -1).T + 0.5) / cells - 0.5) * held.size
+    tool = gen3_lite().tool
+    centres = (held.position + offsets @ held.rotation.T) @ tool[:, :3].T + tool[:, 3]
+    return np.column_stack([centres, np.full(len(centres), radius)])
+
+
+@lru_cache(maxsize=8)
+def _body(held_spheres: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     robot = gen3_lite()
+    links = [*robot.spheres[:-1], np.vstack([robot.spheres[-1], np.frombuffer(held_spheres).reshape(-1, 4)])]
     tree: list[np.ndarray] = []
     skip: list[int] = []
-    roots = np.array([_grow(spheres, tree, skip) for spheres in robot.spheres])
-    reach = [float(np.linalg.norm(spheres[:, :3], axis=1).max()) for spheres in robot.spheres]
+    roots = np.array([_grow(spheres, tree, skip) for spheres in links])
+    reach = [float(np.linalg.norm(spheres[:, :3], axis=1).max()) for spheres in links]
     for link in reversed(range(1, LINKS - 1)):
         reach[link] = max(reach[link], reach[link + 1] + float(np.linalg.norm(robot.origins[link, :, 3])))
     return np.array(tree), np.array(skip), roots, np.maximum(reach[1:], METRES_PER_RADIAN)

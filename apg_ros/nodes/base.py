@@ -15,6 +15,7 @@ from rclpy.exceptions import ParameterException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
+from std_srvs.srv import Trigger
 
 from apg_ros.errors import ApgError, InputError
 from apg_ros.settings import Configuration, Parameter
@@ -27,7 +28,7 @@ class TunableNode(Node):
 
     def __init__(self, name: str, groups: Collection[str] = ()) -> None:
         super().__init__(name)
-        self.configuration = Configuration()
+        self.configuration, self._prefix = Configuration(), name  # service names stay put if the node is renamed
         self._tunable = {entry.name: entry for entry in Configuration().parameters() if entry.group in groups}
         # ROS ignores a misspelt name in a parameter file, and only this attribute shows what the file held.
         given = {name: parameter.value for name, parameter in self._parameter_overrides.items()}
@@ -53,6 +54,18 @@ class TunableNode(Node):
         if not (path := self.declare(name, "", description)):
             raise InputError(f"the parameter '{name}' is needed. {description}")
         return Path(path).expanduser()
+
+    def offer(self, name: str, action: Callable[[], str]) -> None:
+        """Serve ``node/name``. The reply holds what ``action`` returns, or the error that it raises."""
+
+        def serve(_: Any, reply: Any) -> Any:
+            try:
+                reply.message, reply.success = action(), True
+            except ApgError as error:
+                reply.message = str(error)
+            return reply
+
+        self.create_service(Trigger, f"{self._prefix}/{name}", serve)
 
     def every(self, period: float, callback: Callable[[], None]) -> None:
         """Call back on steady time, which runs whatever ``/clock`` does."""

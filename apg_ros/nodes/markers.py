@@ -8,7 +8,7 @@ from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
 from apg_ros.arm.obstacle import MOST_OBSTACLES, ROUND_AXES, Obstacle, Shape
-from apg_ros.arm.robot import BASE_FRAME
+from apg_ros.arm.robot import BASE_FRAME, TOOL_FRAME
 from apg_ros.arm.rotations import quaternion_from_rotation, rotation_from_quaternion
 from apg_ros.errors import InputError
 
@@ -69,7 +69,9 @@ class MarkerScene:
 def _solids(marker: Marker) -> list[Obstacle]:
     name = marker.text or f"{marker.ns}/{marker.id}"
     what = f"the obstacle '{name}'"
-    check_frame(marker.header.frame_id, what)
+    held = marker.header.frame_id == TOOL_FRAME
+    if not held:
+        check_frame(marker.header.frame_id, what)
     shape = (SHAPES | LISTS).get(marker.type)
     if shape is None:
         raise InputError(f"{what} has the marker type {marker.type}; use cubes, spheres, cylinders or their lists")
@@ -86,7 +88,7 @@ def _solids(marker: Marker) -> list[Obstacle]:
     round_axes = ROUND_AXES[shape]
     size[:round_axes] = size[:round_axes].max(initial=0)
     rotation = rotation_from_quaternion(quaternion) if quaternion.any() else np.eye(3)
-    return [Obstacle(name, shape, origin + rotation @ offset, size, rotation) for offset in offsets]
+    return [Obstacle(name, shape, origin + rotation @ offset, size, rotation, held=held) for offset in offsets]
 
 
 def obstacle_markers(obstacles: tuple[Obstacle, ...]) -> MarkerArray:

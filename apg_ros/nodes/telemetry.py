@@ -22,7 +22,7 @@ class Telemetry:
         self._metrics = node.create_publisher(Float64MultiArray, topics.METRICS, 10)
         self._curve = node.create_publisher(Float64MultiArray, topics.LEARNING_CURVE, topics.LATCHED)
         self._paths = node.create_publisher(MarkerArray, topics.PATHS, topics.LATCHED)
-        self._said, self._choice, self._lesson = ("", ""), supervisor.choice, supervisor.lesson
+        self._said, self._choice, self._lesson = ("", ""), supervisor.repertoire.choice, supervisor.repertoire.lesson
         self._ticks, self._verdict = 0, 0
 
     def publish(self) -> None:
@@ -30,8 +30,8 @@ class Telemetry:
         supervisor, situation = self._supervisor, self._supervisor.situation
         tracker, status = supervisor.controller.tracker, supervisor.status
         self._ticks, self._verdict = self._ticks + 1, max(self._verdict, supervisor.controller.verdict)
-        if supervisor.lesson is not self._lesson:
-            self._lesson = supervisor.lesson
+        if supervisor.repertoire.lesson is not self._lesson:
+            self._lesson = supervisor.repertoire.lesson
             self._curve.publish(topics.matrix_message(np.array(self._lesson.curve), "update", "cost, critic loss"))
         if status != self._said[0]:
             self._status.publish(String(data=status))
@@ -39,12 +39,12 @@ class Telemetry:
             self._said = status, supervisor.reason
             level = {"fault": ERROR, "blocked": WARN}.get(status, OK)
             self._node.diagnose(
-                level, ": ".join(self._said), detours=len(supervisor.adapter), model_trusted=tracker.trusted
+                level, ": ".join(self._said), detours=len(supervisor.repertoire.adapter), model_trusted=tracker.trusted
             )
         if situation is None:
             return
-        if supervisor.choice and supervisor.choice is not self._choice:
-            choice = self._choice = supervisor.choice
+        if supervisor.repertoire.choice and supervisor.repertoire.choice is not self._choice:
+            choice = self._choice = supervisor.repertoire.choice
             paths = (tool_position(situation.world, path.copy())[0] for path in (choice.policy_path, choice.path))
             self._paths.publish(path_markers(next(paths), next(paths), situation.goal.position))
         if self._ticks % METRICS_EVERY == 0:

@@ -27,10 +27,13 @@ Adapter = tuple[Detour, ...]  # with none, its output is the black box's
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    actor: Network | None  # None: the policy alone
+    place: int | None  # of the chosen detour in the adapter; None for the policy alone
     arrives: bool  # in the model, under the guard
     path: np.ndarray  # (samples, 6) rad, as predicted
     policy_path: np.ndarray  # the same for the policy alone and unguarded
+
+    def actor(self, adapter: Adapter) -> Network | None:
+        return None if self.place is None else adapter[self.place].actor
 
 
 def policy_forecast(situation: Situation, response: np.ndarray, states: np.ndarray) -> Forecast:
@@ -43,14 +46,21 @@ def policy_forecast(situation: Situation, response: np.ndarray, states: np.ndarr
     return alone
 
 
-def choose(situation: Situation, response: np.ndarray, adapter: Adapter, state: np.ndarray) -> Choice:
-    """The policy, wherever its own path is clear; else the detour that arrives soonest; else the policy after all."""
+def choose(
+    situation: Situation, response: np.ndarray, adapter: Adapter, state: np.ndarray, in_use: Detour | None = None
+) -> Choice:
+    """The policy, wherever its own path is clear; else the detour in use, if it arrives; else the soonest.
+
+    If none arrives, the choice is the policy after all.
+    """
     alone = policy_forecast(situation, response, state)
-    best, actor = alone, None
-    if np.isinf(alone.arrivals[0]):
-        for detour in adapter:
-            if detour.serves(situation):
-                tried = forecast(situation, response, detour.actor, state)
-                if tried.arrivals[0] < best.arrivals[0]:
-                    best, actor = tried, detour.actor
-    return Choice(actor, bool(np.isfinite(best.arrivals[0])), best.paths[:, 0], alone.paths[:, 0])
+    best, chosen = alone, None
+    serving = [detour for detour in adapter if detour.serves(situation)] if np.isinf(alone.arrivals[0]) else []
+    for detour in sorted(serving, key=lambda detour: detour is not in_use):
+        tried = forecast(situation, response, detour.actor, state)
+        if tried.arrivals[0] < best.arrivals[0]:
+            best, chosen = tried, detour
+            if detour is in_use:
+                break
+    place = adapter.index(chosen) if chosen else None
+    return Choice(place, bool(np.isfinite(best.arrivals[0])), best.paths[:, 0], alone.paths[:, 0])

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from apg_ros.arm.geometry import JOINTS, POSITION, clearance, distance_to_obstacle
+from apg_ros.arm.geometry import JOINTS, POSITION, TRAVELLING, clearance, distance_to_obstacle
 from apg_ros.arm.response import at_rest
 from apg_ros.arm.robot import gen3_lite
-from apg_ros.arm.world import TABLE
+from apg_ros.arm.world import obstacle_names
 from apg_ros.learning.network import Network
 from apg_ros.reach.adapter import Adapter, Detour, policy_forecast
 from apg_ros.reach.forecast import forecast
@@ -19,6 +19,7 @@ from apg_ros.reach.stride import SIZE
 from apg_ros.reach.task import ReachTask
 
 TEST_STARTS, PRACTICE_STARTS = 40, 200
+LEAST_SPREAD = 0.08  # rad practised around even a known start, so that the detour serves the next visit too
 RETRIES = 2  # further rounds for a detour that nearly works
 NEARLY_ALL, FRUITLESS = 0.9, 4  # with this share passing, give up the rest after this many attempts that gain nothing
 BLIND_DURATION = 4.0  # s rehearsed when there is no route to go by
@@ -37,10 +38,11 @@ class Lesson:
 def goal_trouble(situation: Situation) -> str:
     """Why no motion could end at the goal, if that is plain; else empty."""
     goal, robot = situation.goal.position, gen3_lite()
-    for index, name in enumerate([TABLE.name, *(f"'{obstacle.name}'" for obstacle in situation.obstacles)]):
-        if distance_to_obstacle(situation.world.obstacles, index, *goal) < 0:
+    for index, name in enumerate(obstacle_names(situation.obstacles)):
+        rows = situation.world.obstacles
+        if distance_to_obstacle(rows, index, *goal) < 0 and not rows[index, TRAVELLING:].any():
             return f"the goal {goal.round(3).tolist()} is inside {name}"
-    longest = np.linalg.norm(robot.origins[1:, :, 3], axis=1).sum() + np.linalg.norm(robot.tool)
+    longest = np.linalg.norm(robot.origins[1:, :, 3], axis=1).sum() + np.linalg.norm(robot.tool[:, 3])
     if np.linalg.norm(goal - robot.origins[0, :, 3]) > longest:
         return f"the goal {goal.round(3).tolist()} is out of the arm's reach"
     return ""
@@ -93,7 +95,7 @@ class _Coach:
 
     def _starts(self, centre: np.ndarray, count: int, lean: float) -> np.ndarray:
         world, offsets = self.situation.world, self.random.uniform(-1, 1, (4 * count, JOINTS))
-        poses = centre + max(self.spread, 0.03) * np.sign(offsets) * np.abs(offsets) ** lean
+        poses = centre + max(self.spread, LEAST_SPREAD) * np.sign(offsets) * np.abs(offsets) ** lean
         poses = poses.clip(-world.limits[POSITION], world.limits[POSITION])
         return poses[clearance(world, poses, self.situation.settings.guard.margin)[1] < 0][:count]
 
@@ -101,7 +103,7 @@ class _Coach:
         """When the arm arrives from each of the test starts ``which``, s."""
         if not which.any():
             return np.empty(0)
-        patience = (1.5 * duration + 2) * self.situation.settings.reach.speed_scale
+        patience = (1.5 * duration + 2) * self.situation.pace
         tried = forecast(self.situation, self.response, actor, at_rest(self.tests[which]), patience=patience)
         miss = float(self.situation.distance(tried.paths[-1]).mean())
         if self.nearest_miss is None or miss < self.nearest_miss[0]:

@@ -19,6 +19,7 @@ REVIEW_EVERY = 4  # ticks between two looks at the progress; the counts below ar
 SETTLING, LINGERING = 5, 20  # at the goal: the least before it counts, and the most spent on the last millimetres
 STALLING = 15  # with no joint moving by more than STALL
 STALL = 0.01  # rad
+DITHER = 0.008  # rad/s, added in practice so that the model sees more than one smooth motion
 DEAF = 10  # with a joint steadily commanded that does not follow
 
 
@@ -31,15 +32,20 @@ class Controller:
         self.arrived = self.stuck = False
         self.verdict = PASSED  # the guard's, on the last command
         self._looks: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=STALLING)
+        self._dither, self._random = 0.0, np.random.default_rng(0)
         self._ticks, self._settled, self._distance = 0, 0, np.inf
 
-    def drive(self, actor: Network | None) -> None:
+    def drive(self, actor: Network | None, dither: bool = False) -> None:
         """Head for the goal with this network around the policy, or with the policy alone."""
+        if self.pilot is None or actor is not self.pilot.actor:  # else keep the policy's memory
+            self.engage(Pilot(actor))
+        self._dither = DITHER * dither
+
+    def engage(self, pilot: Pilot) -> None:
         if self.pilot is None:
             self._looks.clear()
             self._settled, self.arrived, self.stuck = 0, False, False
-        if self.pilot is None or actor is not None or self.pilot.actor is not None:  # else keep the policy's memory
-            self.pilot = Pilot(actor)
+        self.pilot, self._dither = pilot, 0.0
 
     def stop(self) -> None:
         self.pilot, self.verdict = None, PASSED
@@ -50,16 +56,19 @@ class Controller:
         Raises ``InputError`` if the policy fails and ``ArmError`` if the arm does not obey; stop, and call ``rest``.
         """
         tracker = self.tracker
+        tracker.limits = situation.world.limits
         tracker.measure(position, velocity, age)
         if self.pilot is None:
             return self.rest()
         ahead = anticipate(tracker.response, situation.world.limits, tracker.state)
         wish = self.pilot.wish(situation, tracker.response, tracker.state, ahead)
+        if self._dither:
+            wish = wish + self._random.uniform(-self._dither, self._dither, JOINTS)
         command = self.guarded(situation, wish[0])
         self._ticks += 1
         if self._ticks % REVIEW_EVERY == 0:
             self._looks.append((tracker.state[0, Q].copy(), command))
-            self._review(situation, ahead)
+            self._review(situation, ahead, self.pilot.settled(situation, ahead))
         tracker.send(command)
         return command
 
@@ -81,8 +90,8 @@ class Controller:
         state = self.tracker.state[0]
         return bool(np.abs(state[VELOCITY]).max() < 0.02 and np.abs(state[VELOCITY + 1 :]).max() < 1e-3)
 
-    def _review(self, situation: Situation, ahead: np.ndarray) -> None:
-        self._settled = self._settled + 1 if situation.settled(ahead)[0] else 0
+    def _review(self, situation: Situation, ahead: np.ndarray, settled: bool) -> None:
+        self._settled = self._settled + 1 if settled else 0
         if self._settled:
             distance = situation.distance(ahead[:, :JOINTS])[0]
             closing, self._distance = distance > 0.002 and self._distance - distance > 0.0002, distance

@@ -37,11 +37,11 @@ def forecast(
     pilot, states = Pilot(actor, len(states)), states.copy()
     arrivals, paths, going = np.full(len(states), np.inf), [states[:, Q].copy()], np.arange(len(states))
     settled, stalled = np.zeros(len(states), int), np.zeros(len(states), int)
-    for tick in range(1, int(patience / situation.settings.reach.speed_scale * RATE)):
+    for tick in range(1, int(patience / situation.pace * RATE)):
         ahead = anticipate(response, world.limits, states)
         wishes = pilot.wish(situation, response, states, ahead)
         if guarded:
-            commands = situation.guard(arms, states, wishes)[0]
+            commands = situation.guard(arms, states, wishes, (tick - 1) * TICK)[0]
         else:
             commands = wishes.clip(-world.limits[SPEED], world.limits[SPEED])
         advance(response, world.limits, states, commands)
@@ -65,5 +65,6 @@ def keeps_clear(situation: Situation, paths: np.ndarray) -> np.ndarray:
     """Which of a forecast's paths are clear enough for the policy to be left alone on them."""
     wanted = situation.settings.reach.policy_clearance + situation.settings.guard.margin / 2
     between = np.concatenate([paths, (paths[1:] + paths[:-1]) / 2])
-    gaps = clearance(situation.world, between.reshape(-1, paths.shape[-1]), wanted)[0].reshape(len(between), -1)
+    times = REVIEW_EVERY * TICK * np.r_[np.arange(len(paths)), np.arange(len(paths) - 1) + 0.5].repeat(paths.shape[1])
+    gaps = clearance(situation.world, between.reshape(len(times), -1), wanted, times)[0].reshape(len(between), -1)
     return gaps.min(axis=0) >= gaps[0] - 1e-6  # a start that is nearer than that need only get no nearer

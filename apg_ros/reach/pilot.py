@@ -32,6 +32,10 @@ class Pilot:
         self._due += (policy.rate if policy.has_memory else min(policy.rate, RATE)) / RATE
         return policy.command(self._action, states[:, Q])
 
+    def settled(self, situation: Situation, ahead: np.ndarray) -> bool:
+        """Whether the one arm that it steers has got where it is going."""
+        return bool(situation.settled(ahead)[0])
+
     def keep(self, arms: np.ndarray) -> None:
         """Go on with only some of the arms."""
         self._action = self._action[arms]

@@ -65,13 +65,20 @@ def find_routes(
 
     routes = []
     for poses in start + FINE @ controls[costs.argsort()]:
-        gaps = clearance(world, poses, situation.settings.guard.margin)[0]
+        duration = _duration(situation, poses)
+        gaps = clearance(world, poses, situation.settings.guard.margin, np.linspace(0, duration, len(poses)))[0]
         if gaps.min() >= gaps[0] - 1e-3 and situation.distance(poses[-1:])[0] < situation.settings.reach.tolerance / 2:
-            steps = len(poses) - 1
-            too_fast = np.abs(np.diff(poses, axis=0)).max(axis=0) * steps / world.limits[SPEED]
-            too_sharp = np.abs(np.diff(poses, 2, axis=0)).max(axis=0) * steps**2 / world.limits[ACCELERATION]
-            routes.append(Route(poses, float(max(too_fast.max(), 0.9 * np.sqrt(too_sharp.max()), 0.5))))
+            routes.append(Route(poses, duration))
     return routes
+
+
+def _duration(situation: Situation, poses: np.ndarray) -> float:
+    """The least time in which the limits let the arm run through ``poses`` evenly, s."""
+    world, steps = situation.world, len(poses) - 1
+    joints = np.abs(np.diff(poses, axis=0)) * steps / world.limits[SPEED]
+    tool = np.linalg.norm(np.diff(tool_position(world, poses)[0], axis=0), axis=1) * steps / world.tool_speed
+    turns = np.abs(np.diff(poses, 2, axis=0)) * steps**2 / world.limits[ACCELERATION]
+    return float(max(joints.max(), tool.max(), 0.9 * np.sqrt(turns.max()), 0.5))
 
 
 def _descend(
@@ -87,15 +94,18 @@ def _descend(
 
     def evaluate(flat: np.ndarray) -> list[np.ndarray]:
         poses = start + basis @ flat.reshape(curves, -1, JOINTS)
-        crowded, pull, curve = crowding(world, poses.reshape(-1, JOINTS), settings.guard.margin + settings.cost.margin)
+        bend = flat @ stiffness
+        duration = ((bend * flat).sum(axis=1) + 1) ** 0.25  # at the acceleration limits, time goes as this root
+        times = np.outer(duration / situation.pace**0.5, np.arange(1, len(basis) + 1) / len(basis)).ravel()
+        crowded, pull, curve = crowding(
+            world, poses.reshape(-1, JOINTS), times, settings.guard.margin + settings.cost.margin
+        )
         pull = pull.reshape(poses.shape) * emphasis[:, None]
         curve = curve.reshape(*poses.shape, JOINTS) * emphasis[:, None, None]
         tools, jacobians = tool_position(world, poses[:, -1].copy())
         miss = tools - situation.goal.position
         pull[:, -1] += 2 * GOAL_WEIGHT * (miss[:, None] @ jacobians)[:, 0]
         curve[:, -1] += 2 * GOAL_WEIGHT * jacobians.transpose(0, 2, 1) @ jacobians
-        bend = flat @ stiffness
-        duration = ((bend * flat).sum(axis=1) + 1) ** 0.25  # at the acceleration limits, time goes as this root
         hurry = (0.5 / duration**3)[:, None]
         cost = duration + crowded.reshape(curves, -1) @ emphasis + GOAL_WEIGHT * np.square(miss).sum(axis=1)
         blocks = (outer.T @ curve.reshape(curves, len(basis), -1)).reshape(curves, *bending.shape, JOINTS, JOINTS)

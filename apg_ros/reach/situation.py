@@ -1,16 +1,20 @@
 """All that is known about one reach, apart from where the arm starts."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
-from apg_ros.arm.geometry import ACCELERATION, World, tool_position
+from apg_ros.arm.geometry import ACCELERATION, SPEED, World, tool_position
 from apg_ros.arm.guard import guard
 from apg_ros.arm.obstacle import Obstacle
-from apg_ros.arm.world import build_world
+from apg_ros.arm.robot import gen3_lite
+from apg_ros.arm.world import ArmLimits, build_world, world_after
 from apg_ros.files.policy import Goal, Policy
 from apg_ros.settings import Settings
+
+BRISK_TOOL = 0.5  # m/s: what the tool reaches when nothing holds it back
+_build_world = lru_cache(maxsize=4)(build_world)
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,14 +23,26 @@ class Situation:
     goal: Goal
     obstacles: tuple[Obstacle, ...]
     settings: Settings
+    reported_limits: ArmLimits | None = None  # by the arm itself
+    elapsed: float = 0.0  # s since the obstacles were where they say
 
     @cached_property
     def world(self) -> World:
-        return build_world(self.obstacles, self.settings.reach.speed_scale)
+        world = _build_world(self.obstacles, self.settings, self.reported_limits)
+        return world_after(world, self.elapsed) if self.elapsed else world
 
-    def guard(self, suspects: np.ndarray, states: np.ndarray, wishes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Safe commands, and the guard's verdicts."""
-        return guard(self.world, suspects, self.settings.guard.margin, self.settings.guard.reaction, states, wishes)
+    @cached_property
+    def pace(self) -> float:
+        """Roughly, the share of its full speed at which the arm is allowed to move."""
+        joint_share = (self.world.limits[SPEED] / gen3_lite().speed_limit).min()
+        return float(min(joint_share, self.world.tool_speed / BRISK_TOOL))
+
+    def guard(
+        self, suspects: np.ndarray, states: np.ndarray, wishes: np.ndarray, time: float = 0.0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Safe commands, and the guard's verdicts, ``time`` s from now."""
+        settings = self.settings.guard
+        return guard(self.world, suspects, settings.margin, settings.reaction, time, states, wishes)
 
     def distance(self, poses: np.ndarray) -> np.ndarray:
         """From the tool to the goal at each pose, m."""

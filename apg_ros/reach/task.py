@@ -9,6 +9,7 @@ from apg_ros.reach.stride import DURATION, LAST_COMMAND, MOTION, POSE, SIZE, str
 NEAR_GOAL = 0.04  # m: within this, the cost falls steeply, so that arriving counts for more than coming close
 ARRIVAL_WEIGHT = 0.3  # m
 STOP_MARGIN = 0.6  # share of the margin that is kept along the path on which the arm would brake
+HASTE, HASTE_WEIGHT = 0.9, 3.0  # share of the tool's speed limit that is free, and the cost of going twice that
 PROBE = 0.02  # rad or rad/s: wide enough to see past a rough policy's kinks
 
 
@@ -49,17 +50,27 @@ class ReachTask:
         steepness = weights.goal * (1 + ARRIVAL_WEIGHT * NEAR_GOAL / (distance + NEAR_GOAL) ** 2) / distance
         along_state[..., POSE] = ((steepness[:, None] * error)[:, None] @ jacobians).reshape(poses.shape)
 
+        jacobians = jacobians.reshape(*cost.shape, 3, JOINTS)
+        tool_velocities = jacobians @ velocities[..., None]
+        haste = np.linalg.norm(tool_velocities, axis=-2) / (HASTE * situation.world.tool_speed)
+        if (excess := np.maximum(haste - 1, 0)).any():  # the guard would cut it; the pose's small part is left out
+            cost += HASTE_WEIGHT * np.square(excess[..., 0])
+            steepness = 2 * HASTE_WEIGHT * excess / np.maximum(haste, 1) / (HASTE * situation.world.tool_speed) ** 2
+            along_state[..., MOTION] = steepness * (tool_velocities * jacobians).sum(axis=-2)
+
         # Each imagined arm looks at another moment of its stride and of its stop, so together they miss nothing.
         moment = ((np.arange(states.shape[1]) + 0.5) / states.shape[1])[:, None]
         stopping = situation.braking_time(velocities)
         braked = np.minimum(stopping, (1 - moment**2) * stopping.max(axis=-1, keepdims=True))
         slowing = braked**2 / 2 * np.sign(velocities) * situation.world.limits[ACCELERATION]
+        began = DURATION * np.arange(len(states))[:, None]
         on_the_way = (moment - 0.5) * DURATION, 0.0, 1.0
         on_the_stop = situation.settings.guard.reaction + braked, slowing, STOP_MARGIN
         for coasting, shortfall, share in on_the_way, on_the_stop:
             margin = situation.settings.guard.margin + share * weights.margin
             looked_at = (poses + velocities * coasting - shortfall).reshape(-1, JOINTS)
-            crowded, gradient, _ = crowding(situation.world, looked_at, margin)
+            times = (began + coasting.max(axis=-1)).ravel()
+            crowded, gradient, _ = crowding(situation.world, looked_at, times, margin)
             cost += weights.obstacle * crowded.reshape(cost.shape)
             along_state[..., POSE] += weights.obstacle * gradient.reshape(poses.shape)
             along_state[..., MOTION] += weights.obstacle * gradient.reshape(poses.shape) * coasting

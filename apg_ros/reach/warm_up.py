@@ -13,14 +13,14 @@ from apg_ros.reach.stride import glide, stride
 def warm_up() -> None:
     world, response, zeros = build_world(), response_of(nominal_fit()), np.zeros((1, 6))
     states = at_rest(zeros)
-    guard(world, suspects(response, trusted=False), 0.01, 0.05, states, zeros)
+    guard(world, suspects(response, trusted=False), 0.01, 0.05, 0.0, states, zeros)
     advance(response, world.limits, states, zeros)
     replay(response, world.limits, states, zeros[None])
     ahead = anticipate(response, world.limits, states)
     glide(response, world.limits, ahead, zeros)
     stride(response, world.limits, ahead, zeros)
     clearance(world, zeros, 0.1)
-    crowding(world, zeros, 0.1)
+    crowding(world, zeros, np.zeros(1), 0.1)
     tool_position(world, zeros)
     distance_to_obstacle(world.obstacles, 0, 0.0, 0.0, 0.0)
 

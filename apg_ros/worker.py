@@ -1,0 +1,49 @@
+"""A process that does a node's slow work, so that the control tick never waits for it."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, ProcessPoolExecutor
+from multiprocessing.connection import wait
+from typing import Any
+
+
+class Worker:
+    """Runs jobs one at a time, in order, after ``prepare(*arguments)``. It never outlives its parent.
+
+    If its process dies, ``submit`` and the futures raise ``BrokenExecutor`` until ``restart``.
+    """
+
+    def __init__(self, prepare: Callable[..., None], *arguments: Any) -> None:
+        self._preparation = prepare, arguments
+        self.restart()
+
+    def restart(self) -> None:
+        context, others = multiprocessing.get_context("spawn"), set(multiprocessing.active_children())
+        self._pool = ProcessPoolExecutor(1, context, _begin, self._preparation)
+        self._pool.submit(os.getpid)  # the pool only starts its process for a job
+        self._processes = set(multiprocessing.active_children()) - others
+
+    def submit(self, job: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        return self._pool.submit(job, *arguments)
+
+    def close(self) -> None:
+        for process in self._processes:
+            process.kill()
+        self._pool.shutdown()
+
+
+def _begin(prepare: Callable[..., None], arguments: tuple[Any, ...]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which stops the arm first
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+    os.nice(5)
+    prepare(*arguments)
+
+
+def _die_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    wait([parent.sentinel])
+    os._exit(0)
