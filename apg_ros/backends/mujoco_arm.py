@@ -8,16 +8,13 @@ import numpy as np
 
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import LINKS_ON_TABLE, SELF_COLLISION_PAIRS, URDF, gen3_lite
-from apg_ros.arm.world import TABLE
-from apg_ros.backends.interface import Reading
-from apg_ros.backends.servo import Servo
+from apg_ros.backends.interface import Reading, body_names
+from apg_ros.backends.servo import SAG, STEP, Servo
 from apg_ros.resources import resource
 from apg_ros.settings import SimSettings
 
-STEP = 0.005  # s
 # The collision spheres stand up to 1 cm proud of the real arm, so a contact only hardens over that depth.
 SOFT_SKIN = [0.0001, 0.95, 0.02, 0.7, 6]
-SAG = 0.05  # rad from a joint's limit to its hard stop
 
 
 class MujocoArm:
@@ -26,11 +23,9 @@ class MujocoArm:
     def __init__(self, obstacles: Sequence[Obstacle], settings: SimSettings) -> None:
         self.model = build_model(obstacles)
         self.data = mujoco.MjData(self.model)
-        robot = gen3_lite()
-        names = {link: link for link in robot.links} | {"world": TABLE.name}
-        names |= {f"obstacle_{index}": f"'{obstacle.name}'" for index, obstacle in enumerate(obstacles)}
+        names = body_names(obstacles, "world")
         self._geom_names = [names[self.model.body(body).name] for body in self.model.geom_bodyid]
-        self._effort, self._servo = robot.effort_limit, Servo(settings, STEP)
+        self._effort, self._servo = gen3_lite().effort_limit, Servo(settings, STEP)
         self._torque, self._owed = np.zeros(6), 0.0
         self._contacts: set[str] = set()
 

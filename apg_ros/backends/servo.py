@@ -8,6 +8,9 @@ import numpy as np
 from apg_ros.arm.robot import gen3_lite
 from apg_ros.settings import SimSettings
 
+STEP = 0.005  # s: one step of physics
+SAG = 0.05  # rad from a joint's limit to its hard stop
+
 
 class Servo:
     """Obeys late, with a gain and a lag, within the speed and acceleration limits. A velocity never expires."""

@@ -1,14 +1,41 @@
 """The simulators, by name."""
 
 from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
 
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.backends.interface import SimulatedArm
+from apg_ros.errors import ArmError, InputError, suggestion
 from apg_ros.settings import SimSettings
+
+SIMULATORS = ("gazebo", "mujoco")
+GAZEBO_MODULES = ("gz.sim", "gz.sim9", "gz.sim8")  # from version 10 on, the name has no number
+NO_GAZEBO = (
+    "Gazebo's Python bindings are not installed. With ROS 2 Jazzy, install ros-jazzy-gz-sim-vendor 0.0.13 or newer; "
+    "without ROS, run 'make setup-gazebo' and use .venv-gazebo/bin/apg"
+)
+
+
+def gazebo_module() -> str | None:
+    """The name of Gazebo's Python bindings, if they are installed."""
+    return next(filter(find_spec, GAZEBO_MODULES), None) if find_spec("gz") else None
 
 
 def open_simulator(name: str, obstacles: Sequence[Obstacle], settings: SimSettings) -> SimulatedArm:
     """Start a simulator. Each is imported only here, since it is slow to load and may not be installed."""
-    from apg_ros.backends.mujoco_arm import MujocoArm
+    if name not in SIMULATORS:
+        raise InputError(f"there is no simulator '{name}'; {suggestion(name, SIMULATORS)}")
+    if name == "mujoco":
+        from apg_ros.backends.mujoco_arm import MujocoArm
 
-    return MujocoArm(obstacles, settings)
+        return MujocoArm(obstacles, settings)
+    from apg_ros.backends.gazebo_arm import GazeboArm
+
+    if not (module := gazebo_module()):
+        raise InputError(NO_GAZEBO)
+    try:
+        gazebo = import_module(module)
+    except ImportError as error:
+        raise ArmError(f"Gazebo is installed, but does not load ({error}); repair it, or use mujoco") from None
+    return GazeboArm(gazebo, obstacles, settings)

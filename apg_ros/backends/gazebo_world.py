@@ -1,0 +1,101 @@
+"""Writes the Gazebo world: the URDF's arm on its table, among obstacles."""
+
+import xml.etree.ElementTree as ET
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from xml.sax.saxutils import escape
+
+from apg_ros.arm.obstacle import Obstacle
+from apg_ros.arm.robot import BASE_FRAME, LINKS_ON_TABLE, SELF_COLLISION_PAIRS, gen3_lite
+from apg_ros.arm.rotations import quaternion_from_rotation
+from apg_ros.backends.servo import SAG, STEP
+from apg_ros.description import robot_description
+
+ARM_MODEL, TABLE_LINK = "gen3_lite", "table"
+# Two shapes collide if their masks share a bit. Each pair of links that can touch has one more bit of its own.
+OBSTACLE_BIT, TABLE_BIT, FIRST_PAIR_BIT = 1, 2, 4
+
+# There is no UserCommands system, so that a window cannot move an obstacle behind the adapter's back.
+WORLD = """<sdf version="1.9"><world name="{name}">
+  <physics name="uncapped" type="dart">
+    <max_step_size>{step}</max_step_size><real_time_factor>0</real_time_factor>
+  </physics>
+  <plugin filename="gz-sim-physics-system" name="gz::sim::systems::Physics"/>
+  <plugin filename="gz-sim-contact-system" name="gz::sim::systems::Contact"/>
+  <plugin filename="gz-sim-scene-broadcaster-system" name="gz::sim::systems::SceneBroadcaster"/>
+  <scene><ambient>0.6 0.6 0.6</ambient><background>0.93 0.94 0.96</background></scene>
+  <light name="sun" type="directional">
+    <direction>0.3 0.5 -1</direction><diffuse>0.9 0.9 0.9 1</diffuse><cast_shadows>true</cast_shadows>
+  </light>
+  <model name="scene"><static>true</static>{solids}</model>
+  <include><uri>{arm}</uri></include>
+</world></sdf>"""
+SOLID = """<link name="{name}">
+  <pose rotation_format="quat_xyzw">{pose}</pose>
+  <collision name="solid"><geometry>{geometry}</geometry>{surface}</collision>
+  <visual name="look">
+    <geometry>{geometry}</geometry><material><ambient>{colour}</ambient><diffuse>{colour}</diffuse></material>
+  </visual>
+</link>"""
+SENSED_LINK = """<gazebo reference="{link}">
+  <self_collide>true</self_collide>
+  <collision>{surface}</collision>
+  <sensor name="skin" type="contact"><contact>{collisions}<topic>{topic}</topic></contact></sensor>
+</gazebo>"""
+
+
+def contact_topic(world: str) -> str:
+    return f"/world/{world}/contacts"
+
+
+def write_world(folder: Path, name: str, obstacles: Sequence[Obstacle]) -> Path:
+    """Write the world ``name`` into ``folder``. Obstacle number n becomes the link ``obstacle_n``."""
+    arm, world = folder / "arm.urdf", folder / "world.sdf"
+    arm.write_text(_arm(contact_topic(name)))
+    plane = "<plane><normal>0 0 1</normal><size>4 4</size></plane>"
+    table = SOLID.format(
+        name=TABLE_LINK, pose="0 0 0 0 0 0 1", geometry=plane, surface=_surface(TABLE_BIT), colour="0.4 0.43 0.47 1"
+    )
+    solids = table + "".join(_obstacle(index, obstacle) for index, obstacle in enumerate(obstacles))
+    world.write_text(WORLD.format(name=name, step=STEP, solids=solids, arm=escape(str(arm))))
+    return world
+
+
+def _arm(topic: str) -> str:
+    urdf, robot = ET.fromstring(robot_description()), gen3_lite()
+    ET.SubElement(urdf, "link", name="world")
+    bolts = ET.SubElement(urdf, "joint", name="bolts", type="fixed")
+    ET.SubElement(bolts, "parent", link="world")
+    ET.SubElement(bolts, "child", link=BASE_FRAME)
+    for limit, reach in zip(urdf.iter("limit"), robot.position_limit + SAG, strict=True):
+        limit.attrib.update(lower=str(-reach), upper=str(reach))
+    for index, link in enumerate(robot.links):
+        mask = OBSTACLE_BIT + TABLE_BIT * (index >= LINKS_ON_TABLE)
+        mask += sum(FIRST_PAIR_BIT << bit for bit, pair in enumerate(SELF_COLLISION_PAIRS) if index in pair)
+        # These are the names that Gazebo gives to a URDF link's collision shapes.
+        names = [f"{link}_collision", *(f"{link}_collision_{n}" for n in range(1, len(robot.spheres[index])))]
+        collisions = "".join(f"<collision>{name}</collision>" for name in names)
+        sensed = SENSED_LINK.format(link=link, surface=_surface(mask), collisions=collisions, topic=topic)
+        urdf.append(ET.fromstring(sensed))
+    return ET.tostring(urdf, encoding="unicode")
+
+
+def _obstacle(index: int, obstacle: Obstacle) -> str:
+    radius, height = obstacle.size[0] / 2, obstacle.size[2]
+    geometry = {
+        "box": f"<box><size>{_words(obstacle.size)}</size></box>",
+        "cylinder": f"<cylinder><radius>{radius}</radius><length>{height}</length></cylinder>",
+        "sphere": f"<sphere><radius>{radius}</radius></sphere>",
+    }[obstacle.shape]
+    pose = _words([*obstacle.position, *quaternion_from_rotation(obstacle.rotation)[[1, 2, 3, 0]]])
+    return SOLID.format(
+        name=f"obstacle_{index}", pose=pose, geometry=geometry, surface=_surface(OBSTACLE_BIT), colour="0.8 0.55 0.25 1"
+    )
+
+
+def _surface(mask: int) -> str:
+    return f"<surface><contact><collide_bitmask>{mask}</collide_bitmask></contact></surface>"
+
+
+def _words(numbers: Iterable[float]) -> str:
+    return " ".join(map(str, numbers))
