@@ -18,16 +18,20 @@ GRIPPER_PARTS = {
 }
 
 
+def ros_package(name: str) -> Path | None:
+    """A ROS package's share folder, if a sourced workspace has it. This is ament's search, without importing ROS."""
+    prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
+    return next(filter(Path.is_dir, (Path(prefix, "share", name).absolute() for prefix in prefixes)), None)
+
+
 def robot_description() -> str:
     urdf = ET.parse(resource(URDF)).getroot()
     *arm, gripper = gen3_lite().links
     parts = [(link, f"{ARM_MESHES}/{link}.STL", "0 0 0", "0 0 0") for link in arm]
     parts += [(gripper, f"{GRIPPER_MESHES}/{name}.STL", *place) for name, place in GRIPPER_PARTS.items()]
-    for prefix in filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)):
-        package = Path(prefix, "share/kortex_description").absolute()
-        if all((package / mesh).is_file() for _, mesh, _, _ in parts):
-            _dress(urdf, package, parts)
-            break
+    package = ros_package("kortex_description")
+    if package and all((package / mesh).is_file() for _, mesh, _, _ in parts):
+        _dress(urdf, package, parts)
     return ET.tostring(urdf, encoding="unicode")
 
 

@@ -30,28 +30,32 @@ def common_arguments(namespace: str) -> list[Argument]:
 
 
 def launch_description(arguments: Sequence[Argument], nodes: Callable[[Mapping[str, str]], Sequence[NodeSpec]]) -> Any:
-    """Declare ``arguments``, and start what ``nodes`` makes of their values. If one node ends, they all do."""
+    """Declare ``arguments``, and start what ``nodes`` makes of their values."""
     # Imported here, so that launch files can be read and tested where these are not installed.
-    from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+    from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, Shutdown
     from launch.launch_description import LaunchDescription
     from launch_ros.actions import Node
+
+    def action(node: NodeSpec, namespace: str, params_file: Path) -> Any:
+        process = {"output": "screen", "on_exit": Shutdown() if node.essential else None}
+        if node.package is None:
+            return ExecuteProcess(cmd=[node.name, *node.arguments], **process)
+        return Node(
+            package=node.package,
+            executable=node.name,
+            namespace=namespace,
+            parameters=[params_file, node.parameters],
+            remappings=list(node.remappings.items()),
+            arguments=list(node.arguments),
+            **process,
+        )
 
     def start(context: Any) -> list[Any]:
         given = context.launch_configurations
         params_file = Path(given["params_file"]).expanduser()
         if not params_file.is_file():  # ROS would only warn, and run with the defaults
             raise InputError(f"params_file: there is no file '{params_file}'")
-        return [
-            Node(
-                package="apg_ros",
-                executable=node.name,
-                namespace=given["namespace"],
-                parameters=[params_file, node.parameters],
-                output="screen",
-                on_exit=Shutdown(),
-            )
-            for node in nodes(given)
-        ]
+        return [action(node, given["namespace"], params_file) for node in nodes(given)]
 
     declared = [
         DeclareLaunchArgument(each.name, default_value=each.default, description=each.description, choices=each.choices)

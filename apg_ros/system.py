@@ -20,17 +20,23 @@ SIM_NAMESPACE, REAL_NAMESPACE = "sim", "gen3_lite"
 
 @dataclass(frozen=True)
 class NodeSpec:
-    """One of this package's nodes, with the parameters that override any parameter file."""
+    """A node, with the parameters that override any parameter file."""
 
-    name: str  # of the node, its executable, and its module in apg_ros.nodes
+    name: str  # of the node, its executable, and for ours its module in apg_ros.nodes
     parameters: dict[str, Any] = field(default_factory=dict)
+    remappings: dict[str, str] = field(default_factory=dict)
+    essential: bool = True  # whether a launch ends when this does
+    package: str | None = "apg_ros"  # None for a program on the PATH that is not a ROS node
+    arguments: tuple[str, ...] = ()
 
     def command(self, namespace: str = "", params_file: str = "") -> list[str]:
-        """The command line that starts it without ``ros2``."""
+        """The command line that starts one of ours without ``ros2``."""
         words = [sys.executable, "-m", f"apg_ros.nodes.{self.name}", "--ros-args", "-r", f"__ns:=/{namespace}"]
         words += ["--params-file", params_file] if params_file else []
         for name, value in self.parameters.items():
             words += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
+        for old, new in self.remappings.items():
+            words += ["-r", f"{old}:={new}"]
         return words
 
 
@@ -45,11 +51,13 @@ def learning_nodes(policy: Path, adapter: str = "", scene: Path | None = None, *
     return [NodeSpec("apg_adapter", parameters), NodeSpec("koopman_model")]
 
 
-def simulation(scene: Path, policy: Path, adapter: str = "") -> list[NodeSpec]:
+def simulation(
+    scene: Path, policy: Path, adapter: str = "", simulator: str = "mujoco", use_sim_time: bool = False
+) -> list[NodeSpec]:
     """A simulated arm in ``scene``, which sets off for the scene's goal by itself."""
     return [
-        *learning_nodes(policy, adapter, scene, enabled=True),
-        NodeSpec("sim_arm", {"scene": str(scene)}),
+        *learning_nodes(policy, adapter, scene, enabled=True, use_sim_time=use_sim_time),
+        NodeSpec("sim_arm", {"scene": str(scene), "simulator": simulator, "use_sim_time": use_sim_time}),
         NodeSpec("scene_publisher", {"scene": str(scene)}),
     ]
 

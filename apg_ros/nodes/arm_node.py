@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import Any
 
 import numpy as np
+from rclpy.time import Time
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 
@@ -21,8 +22,9 @@ LONGEST_STEP = 0.1  # s: after a longer stall, a simulated arm does not try to c
 class ArmNode(TunableNode):
     def __init__(self, name: str, groups: Collection[str] = ()) -> None:
         super().__init__(name, groups)
-        self._moving, self._warning = False, ""
+        self.moving, self._warning = False, ""
         self._contested = False  # from when a second publisher appears, until it has gone and zeros are asked for
+        self.elapsed = 0.0  # s that have passed for the arm
         self._touched: set[str] = set()
 
     def serve(self, arm: Arm) -> None:
@@ -34,7 +36,7 @@ class ArmNode(TunableNode):
         topics.follow(self, Float64MultiArray, topics.COMMANDS, self._on_command, depth=1)
         self._exclusive = [self.resolve_topic_name(topic) for topic in (topics.COMMANDS, topics.JOINT_STATES)]
         self.every(PERIOD, self._step)
-        self.every(0.5, self._report)
+        self.every(0.5, self.report)
 
     def finish(self) -> None:
         try:
@@ -46,11 +48,15 @@ class ArmNode(TunableNode):
         state = JointState(
             name=gen3_lite().joints, position=reading.position.tolist(), velocity=reading.velocity.tolist()
         )
-        state.header.stamp = self.get_clock().now().to_msg()
+        state.header.stamp = self.now().to_msg()
         self._states.publish(state)
         for contact in reading.contacts:
             self._contacts.publish(String(data=contact))
         self._touched.update(reading.contacts)
+
+    def now(self) -> Time:
+        """The time to stamp a joint state with."""
+        return self.get_clock().now()
 
     def rivalry(self) -> str:
         """Why this arm's topics cannot be trusted; empty if each has at most one publisher."""
@@ -61,7 +67,7 @@ class ArmNode(TunableNode):
 
     def _on_command(self, message: Float64MultiArray, info: dict[str, Any]) -> None:
         command, received = topics.read_command(message), topics.arrival_time(info)
-        self._catch_up()
+        self.catch_up()
         if self._yields():
             return
         if command is None:
@@ -70,12 +76,12 @@ class ArmNode(TunableNode):
             self._warning = "stopped: the second publisher has gone; send zeros to go on"
         elif time.monotonic() - received < COMMAND_TIMEOUT:
             self.arm.command(command)
-            self._commanded, self._moving, self._warning = received, bool(command.any()), ""
+            self._commanded, self.moving, self._warning = received, bool(command.any()), ""
             self._contested = False
 
     def _step(self) -> None:
-        self._catch_up()
-        if not self._yields() and self._moving and time.monotonic() - self._commanded > COMMAND_TIMEOUT:
+        self.catch_up()
+        if not self._yields() and self.moving and time.monotonic() - self._commanded > COMMAND_TIMEOUT:
             self._stop(f"stopped: no command for {COMMAND_TIMEOUT:g} s")
         self.publish(self.arm.read())
 
@@ -87,15 +93,18 @@ class ArmNode(TunableNode):
             self._contested, self._warning = True, f"stopped: {rivalry}"
         return bool(rivalry)
 
-    def _catch_up(self) -> None:
+    def catch_up(self) -> None:
+        """Let the arm have the time that has passed."""
         before, self._advanced = self._advanced, time.monotonic()
-        self.arm.advance(min(self._advanced - before, LONGEST_STEP))
+        step = min(self._advanced - before, LONGEST_STEP)
+        self.arm.advance(step)
+        self.elapsed += step
 
     def _stop(self, reason: str) -> None:
         self.arm.command(np.zeros(6))
-        self._moving, self._warning = False, reason
+        self.moving, self._warning = False, reason
 
-    def _report(self) -> None:
+    def report(self) -> None:
         if self._touched:
             self.diagnose(ERROR, f"contact between {'; '.join(sorted(self._touched))}")
             self._touched.clear()

@@ -3,7 +3,6 @@
 import sys
 
 from geometry_msgs.msg import PointStamped
-from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
 from apg_ros.arm.robot import BASE_FRAME
@@ -21,16 +20,15 @@ class SceneNode(TunableNode):
             obstacle_markers(self._scene.obstacles)
         )
         self._goal = self.create_publisher(PointStamped, topics.GOAL, topics.LATCHED)
-        self.create_service(Trigger, "scene_publisher/send_goal", self._send_goal)
+        self.offer("send_goal", self._send_goal)
         if self.declare("send_goal", True, "Whether to publish the goal at start, or only when the service is called."):
-            self._send_goal(Trigger.Request(), Trigger.Response())
+            self._send_goal()
 
-    def _send_goal(self, _: Trigger.Request, reply: Trigger.Response) -> Trigger.Response:
+    def _send_goal(self) -> str:
         goal = PointStamped(point=point(self._scene.goal))
         goal.header.frame_id, goal.header.stamp = BASE_FRAME, self.get_clock().now().to_msg()
         self._goal.publish(goal)
-        reply.success, reply.message = True, f"sent the goal {self._scene.goal.tolist()}"
-        return reply
+        return f"sent the goal {self._scene.goal.tolist()}"
 
 
 def main() -> int:

@@ -3,30 +3,52 @@
 import sys
 from typing import Any
 
-from std_srvs.srv import Trigger
+from rclpy.time import Time
+from rosgraph_msgs.msg import Clock
 
+from apg_ros.backends.servo import STEP
 from apg_ros.backends.simulators import open_simulator
 from apg_ros.files.scene import load_scene
 from apg_ros.nodes.arm_node import ArmNode
 from apg_ros.nodes.base import run
 
+CLOCK = "/clock"
+
 
 class SimArmNode(ArmNode):
+    """With ``use_sim_time``, this node is the source of that time."""
+
     def __init__(self) -> None:
         super().__init__("sim_arm", ["sim"])
         self._scene = load_scene(self.declare_file("scene", "Path of the scene file."), with_trials=False)
-        self._simulator = open_simulator("mujoco", self._scene.obstacles, self.configuration.sim)
+        simulator = self.declare("simulator", "mujoco", "The physics engine: gazebo or mujoco.")
+        self._simulator = open_simulator(simulator, self._scene.obstacles, self.configuration.sim)
         self._simulator.reset(self._scene.start)
-        self.create_service(Trigger, "sim_arm/reset", self._reset)
+        self._clock_out = self.create_publisher(Clock, CLOCK, 1) if self.get_parameter("use_sim_time").value else None
+        self.offer("reset", self._reset)
         self.serve(self._simulator)
+        if self._clock_out:
+            self.every(STEP, self._publish_clock)  # a coarser clock would make the adapter's ticks uneven
 
     def tuned(self, changes: dict[str, Any]) -> None:
         self._simulator.tune(self.configuration.sim)
 
-    def _reset(self, _: Trigger.Request, reply: Trigger.Response) -> Trigger.Response:
+    def now(self) -> Time:
+        return Time(seconds=self.elapsed) if self._clock_out else super().now()
+
+    def rivalry(self) -> str:
+        if self._clock_out and self.count_publishers(self._clock_out.topic_name) > 1:
+            return f"{CLOCK} has a second publisher; end it, or give each simulation a ROS_DOMAIN_ID of its own"
+        return super().rivalry()
+
+    def _publish_clock(self) -> None:
+        assert self._clock_out
+        self.catch_up()
+        self._clock_out.publish(Clock(clock=self.now().to_msg()))
+
+    def _reset(self) -> str:
         self._simulator.reset(self._scene.start)
-        reply.success, reply.message = True, "back at the scene's start"
-        return reply
+        return "back at the scene's start"
 
 
 def main() -> int:

@@ -1,0 +1,28 @@
+"""For an arm that your own velocity controller runs: ros2 launch apg_ros ros2_control.launch.py policy:=FILE"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from apg_ros.launching import BOOLEAN, Argument, common_arguments, launch_description
+from apg_ros.system import NodeSpec, learning_nodes
+
+COMMANDS = "joint_velocity_controller/commands"
+ARGUMENTS = [
+    Argument("policy", None, "Policy file of the black box."),
+    Argument("commands", COMMANDS, "The controller's topic: six velocities, rad/s, for joint_1 to joint_6."),
+    Argument("use_sim_time", "false", "Tick on /clock, for a controller that runs in a simulator.", BOOLEAN),
+    *common_arguments("/"),
+]
+
+
+def nodes(given: Mapping[str, str]) -> list[NodeSpec]:
+    use_sim_time = given["use_sim_time"] == "true"
+    ours = learning_nodes(Path(given["policy"]).expanduser(), given["adapter"], use_sim_time=use_sim_time)
+    ours.append(NodeSpec("command_watchdog"))
+    return [replace(node, remappings={COMMANDS: given["commands"]}) for node in ours]
+
+
+def generate_launch_description() -> Any:
+    return launch_description(ARGUMENTS, nodes)
