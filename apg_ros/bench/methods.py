@@ -1,0 +1,114 @@
+"""The methods that the benchmark compares. Each learns an assignment, if it learns at all, and returns a driver."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from apg_ros.arm.model import nominal_fit, response_of
+from apg_ros.backends.interface import SimulatedArm
+from apg_ros.bench import algorithm_one
+from apg_ros.bench.driving import Assignment, Driver, TimedController, TimedPolicy, ZeroPolicy
+from apg_ros.bench.practice import Practice, ResidualController
+from apg_ros.errors import InputError
+from apg_ros.files.motion import Motion
+from apg_ros.lockstep import adapt, episode, policy_alone, reach
+from apg_ros.reach.adapter import Adapter, Detour
+from apg_ros.reach.situation import Situation
+from apg_ros.reach.warm_up import warm_up
+
+FREE = "free"  # the yardstick for the time to arrive
+
+
+@dataclass(frozen=True)
+class Method:
+    description: str
+    learn: Callable[[Assignment], Driver]
+    changes: Mapping[str, Any] = field(default_factory=dict)  # parameters, on top of the run's own
+    policy: type[TimedPolicy] = TimedPolicy
+    learns: bool = True
+    claims_original: bool = False  # whether the original task is measured, which takes as long as the trials
+    needs: tuple[str, ...] = ()  # modules of the optional extra
+
+
+def load(name: str) -> Method:
+    """The method, with all that it needs imported and compiled: its start-up."""
+    for module in METHODS[name].needs:
+        try:
+            import_module(module)
+        except ImportError as error:
+            raise InputError(
+                f"--methods: '{name}' needs the optional rivals ({error}); install apg_ros[bench], or leave it out"
+            ) from None
+    import_module("apg_ros.backends.mujoco_arm")
+    warm_up()
+    return METHODS[name]
+
+
+def _product(assignment: Assignment, adapter: Adapter, response: np.ndarray) -> Driver:
+    """Drives as ``apg run`` does."""
+    controller = TimedController(response, assignment.ticks)
+    return lambda arm, situation, start: reach(arm, controller, situation, adapter, start)
+
+
+def _unguarded(assignment: Assignment) -> Driver:
+    return policy_alone
+
+
+def _guard(assignment: Assignment) -> Driver:
+    return _product(assignment, (), response_of(nominal_fit()))
+
+
+def _ours(assignment: Assignment) -> Driver:
+    arm, situation, record = assignment.arm, assignment.situation, assignment.episodes.append
+    learned = adapt(arm, situation, assignment.start, assignment.spread, assignment.seed, record=record)
+    return _product(assignment, learned.adapter, response_of(learned.fit))
+
+
+def _algorithm_one(assignment: Assignment) -> Driver:
+    practice = Practice(assignment, algorithm_one.AlgorithmOne(assignment, algorithm_one.Tuning()))
+    detour = Detour(assignment.situation.goal.position, practice.until_passed().actor)
+    return _product(assignment, (detour,), practice.controller.tracker.response)
+
+
+def _sac(assignment: Assignment) -> Driver:
+    from apg_ros.bench.sac import ResidualSac, Tuning
+
+    student = ResidualSac(assignment, Tuning())
+    practice = Practice(assignment, student)
+    residual = practice.until_passed()
+    controller = ResidualController(practice.controller.tracker.response, assignment.ticks)
+
+    def drive(arm: SimulatedArm, situation: Situation, start: np.ndarray) -> Motion:
+        return episode(arm, controller.steer(residual, student.repeat), situation, None, start)
+
+    return drive
+
+
+def _mink(assignment: Assignment) -> Driver:
+    from apg_ros.bench.mink_ik import Tuning, reach_by_mink
+
+    return partial(reach_by_mink, Tuning(), assignment.ticks)
+
+
+METHODS = {
+    FREE: Method("the policy alone, with the obstacles taken away", _unguarded, learns=False),
+    "policy": Method("the policy alone", _unguarded, learns=False),
+    "guard": Method("the policy under the guard", _guard, learns=False, claims_original=True),
+    "ours": Method("what 'apg adapt' and 'apg run' do", _ours, claims_original=True),
+    "frozen": Method("ours, with the model frozen at its prior", _ours, {"koopman.learn": False}),
+    "zeros": Method("ours, with the policy replaced by zeros", _ours, policy=ZeroPolicy),
+    "no-routes": Method("ours, with no route search", _ours, {"learner.routes": 0}),
+    "no-updates": Method("ours, with no APG updates: the imitated route alone", _ours, {"learner.actor_rate": 0}),
+    "algorithm-1": Method("ours, learning by the paper's Algorithm 1", _algorithm_one),
+    "sac": Method(
+        "residual SAC under the guard",
+        _sac,
+        claims_original=True,
+        needs=("apg_ros.bench.sac", "torch._dynamo"),  # torch loads the second with its first optimiser
+    ),
+    "mink": Method("mink in place of the policy", _mink, learns=False, needs=("apg_ros.bench.mink_ik", "daqp")),
+}

@@ -1,0 +1,117 @@
+"""mink's differential inverse kinematics in place of the policy, with its own collision avoidance and no guard."""
+
+import time
+from dataclasses import dataclass
+from itertools import product
+
+import mink
+import mujoco
+import numpy as np
+
+from apg_ros.arm.geometry import JOINTS
+from apg_ros.arm.model import nominal_fit, response_of
+from apg_ros.arm.response import advance, anticipate, at_rest
+from apg_ros.arm.robot import LINKS_ON_TABLE, RATE, SELF_COLLISION_PAIRS, TICK, gen3_lite
+from apg_ros.backends.interface import SimulatedArm
+from apg_ros.backends.mujoco_arm import build_model
+from apg_ros.files.motion import Motion
+from apg_ros.lockstep import LONGEST_MOTION
+from apg_ros.reach.situation import Situation
+
+HULL_CORNERS = 48
+FINGERS_FROM = 0.07  # m along the last link
+AT_REST = round(RATE)  # ticks without motion that end a reach
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The best of those in docs/benchmark.md."""
+
+    pull: float = 1.5  # 1/s: the tool's speed per metre from the goal
+    approach: float = 1.0  # 1/s: the fastest that a gap may close, per metre beyond the least
+    least_gap: float = 0.005  # m
+    lookout: float = 0.2  # m
+    damping: float = 0.05  # m/rad, on a joint that accelerates at 1 rad/s²; slower joints get more
+    limit_acceleration: bool = True
+
+
+class _AccelerationLimit(mink.Limit):
+    """mink has none of its own."""
+
+    def __init__(self) -> None:
+        self.last = np.zeros(JOINTS)  # rad/s
+        self._rows, self._most = np.vstack([np.eye(JOINTS), -np.eye(JOINTS)]), gen3_lite().acceleration_limit * TICK
+
+    def compute_qp_inequalities(self, configuration: mink.Configuration, dt: float) -> mink.Constraint:
+        return mink.Constraint(self._rows, dt * np.concatenate([self._most + self.last, self._most - self.last]))
+
+
+def reach_by_mink(
+    tuning: Tuning, ticks: list[float], arm: SimulatedArm, situation: Situation, start: np.ndarray
+) -> Motion:
+    """One motion from ``start``. mink is given the pose that its command will meet on the nominal arm."""
+    robot, (model, pairs) = gen3_lite(), hull_model(situation)
+    configuration, acceleration = mink.Configuration(model), _AccelerationLimit()
+    goal = mink.FrameTask("tool_frame", "site", position_cost=1.0, orientation_cost=0.0, gain=tuning.pull * TICK)
+    goal.set_target(mink.SE3.from_translation(situation.goal.position))
+    tasks = [goal, mink.DampingTask(model, tuning.damping / np.minimum(robot.acceleration_limit, 1))]
+    limits = [
+        mink.ConfigurationLimit(model, gain=tuning.approach * TICK, min_distance_from_limits=0.1),
+        mink.VelocityLimit(model, dict(zip(robot.joints, robot.speed_limit, strict=True))),
+        # This limit divides its gain by the time step, and then bounds a displacement with it.
+        mink.CollisionAvoidanceLimit(model, pairs, tuning.approach * TICK**2, tuning.least_gap, tuning.lookout),
+        *[acceleration] * tuning.limit_acceleration,
+    ]
+    arm.reset(start)
+    response, state, motion, resting = response_of(nominal_fit()), at_rest(start[None]), Motion(), 0
+    while resting < AT_REST and len(motion.times) < LONGEST_MOTION * RATE:
+        reading = arm.read()
+        state[0, :2] = reading.position, reading.velocity
+        pose, acceleration.last = anticipate(response, situation.world.limits, state)[0, : 2 * JOINTS].reshape(2, -1)
+        began = time.perf_counter()
+        configuration.update(pose)
+        try:
+            command = mink.solve_ik(configuration, tasks, TICK, "daqp", limits=limits)
+        except mink.NoSolutionFound:
+            command = np.zeros(JOINTS)
+        ticks.append(time.perf_counter() - began)
+        advance(response, situation.world.limits, state, command[None])
+        motion.add(reading.time, reading.position, command)
+        motion.contacts.update(reading.contacts)
+        resting = resting + 1 if np.abs(reading.velocity).max() < 0.005 else 0
+        arm.command(command)
+        arm.advance(TICK)
+    return motion
+
+
+def hull_model(situation: Situation) -> tuple[mujoco.MjModel, list[tuple[list[int], list[int]]]]:
+    """The scene with a convex hull for each link and finger, and the groups of its geoms that must keep apart.
+
+    On the product's 156 spheres, mink would take many times as long.
+    """
+    robot, simulated, spec = gen3_lite(), build_model(situation.obstacles), mujoco.MjSpec()
+    spec.compiler.degree = False
+    spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[2, 2, 1])
+    for index in range(len(situation.obstacles)):
+        body = simulated.body(f"obstacle_{index}")
+        geom = simulated.geom(body.geomadr[0])
+        spec.worldbody.add_geom(type=geom.type[0], size=geom.size, pos=body.pos, quat=body.quat)
+    directions = np.array([corner for corner in product((-1, 0, 1), repeat=3) if any(corner)], float)
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    body = spec.worldbody
+    for index, (link, spheres) in enumerate(zip(robot.links, robot.spheres, strict=True)):
+        body = body.add_body(name=link, pos=simulated.body(link).pos, quat=simulated.body(link).quat)
+        if index:
+            body.add_joint(name=robot.joints[index - 1], range=robot.position_limit[index - 1] * np.array([-1, 1]))
+        sides = np.sign(spheres[:, 1]).astype(int) * (spheres[:, 2] > FINGERS_FROM) * (index == JOINTS)
+        for side in np.unique(sides):
+            part = spheres[sides == side, None]
+            corners = (part[..., :3] + part[..., 3:] * directions).ravel()
+            mesh = spec.add_mesh(name=f"{link} {side}", uservert=corners, maxhullvert=HULL_CORNERS)
+            body.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=mesh.name)
+    body.add_site(name="tool_frame", pos=simulated.body("tool_frame").pos)
+    model = spec.compile()
+    table, *obstacles = mink.get_body_geom_ids(model, 0)
+    links = [mink.get_body_geom_ids(model, model.body(link).id) for link in robot.links]
+    pairs = [(link, obstacles) for link in links[1:]] + [(link, [table]) for link in links[LINKS_ON_TABLE:]]
+    return model, pairs + [(links[one], links[other]) for one, other in SELF_COLLISION_PAIRS]

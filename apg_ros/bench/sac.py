@@ -1,0 +1,110 @@
+"""Residual SAC from Stable-Baselines3, under the product's guard."""
+
+from dataclasses import dataclass
+
+import gymnasium
+import numpy as np
+import torch
+from stable_baselines3 import SAC
+from stable_baselines3.common.logger import Logger
+
+from apg_ros.arm.geometry import JOINTS, crowding, tool_position
+from apg_ros.bench.driving import Assignment
+from apg_ros.bench.practice import Residual
+from apg_ros.reach.rehearsal import TYPICAL
+from apg_ros.reach.situation import Situation
+from apg_ros.reach.stride import MOTION, POSE, SIZE
+
+OBSERVED = 4 * JOINTS + 4
+SENSED = 0.06  # m: obstacles nearer than this show in the observation and the reward
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The best of those in docs/benchmark.md."""
+
+    bound: float = 0.6  # rad/s: the largest residual
+    fade: float = 0.08  # m from the goal within which the residual dies away, so that the policy can settle
+    repeat: int = 12  # ticks
+    updates: int = 2  # after each step
+    warm_up: int = 100  # steps before the first update
+    discount: float = 0.9
+    rate: float = 2e-3
+    width: int = 64
+    batch: int = 128
+    temperature: float = 0.05  # at first; it then tunes itself
+    # The reward, each step: metres gained on the goal, being there, and nearness to obstacles.
+    progress: float = 10.0
+    arrival: float = 1.0
+    crowding: float = 0.2
+
+
+class _Spaces(gymnasium.Env):
+    """Only tells SAC its sizes. The control loop calls the learner, where an environment would be called by it."""
+
+    observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (OBSERVED,))
+    action_space = gymnasium.spaces.Box(-1, 1, (JOINTS,))
+
+
+class ResidualSac:
+    """A ``Student``. It sees the state that its command will meet, the policy's command, the goal and what is near."""
+
+    def __init__(self, assignment: Assignment, tuning: Tuning) -> None:
+        torch.set_num_threads(1)
+        self._centre, self._tuning, self.repeat = assignment.start, tuning, tuning.repeat
+        self._sac = SAC(
+            "MlpPolicy",
+            _Spaces(),
+            learning_rate=tuning.rate,
+            buffer_size=100_000,
+            gamma=tuning.discount,
+            tau=0.02,
+            ent_coef=f"auto_{tuning.temperature}",
+            policy_kwargs={"net_arch": [tuning.width] * 2, "optimizer_kwargs": {"fused": True}},
+            seed=assignment.seed,
+            device="cpu",
+        )
+        self._sac.set_logger(Logger(None, []))
+        with torch.no_grad():  # begin as the policy
+            for weights in self._sac.actor.mu.parameters():
+                weights.zero_()
+        self._step: tuple[np.ndarray, np.ndarray, float] | None = None
+
+    def begin(self, response: np.ndarray) -> None:
+        self._step = None
+
+    def explore(self, situation: Situation, inputs: np.ndarray) -> np.ndarray:
+        tuning, buffer = self._tuning, self._sac.replay_buffer
+        assert buffer is not None
+        observation, distance, crowded = self._observe(situation, inputs)
+        if self._step:
+            before, action, earlier_distance = self._step
+            reward = tuning.progress * (earlier_distance - distance) - tuning.crowding * crowded
+            reward += tuning.arrival * np.exp(-distance / 0.05)
+            buffer.add(before, observation, action, np.array([reward]), np.array([False]), [{}])
+            if buffer.size() > tuning.warm_up:
+                self._sac.train(tuning.updates, tuning.batch)
+        action = self._sac.predict(observation)[0]
+        self._step = observation, action, distance
+        return self._residual(action, distance)
+
+    def snapshot(self) -> Residual:
+        actor = self._sac.policy.make_actor()
+        actor.load_state_dict(self._sac.actor.state_dict())
+
+        def residual(situation: Situation, inputs: np.ndarray) -> np.ndarray:
+            observation, distance, _ = self._observe(situation, inputs)
+            return self._residual(actor.predict(observation, deterministic=True)[0], distance)
+
+        return residual
+
+    def _observe(self, situation: Situation, inputs: np.ndarray) -> tuple[np.ndarray, float, float]:
+        pose = inputs[:, POSE].copy()
+        error = situation.goal.position - tool_position(situation.world, pose)[0]
+        crowded, slope, _ = crowding(situation.world, pose, np.zeros(1), SENSED)
+        joints = np.hstack([pose - self._centre, inputs[:, MOTION], inputs[:, SIZE:]]) / TYPICAL
+        observation = np.hstack([joints, np.tanh(slope / 5), error / 0.2, crowded[None]])
+        return observation.astype(np.float32), float(np.linalg.norm(error)), float(crowded[0])
+
+    def _residual(self, action: np.ndarray, distance: float) -> np.ndarray:
+        return self._tuning.bound * np.tanh(distance / self._tuning.fade) * action

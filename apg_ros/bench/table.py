@@ -1,0 +1,135 @@
+"""The benchmark's table and plots."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from apg_ros.bench.methods import FREE, METHODS
+from apg_ros.bench.run import Result
+from apg_ros.files.atomic import write_atomically
+from apg_ros.report.chart import BLUE, BROWN, GREEN, GREY, RED, Chart, write_page
+
+NOTHING = "–"
+PALETTE = [GREY, "#000000", BROWN, BLUE, "#18a7b5", "#7a4fc9", "#d75fb0", "#8a9a1a", "#e8801a", RED, GREEN]
+COLOURS = dict(zip(METHODS, PALETTE, strict=True))
+
+
+def family_of(result: Result) -> str:
+    return result.scene.rpartition("_")[0] or result.scene
+
+
+def table(results: Sequence[Result], start_ups: Mapping[str, float]) -> list[list[str]]:
+    """A row for each figure and a column for each method. Ratios only compare runs of the same scene and seed."""
+    columns = {name: _figures(runs, results, start_ups.get(name)) for name, runs in _by_method(results).items()}
+    labels = next(iter(columns.values()))
+    rows = [[label, *(column[label] for column in columns.values())] for label in labels]
+    return [["", *columns], *(row for row in rows if set(row[1:]) != {NOTHING})]
+
+
+def write_report(out: Path, results: Sequence[Result], start_ups: Mapping[str, float], notes: Sequence[str]) -> str:
+    """Write ``table.md``, ``report.html`` and the plots. Returns the table."""
+    rows, charts = table(results, start_ups), _charts(results)
+    cells = [[re.sub(r"[\\|<>\[\]*`&]", r"\\\g<0>", " ".join(cell.split())) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    text = "".join(f"| {' | '.join(map(str.ljust, row, widths))} |\n" for row in cells)
+    write_atomically(out / "table.md", text.encode())
+    for name, chart in charts.items():
+        chart.save(out / f"{name}.svg")
+    legend = [f"{name}: {METHODS[name].description}." for name in rows[0][1:]]
+    write_page(out / "report.html", "Benchmark", [*notes, " ".join(legend)], rows, list(charts.values()))
+    return text
+
+
+def _by_method(results: Sequence[Result]) -> dict[str, list[Result]]:
+    return {name: runs for name in METHODS if (runs := [result for result in results if result.method == name])}
+
+
+def _figures(runs: list[Result], everything: Sequence[Result], start_up: float | None) -> dict[str, str]:
+    def beside(method: str) -> list[tuple[Result, Result]]:
+        others = {(other.scene, other.seed): other for other in everything if other.method == method}
+        return [(run, others[run.scene, run.seed]) for run in runs if (run.scene, run.seed) in others]
+
+    def ratio(method: str, values: Callable[[Result], list[float]]) -> str:
+        """Of the two medians."""
+        pairs = [(values(one), values(other)) for one, other in beside(method) if values(one) and values(other)]
+        if not pairs:
+            return NOTHING
+        own, theirs = (np.median(np.concatenate(side)) for side in zip(*pairs, strict=True))
+        return f"{own / theirs:.3g}"
+
+    def solved(runs: list[Result]) -> str:
+        return _share([trial.solved for run in runs for trial in run.trials])
+
+    learning = runs if METHODS[runs[0].method].learns else []
+    ticks = [tick / 1000 for run in runs for tick in run.ticks]
+    departures = [100 * distance for run in runs for distance in run.departures]
+    lateness = [
+        trial.arrival / free.arrival
+        for run, yardstick in beside(FREE)
+        for trial, free in zip(run.trials, yardstick.trials, strict=True)
+        if trial.solved and trial.arrival is not None and free.arrival
+    ]
+    motions = [score for run in runs for score in run.trials + run.episodes + run.originals]
+    return {
+        "Runs (scenes × seeds)": str(len(runs)),
+        "Trials solved": solved(runs),
+        **{
+            f"… {family}": solved([run for run in runs if family_of(run) == family])
+            for family in sorted(set(map(family_of, everything)))
+        },
+        "Motions with a contact or a broken limit": f"{sum(score.unsafe for score in motions)} of {len(motions)}",
+        "Runs ended by a fault": str(sum(bool(run.fault) for run in runs)),
+        "Episodes to learn, median": _at(50, [len(run.episodes) for run in learning], "g"),
+        "Arm motion to learn, median, s": _at(50, [run.motion for run in learning], ".1f"),
+        "Wall time to adapt, median, s": _at(50, [run.wall_time for run in learning], ".2f"),
+        "… worst, s": _at(100, [run.wall_time for run in learning], ".1f"),
+        "… as a share of SAC's": ratio("sac", lambda run: [run.wall_time] if learning else []),
+        "CPU time to adapt, median, s": _at(50, [run.cpu_time for run in learning], ".2f"),
+        "Start-up, s": NOTHING if start_up is None else f"{start_up:.1f}",
+        "Time to arrive, median, s": _at(50, _arrivals(runs), ".2f"),
+        "… as a multiple of the free policy's": _at(50, lateness, ".2f"),
+        "Half-second prediction error, median, mrad": _at(
+            50, [1e3 * e for run in runs for e in run.model_errors], ".2f"
+        ),
+        "Original task: cases solved": _share([score.solved for run in runs for score in run.originals]),
+        "… within 1 cm of the policy's path": _share([distance <= 1 for distance in departures]),
+        "… greatest distance from it, cm": _at(100, departures, ".2f"),
+        "Control tick, median, ms": _at(50, ticks, ".3f"),
+        "… 99th percentile, ms": _at(99, ticks, ".3f"),
+        "… median as a share of mink's": ratio("mink", lambda run: list(run.ticks)),
+    }
+
+
+def _arrivals(runs: list[Result]) -> list[float]:
+    return [trial.arrival for run in runs for trial in run.trials if trial.solved and trial.arrival is not None]
+
+
+def _share(flags: list[bool]) -> str:
+    return f"{np.mean(flags):.1%} of {len(flags)}" if flags else NOTHING
+
+
+def _at(percentile: float, values: Sequence[float], form: str) -> str:
+    return format(np.percentile(values, percentile), form) if values else NOTHING
+
+
+def _charts(results: Sequence[Result]) -> dict[str, Chart]:
+    arrival = Chart("Trials solved, by time to arrive", "time to arrive, s", "share of trials, %")
+    adapting = Chart("Runs with every trial solved, by time to adapt", "log₁₀ of wall time, s", "share of runs, %")
+    tick = Chart("Control ticks, by duration", "log₁₀ of duration, ms", "share of ticks, %")
+    for name, runs in _by_method(results).items():
+        _cumulative(arrival, name, _arrivals(runs), sum(len(run.trials) for run in runs))
+        if METHODS[name].learns:
+            times = [run.wall_time for run in runs if all(trial.solved for trial in run.trials)]
+            _cumulative(adapting, name, np.log10(times).tolist(), len(runs))
+        if ticks := [tick / 1000 for run in runs for tick in run.ticks]:
+            _cumulative(tick, name, np.log10(np.percentile(ticks, range(1, 100))).tolist(), 100)
+    return {"arrival": arrival, "adapting": adapting, "tick": tick}
+
+
+def _cumulative(chart: Chart, method: str, values: list[float], total: int) -> None:
+    if values:
+        shares = 100 * np.arange(len(values) + 1) / total
+        chart.line(np.sort(values).repeat(2), shares.repeat(2)[1:-1], COLOURS[method], method)
