@@ -1,4 +1,7 @@
-"""Which nodes make up a running system. The launch files, the demo and the tests all start them from here."""
+"""Which nodes make up a running system. The launch files, the demo and the tests all start them from here.
+
+``ros2 launch`` runs on the system's Python, so this module and all that launch files import need only NumPy and PyYAML.
+"""
 
 import json
 import os
@@ -12,8 +15,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from apg_ros.files.policy import Policy
-from apg_ros.files.scene import load_scene
+import numpy as np
+
+from apg_ros.files.document import Entry
 
 SIM_NAMESPACE, REAL_NAMESPACE = "sim", "gen3_lite"
 
@@ -41,13 +45,13 @@ class NodeSpec:
 
 
 def learning_nodes(policy: Path, adapter: str = "", scene: Path | None = None, **parameters: Any) -> list[NodeSpec]:
-    """The adapter and the model. Files are checked here, so that a bad one stops a launch before any node starts."""
-    Policy(policy)
+    """The adapter and the model. A goal arrives as a bare point, so the adapter is given ``scene``'s orientation."""
     parameters["policy"] = str(policy)
     if adapter:
         parameters["adapter"] = adapter
-    if scene and (orientation := load_scene(scene, with_trials=False).goal_orientation) is not None:
-        parameters["reach.goal_orientation"] = orientation.tolist()
+    if scene and isinstance(keys := Entry.read(scene).value, dict) and keys.get("goal_orientation"):
+        orientation = Entry(scene, "goal_orientation", keys["goal_orientation"]).numbers(4)
+        parameters["reach.goal_orientation"] = (orientation / (np.linalg.norm(orientation) or 1)).tolist()
     return [NodeSpec("apg_adapter", parameters), NodeSpec("koopman_model")]
 
 

@@ -14,9 +14,10 @@ import numpy as np
 
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import gen3_lite
+from apg_ros.backends.bodies import body_names
 from apg_ros.backends.gazebo_contacts import ContactListener
 from apg_ros.backends.gazebo_world import ARM_MODEL, TABLE_LINK, write_world
-from apg_ros.backends.interface import Reading, body_names
+from apg_ros.backends.interface import Reading
 from apg_ros.backends.servo import STEP, Servo
 from apg_ros.errors import ArmError
 from apg_ros.settings import SimSettings

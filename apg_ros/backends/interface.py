@@ -1,14 +1,10 @@
 """What the rest of the package needs of an arm."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
-from apg_ros.arm.obstacle import Obstacle
-from apg_ros.arm.robot import gen3_lite
-from apg_ros.arm.world import TABLE
 from apg_ros.settings import SimSettings
 
 
@@ -40,9 +36,3 @@ class SimulatedArm(Arm, Protocol):
 
     def tune(self, settings: SimSettings) -> None:
         """Take another delay, gain and lag from now on."""
-
-
-def body_names(obstacles: Sequence[Obstacle], table: str) -> dict[str, str]:
-    """What a contact calls each of a simulator's bodies: the links, ``table``, and ``obstacle_0`` onwards."""
-    names = {link: link for link in gen3_lite().links} | {table: TABLE.name}
-    return names | {f"obstacle_{index}": f"'{obstacle.name}'" for index, obstacle in enumerate(obstacles)}

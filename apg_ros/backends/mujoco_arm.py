@@ -8,7 +8,8 @@ import numpy as np
 
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import LINKS_ON_TABLE, SELF_COLLISION_PAIRS, URDF, gen3_lite
-from apg_ros.backends.interface import Reading, body_names
+from apg_ros.backends.bodies import body_names
+from apg_ros.backends.interface import Reading
 from apg_ros.backends.servo import SAG, STEP, Servo
 from apg_ros.resources import resource
 from apg_ros.settings import SimSettings
