@@ -19,7 +19,7 @@ from apg_ros.bench.algorithm_one import AlgorithmOne, Tuning
 from apg_ros.bench.driving import Assignment, TimedPolicy, ZeroPolicy
 from apg_ros.bench.methods import METHODS
 from apg_ros.bench.original import departure
-from apg_ros.bench.practice import PASSES, Practice
+from apg_ros.bench.practice import EXPLORING, PASSES, Practice
 from apg_ros.bench.run import Result, Run, Setup, perform
 from apg_ros.bench.scoring import Score
 from apg_ros.bench.table import table, write_report
@@ -225,6 +225,15 @@ def test_algorithm_one_updates_once_a_step_and_stops_when_it_passes(scene, polic
     assert abs(student.replay.steps - driven / student.repeat) <= 1
     assert np.abs(practice.until_passed().actor.weights[-1]).max() > 0
     assert PASSES < len(assignment.episodes) < assignment.budget
+
+
+def test_an_episode_that_never_arrives_is_cut_short(scene, policy):
+    reach = load_scene(scene)
+    situation = situation_of(Scene(reach.start, np.array([2.0, 0, 0.3])), policy, Settings())
+    assignment = Assignment(MujocoArm((), SimSettings()), situation, reach.start, 0.05, seed=0, budget=1)
+    motion = Practice(assignment, AlgorithmOne(assignment, Tuning(noise=0.5))).explore()
+    driven = np.flatnonzero(np.any(motion.commands, axis=1))[-1]
+    assert motion.times[driven] - motion.times[0] == pytest.approx(EXPLORING, abs=0.1)
 
 
 def test_mink_has_the_same_arm_and_obstacles(scene, policy):

@@ -27,12 +27,11 @@ AT_REST = round(RATE)  # ticks without motion that end a reach
 class Tuning:
     """The best of those in docs/benchmark.md."""
 
-    pull: float = 1.5  # 1/s: the tool's speed per metre from the goal
-    approach: float = 1.0  # 1/s: the fastest that a gap may close, per metre beyond the least
+    pull: float = 3.0  # 1/s: the tool's speed per metre from the goal
+    approach: float = 0.5  # 1/s: the fastest that a gap may close, per metre beyond the least
     least_gap: float = 0.005  # m
     lookout: float = 0.2  # m
     damping: float = 0.05  # m/rad, on a joint that accelerates at 1 rad/s²; slower joints get more
-    limit_acceleration: bool = True
 
 
 class _AccelerationLimit(mink.Limit):
@@ -60,7 +59,7 @@ def reach_by_mink(
         mink.VelocityLimit(model, dict(zip(robot.joints, robot.speed_limit, strict=True))),
         # This limit divides its gain by the time step, and then bounds a displacement with it.
         mink.CollisionAvoidanceLimit(model, pairs, tuning.approach * TICK**2, tuning.least_gap, tuning.lookout),
-        *[acceleration] * tuning.limit_acceleration,
+        acceleration,
     ]
     arm.reset(start)
     response, state, motion, resting = response_of(nominal_fit()), at_rest(start[None]), Motion(), 0

@@ -48,26 +48,29 @@ class ResidualController(TimedController):
 
     def steer(self, residual: Residual, repeat: int, duration: float = inf) -> "ResidualController":
         """Prepare the next reach, which is given up after ``duration`` s."""
-        self._next = _ResidualPilot(residual, repeat, duration * RATE, self.stop)
+        self._next, self._longest = _ResidualPilot(residual, repeat), duration * RATE
         return self
 
     def drive(self, actor: Network | None, dither: bool = False) -> None:
         self.engage(self._next)
 
+    def tick(self, situation: Situation, position: np.ndarray, velocity: np.ndarray, age: float = 0.0) -> np.ndarray:
+        if self._next.ticks >= self._longest:
+            self.stop()
+        return super().tick(situation, position, velocity, age)
+
 
 class _ResidualPilot(Pilot):
-    def __init__(self, residual: Residual, repeat: int, ticks: float, give_up: Callable[[], None]) -> None:
+    def __init__(self, residual: Residual, repeat: int) -> None:
         super().__init__(None)
-        self._residual, self._repeat, self._ticks, self._give_up = residual, repeat, ticks, give_up
-        self._tick, self._held = 0, np.zeros((1, JOINTS))
+        self._residual, self._repeat = residual, repeat
+        self.ticks, self._held = 0, np.zeros((1, JOINTS))
 
     def wish(self, situation: Situation, response: np.ndarray, states: np.ndarray, ahead: np.ndarray) -> np.ndarray:
         proposed = proposals(situation, ahead)
-        if self._tick % self._repeat == 0:
+        if self.ticks % self._repeat == 0:
             self._held = self._residual(situation, np.hstack([ahead, proposed]))
-        self._tick += 1
-        if self._tick > self._ticks:
-            self._give_up()
+        self.ticks += 1
         return glide(response, situation.world.limits, ahead, proposed + self._held)
 
 
