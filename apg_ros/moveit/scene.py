@@ -1,0 +1,112 @@
+"""Turns a whole ``moveit_msgs/PlanningScene`` into obstacles. It only reads fields, so it needs no MoveIt."""
+
+from collections.abc import Callable, Iterator
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+
+from apg_ros.arm.obstacle import Obstacle, Shape
+from apg_ros.arm.robot import BASE_FRAME, TOOL_FRAME, gen3_lite
+from apg_ros.arm.rotations import rotation_from_quaternion
+from apg_ros.errors import InputError
+
+BOX, SPHERE, CYLINDER, CONE = 1, 2, 3, 4  # shape_msgs/SolidPrimitive
+GRIPPER_FRAMES = "gripper_base_link", "end_effector_link", "dummy_link"  # one frame, in Kinova's description
+THINNEST = 0.001  # m: the box around a flat mesh
+SLAB = 4.0  # m: the side of the cube behind a plane, which is more than the arm can reach across
+SHOULDER = np.array([0.0, 0.0, 0.24, 1.0])  # m in base_link: the side of a plane that the arm is on
+
+Solid = tuple[Shape, np.ndarray, np.ndarray]  # its kind, its full size, and its centre's 4 x 4 pose
+
+
+def scene_obstacles(scene: Any, locate: Callable[[str], np.ndarray]) -> tuple[list[Obstacle], list[str]]:
+    """The obstacles, and a reason for each thing that could not be made into one.
+
+    ``locate`` gives a frame's 4 x 4 pose in ``base_link``, or raises ``InputError``.
+    """
+    obstacles, refusals = [], []
+    things = [(thing, False) for thing in scene.world.collision_objects]
+    things += [(attached.object, True) for attached in scene.robot_state.attached_collision_objects]
+    for thing, held in things:
+        try:
+            frame = thing.header.frame_id.lstrip("/")
+            origin = _in_tool_frame(frame) if held else np.eye(4) if frame == BASE_FRAME else locate(frame)
+            obstacles += [
+                Obstacle(thing.id, shape, pose[:3, 3], size, pose[:3, :3], held=held)
+                for shape, size, pose in _solids(thing, origin @ _pose(thing.pose), held)
+            ]
+        except InputError as error:
+            refusals.append(f"{thing.id}: {error}")
+    if len(scene.world.octomap.octomap.data):
+        refusals.append("MoveIt's octomap: it cannot be used; clear it, and add boxes in its place")
+    return obstacles, refusals
+
+
+def transform(translation: Any, rotation: Any) -> np.ndarray:
+    """The 4 x 4 matrix of a message's vector and quaternion. As in MoveIt, four zeros mean no rotation."""
+    matrix, quaternion = np.eye(4), np.array([rotation.w, rotation.x, rotation.y, rotation.z])
+    matrix[:3, 3] = translation.x, translation.y, translation.z
+    if quaternion.any():
+        matrix[:3, :3] = rotation_from_quaternion(quaternion)
+    return matrix
+
+
+def _pose(pose: Any) -> np.ndarray:
+    return np.eye(4) if pose is None else transform(pose.position, pose.orientation)
+
+
+def _in_tool_frame(link: str) -> np.ndarray:
+    if link == TOOL_FRAME:
+        return np.eye(4)
+    if link in GRIPPER_FRAMES:
+        return np.linalg.inv(np.vstack([gen3_lite().tool, [0, 0, 0, 1]]))
+    raise InputError(f"it is attached to '{link}'; attach it to '{TOOL_FRAME}'")
+
+
+def _solids(thing: Any, origin: np.ndarray, held: bool) -> Iterator[Solid]:
+    if held and thing.planes:
+        raise InputError("a plane cannot be held")
+    for bound, shapes, poses in (
+        (_primitive, thing.primitives, thing.primitive_poses),
+        (_mesh, thing.meshes, thing.mesh_poses),
+        (_plane, thing.planes, thing.plane_poses),
+    ):
+        if len(poses) > len(shapes):
+            raise InputError("it has more poses than shapes")
+        for shape, pose in zip_longest(shapes, poses):
+            yield bound(shape, origin @ _pose(pose))
+
+
+def _primitive(primitive: Any, pose: np.ndarray) -> Solid:
+    kind, dimensions = primitive.type, list(primitive.dimensions)
+    if kind == BOX and len(dimensions) == 3:
+        return "box", np.array(dimensions), pose
+    if kind == SPHERE and dimensions:
+        return "sphere", np.full(3, 2 * dimensions[0]), pose
+    if kind in (CYLINDER, CONE) and len(dimensions) >= 2:
+        height, radius = dimensions[:2]
+        return "cylinder", np.array([2 * radius, 2 * radius, height]), pose
+    raise InputError(f"a primitive of type {kind} with the dimensions {dimensions} cannot be used; make it a box")
+
+
+def _mesh(mesh: Any, pose: np.ndarray) -> Solid:
+    """The box around it, along its own axes."""
+    vertices = np.array([[vertex.x, vertex.y, vertex.z] for vertex in mesh.vertices])
+    if not len(vertices):
+        raise InputError("it has a mesh with no vertices")
+    low, high, centre = vertices.min(axis=0), vertices.max(axis=0), np.eye(4)
+    centre[:3, 3] = (low + high) / 2
+    return "box", np.maximum(high - low, THINNEST), pose @ centre
+
+
+def _plane(plane: Any, pose: np.ndarray) -> Solid:
+    """A cube with one face on the plane, on the far side from the arm."""
+    equation = np.array(plane.coef) @ np.linalg.inv(pose)  # in base_link
+    if not np.isfinite(equation).all() or not equation[:3].any():
+        raise InputError(f"it has a plane with the coefficients {list(plane.coef)}")
+    equation /= np.copysign(np.linalg.norm(equation[:3]), equation @ SHOULDER)
+    normal, cube = equation[:3], np.eye(4)
+    across = np.linalg.svd(normal[None])[2][1]
+    cube[:3] = np.column_stack([across, np.cross(normal, across), normal, -(equation[3] + SLAB / 2) * normal])
+    return "box", np.full(3, SLAB), cube

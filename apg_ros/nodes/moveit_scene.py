@@ -1,0 +1,161 @@
+"""``moveit_scene``: publishes MoveIt's planning scene as obstacles, and has MoveIt plan the way back to the start.
+
+It asks for the whole scene, again and again, rather than follow the diffs. So MoveIt's own code applies each add,
+move and removal, nothing from before the start is missed, and every answer proves that MoveIt still runs.
+"""
+
+import sys
+import time
+from concurrent.futures import BrokenExecutor, Future
+from dataclasses import replace
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+from rclpy.time import Time
+from std_msgs.msg import Float64MultiArray, String
+from visualization_msgs.msg import Marker, MarkerArray
+
+from apg_ros.arm.obstacle import Obstacle
+from apg_ros.arm.robot import BASE_FRAME, TOOL_FRAME
+from apg_ros.arm.world import TABLE
+from apg_ros.errors import ApgError, InputError
+from apg_ros.moveit import planner
+from apg_ros.moveit.scene import scene_obstacles, transform
+from apg_ros.nodes import topics
+from apg_ros.nodes.base import ERROR, OK, TunableNode, run
+from apg_ros.nodes.markers import MarkerScene, obstacle_markers
+from apg_ros.worker import Worker
+
+NAME = "moveit_scene"  # of the node, of its markers' namespace, and on obstacles_alive
+POLL, FRESH, GIVE_UP = 0.1, 0.4, 1.0  # s: between questions, that an answer is vouched for, and to wait for one
+HEARTBEAT = 0.025  # s
+
+
+class MoveItSceneNode(TunableNode):
+    def __init__(self) -> None:
+        try:
+            import tf2_ros
+            from moveit_msgs.srv import GetPlanningScene
+        except ImportError as error:
+            raise ApgError(f"{error}; run 'sudo apt install ros-jazzy-moveit ros-jazzy-moveit-py'") from None
+        super().__init__(NAME, ["guard", "cell"])
+        service = self.declare("scene_service", "/get_planning_scene", "MoveIt's service that gives its scene.")
+        standalone = self.declare("standalone", False, "Whether to keep a planning scene here, with no move_group.")
+        self._scenes = self.create_client(GetPlanningScene, "get_planning_scene" if standalone else service)
+        self._request = GetPlanningScene.Request()  # for no components, which means all
+        self._frames, self._no_frame = tf2_ros.Buffer(), tf2_ros.TransformException
+        self._frame_listener = tf2_ros.TransformListener(self._frames, self)
+        self._question: Any = None
+        self._asked = self._fresh = -np.inf
+        self._shown, self._refusals = MarkerArray(), list[str]()
+        self._obstacles = self.create_publisher(MarkerArray, topics.OBSTACLES, topics.LATCHED)
+        self._alive = self.create_publisher(String, topics.OBSTACLES_ALIVE, 1)
+        self._worker: Worker | None = None
+        if find_spec("moveit"):
+            self._offer_plans(standalone)
+        elif standalone:
+            raise ApgError("a standalone scene needs moveit_py; run 'sudo apt install ros-jazzy-moveit-py'")
+        else:
+            self.get_logger().warning("moveit_py is not installed, so the arm will go back the way that it came")
+        self.every(POLL, self._ask)
+        self.every(HEARTBEAT, self._vouch)
+        self.every(0.5, self._report)
+
+    def finish(self) -> None:
+        if self._worker:
+            self._worker.close()
+
+    def _ask(self) -> None:
+        if self._question and time.monotonic() - self._asked > GIVE_UP:
+            self._scenes.remove_pending_request(self._question)
+            self._question = None
+        if not self._question and self._scenes.service_is_ready():
+            self._asked, self._question = time.monotonic(), self._scenes.call_async(self._request)
+            self._question.add_done_callback(self._on_scene)
+
+    def _on_scene(self, question: Any) -> None:
+        if question is not self._question:
+            return
+        obstacles, self._refusals = scene_obstacles(question.result().scene, self._locate)
+        if (markers := scene_markers(obstacles, self._refusals)) != self._shown:
+            self._shown = markers
+            self._obstacles.publish(markers)
+        self._question, self._fresh = None, self._asked + FRESH
+
+    def _locate(self, frame: str) -> np.ndarray:
+        try:
+            found = self._frames.lookup_transform(BASE_FRAME, frame, Time()).transform
+        except self._no_frame:
+            raise InputError(f"tf does not know where '{frame}' is; publish its transform to '{BASE_FRAME}'") from None
+        return transform(found.translation, found.rotation)
+
+    def _vouch(self) -> None:
+        if time.monotonic() < self._fresh:
+            self._alive.publish(String(data=NAME))
+
+    def _report(self) -> None:
+        if time.monotonic() > self._fresh:
+            self.diagnose(ERROR, f"no fresh scene from {self._scenes.srv_name}; is MoveIt running?")
+        else:
+            self.diagnose(ERROR if self._refusals else OK, "; ".join(self._refusals) or "following the planning scene")
+
+    def _offer_plans(self, standalone: bool) -> None:
+        # Beside a move_group, ours keeps to a namespace of its own, lest it publish over the other's scene.
+        self._instance = self.get_namespace() if standalone else self.get_fully_qualified_name(), standalone
+        self._worker, self._markers = Worker(planner.start, *self._instance), MarkerScene()
+        self._plans = self.create_publisher(Float64MultiArray, topics.PLAN, 1)
+        # From every source, since a plan must also clear what MoveIt does not know of.
+        topics.listen(self, MarkerArray, topics.OBSTACLES, lambda news: self._markers.update(news, time.monotonic()))
+        self.create_subscription(Float64MultiArray, topics.PLAN_REQUEST, self._on_request, 1)
+
+    def _on_request(self, request: Float64MultiArray) -> None:
+        assert self._worker
+        ends, settings = np.array(request.data), self.configuration.settings
+        self._markers.expire(time.monotonic())
+        obstacles, trouble = self._markers.obstacles()
+        if ends.size != 12 or not np.isfinite(ends).all():
+            trouble = "a request must be two poses of six finite angles"
+        if trouble:
+            return self._refuse_plan(trouble)
+        cell = settings.cell
+        obstacles += (replace(TABLE, position=TABLE.position + np.array([0, 0, cell.table_height])),)
+        if any(cell.tool_size):
+            obstacles += (Obstacle("tool", "box", np.array(cell.tool_offset), np.array(cell.tool_size), held=True),)
+        try:
+            job = self._worker.submit(
+                planner.plan, self._instance, ends.reshape(2, 6), obstacles, settings.guard.margin
+            )
+        except BrokenExecutor:
+            return self._refuse_plan("moveit_py has crashed; start this node again")
+        return job.add_done_callback(self._on_plan)
+
+    def _on_plan(self, job: Future[np.ndarray]) -> None:
+        if job.exception() or not len(job.result()):
+            self._refuse_plan(str(job.exception() or "MoveIt found no way"))
+        else:
+            self._plans.publish(topics.matrix_message(job.result(), "waypoint", "joint"))
+
+    def _refuse_plan(self, reason: str) -> None:
+        self.get_logger().warning(f"no plan: {reason}")
+        self._plans.publish(Float64MultiArray())
+
+
+def scene_markers(obstacles: list[Obstacle], refusals: list[str]) -> MarkerArray:
+    """Markers that replace all of this node's earlier ones. A refusal is a text, which stops the adapter."""
+    solids = obstacle_markers(tuple(obstacles)).markers
+    for marker, obstacle in zip(solids, obstacles, strict=True):
+        marker.header.frame_id, marker.frame_locked = TOOL_FRAME if obstacle.held else BASE_FRAME, obstacle.held
+    texts = [Marker(type=Marker.TEXT_VIEW_FACING, text=refusal) for refusal in refusals]
+    markers = [Marker(action=Marker.DELETEALL), *solids, *texts]
+    for number, marker in enumerate(markers):
+        marker.ns, marker.id = NAME, number
+    return MarkerArray(markers=markers)
+
+
+def main() -> int:
+    return run(MoveItSceneNode)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
