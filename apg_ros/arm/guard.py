@@ -1,8 +1,8 @@
 """The guard: a command goes out only if the arm could still stop clear of everything after it.
 
-A command is checked by running it through the model, behind the commands already in flight, and then braking as hard
-as the arm can, which is also what zeros do. One that fails is bent away from the trouble and checked again. If none
-passes, the arm brakes, along a path that was checked a tick ago.
+A command is checked by running it through the model, behind the commands already in flight, and then zeros, on which
+the arm brakes as hard as it can. One that fails is bent away from the trouble and checked again. If none passes, the
+arm brakes, along a path that was checked a tick ago.
 """
 
 import numpy as np
@@ -43,53 +43,42 @@ LONGEST_STOP = 400  # ticks
 LOOKOUT = 0.06  # m beyond the margin that each check sees; more means fewer but dearer checks
 PARKED = 20  # ticks for which the stopped arm must stay clear of moving obstacles
 ATTEMPTS = 4
-WORSE_GAIN, WORSE_LAG = 1.3, 0.1  # and the longest delay: the arm that is assumed until the model is trusted
+# The arms that are assumed until the model is trusted: eager, and either late or very late with a lag of 0.1 s.
+WORSE_GAIN, WORSE_ARMS = 1.3, ((7, 1.0), (LONGEST_DELAY, 0.22))  # ticks of delay, and share of a step made in a tick
 
 
 def suspects(response: np.ndarray, trusted: bool) -> np.ndarray:
-    """The arms that a command must be safe on: the model's and, until that is trusted, a worse one."""
+    """The arms that a command must be safe on: the model's and, until that is trusted, worse ones."""
     if trusted:
         return response[None]
-    worse = response.copy()
-    pace = np.minimum(-response[:, DECAY], 1 - np.exp(-TICK / WORSE_LAG))
-    worse[:, DELAY], worse[:, DECAY], worse[:, FIRST], worse[:, SECOND] = LONGEST_DELAY, -pace, WORSE_GAIN * pace, 0
-    worse[:, DRIFT:] = 0
-    return np.array([response, worse])
+    arms = np.array([response] * (1 + len(WORSE_ARMS)))
+    for arm, (delay, pace) in zip(arms[1:], WORSE_ARMS, strict=True):
+        arm[:, [DELAY, DECAY, FIRST, SECOND]], arm[:, DRIFT:] = (delay, -pace, WORSE_GAIN * pace, 0), 0
+    return arms
 
 
 @kernel
 def _stopping_path(
-    model: np.ndarray,
-    arm: np.ndarray,
-    limits: np.ndarray,
-    state: np.ndarray,
-    command: np.ndarray,
-    held: int,
-    path: np.ndarray,
+    arm: np.ndarray, limits: np.ndarray, state: np.ndarray, command: np.ndarray, held: int, path: np.ndarray
 ) -> int:
-    """Write the poses of ``arm`` from now, as it obeys ``command`` for ``held`` ticks and brakes. Returns how many.
-
-    The braking commands are those that the guard would send, going by ``model``.
-    """
+    """Write the poses of ``arm`` as it obeys ``command`` for ``held`` ticks and then zeros. Returns how many."""
     delay, length = int(arm[0, DELAY]), 0
     rests = np.empty(JOINTS, np.int64)
     sent = np.empty(HISTORY + LONGEST_STOP)
     for joint in range(JOINTS):
         most = limits[ACCELERATION, joint] * TICK
-        position, velocity, promised = state[Q, joint], state[VELOCITY, joint], state[PROMISED, joint]
+        position, velocity = state[Q, joint], state[VELOCITY, joint]
         for age in range(HISTORY):
             sent[HISTORY - 1 - age] = state[SENT + age, joint]
         tick, path[0, joint] = 0, position
         while tick < LONGEST_STOP:
-            low, high = command_window(model, joint, most, promised)
-            now = sent[HISTORY + tick] = command[joint] if tick < held else min(max(0.0, low), high)
-            promised += respond(model, joint, most, promised, now, now)[1]
+            sent[HISTORY + tick] = command[joint] if tick < held else 0.0
             acting, earlier = sent[HISTORY + tick - delay], sent[HISTORY + tick - delay - 1]
             travel, change = respond(arm, joint, most, velocity, acting, earlier)
             position, velocity = position + travel, velocity + change
             tick += 1
             path[tick, joint] = position
-            if tick > delay + held and acting == 0 and abs(velocity) < 1e-3:
+            if tick > delay + held and abs(velocity) < 1e-3:
                 break
         rests[joint], length = tick + 1, max(length, tick + 1)
     for joint in range(JOINTS):
@@ -169,7 +158,7 @@ def _breach(
     # Braking may begin at the next tick, or only when a watchdog finds the commands missing.
     for held in int(np.ceil(reaction / TICK - 1e-6)), 1:
         for arm in arms:
-            delay, length = int(arm[0, DELAY]), _stopping_path(arms[0], arm, world.limits, state, command, held, path)
+            delay, length = int(arm[0, DELAY]), _stopping_path(arm, world.limits, state, command, held, path)
             # Up to the delay, the path is past changing.
             breach, when = _worst_breach(world, path[delay:length], time + delay * TICK, margin, scratch, slope)
             if breach > 0:
@@ -206,9 +195,13 @@ def guard(
         for joint in range(JOINTS):
             least, most = command_window(model, joint, limits[ACCELERATION, joint] * TICK, state[PROMISED, joint])
             fastest = limits[SPEED, joint] * slowness[joint]
+            # A lowered limit is approached gradually, and a changed model may not ask for more.
+            ceiling = max(fastest, abs(state[SENT, joint]))
+            least, most = min(least, ceiling), max(most, -ceiling)
             low[joint], high[joint] = min(max(-fastest, least), most), max(min(fastest, most), least)
             command[joint] = min(max(share * wishes[index, joint], low[joint]), high[joint])
-            brake[joint] = min(max(0.0, least), most)
+            # By a trusted model this ramp brakes just as zeros do, and keeps to the acceleration limits.
+            brake[joint] = min(max(0.0, least), most) if len(arms) == 1 else 0.0
             sound = sound and np.isfinite(wishes[index, joint] + state[Q, joint] + state[VELOCITY, joint])
         for attempt in range(ATTEMPTS if sound else 0):
             pose_links(world.origins, state[Q], frames)

@@ -1,11 +1,12 @@
 """The Koopman model of the arm: one block for each joint, learned from joint states and commands alone."""
 
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 
 from apg_ros.arm.geometry import JOINTS
-from apg_ros.arm.response import DECAY, DELAY, DRIFT, FIRST, KNOTS, LEAD, LONGEST_DELAY, SECOND, TRAVEL
+from apg_ros.arm.response import DECAY, DELAY, DRIFT, FIRST, FREE_SPEED, KNOTS, LEAD, LONGEST_DELAY, SECOND, TRAVEL
 from apg_ros.arm.robot import TICK, gen3_lite
 from apg_ros.errors import InputError
 from apg_ros.learning.fit import Fit
@@ -15,6 +16,7 @@ from apg_ros.settings import KoopmanSettings
 NOMINAL_DELAY = 3  # ticks, as measured on a real arm
 BATCH = 5  # ticks between two fits
 LIFTING_EVERY = 600  # ticks of motion between two trainings of the lifting
+EVIDENT = 15  # ticks of free motion after which a joint's own fit stands
 STILL = 0.003  # rad/s: commands below this say nothing about the arm
 # A block's state is (q - q̇ TICK / 2, q̇). Its first part then gains q̇ TICK each tick whatever the command does, so
 # the prior for that row holds on any arm.
@@ -74,18 +76,16 @@ def _tabulate(fit: Fit) -> np.ndarray:
 class ArmModel:
     """Feeds the Koopman model one control tick at a time."""
 
-    def __init__(self, prior: Fit | None = None) -> None:
+    def __init__(self) -> None:
         # A joint's answer does not depend on its angle, and with no command it stays at rest: no doubt about either.
-        self._koopman = Koopman(prior or nominal_fit(), np.array([0, 0.3, 0]), LONGEST_DELAY, noise=1e-3)
+        self._koopman = Koopman(nominal_fit(), np.array([0, 0.3, 0]), LONGEST_DELAY, noise=1e-3)
         self._velocities: deque[np.ndarray] = deque(maxlen=5)
         self._commands: deque[np.ndarray] = deque(maxlen=LONGEST_DELAY + 2)
         self._state = np.zeros((JOINTS, 2))
         self._batch: list[tuple[np.ndarray, ...]] = []
         self._since_lifting = 0
-
-    @property
-    def fit(self) -> Fit:
-        return self._koopman.fit
+        self._evidence = np.zeros(JOINTS)  # ticks in which each joint moved freely
+        self.fit = self._koopman.fit
 
     def interrupt(self) -> None:
         """The next tick does not follow on from the last."""
@@ -102,7 +102,8 @@ class ArmModel:
             self._commands.extend([np.zeros(JOINTS)] * (LONGEST_DELAY + 2))
         elif settings.learn and len(self._commands) == self._commands.maxlen:
             commands = np.array(self._commands).T
-            usable = (np.abs(commands).max(axis=1) > STILL) & ~self._saturated()
+            asked = np.abs(commands).max(axis=1)
+            usable = (asked > STILL) & (asked < FREE_SPEED * gen3_lite().speed_limit) & ~self._saturated()
             if usable.any():
                 self._batch.append((self._state, commands[..., None], state, usable))
         self._state = state
@@ -115,12 +116,19 @@ class ArmModel:
             if self._since_lifting >= LIFTING_EVERY and settings.lifting_rate:
                 self._since_lifting = 0
                 self._koopman.train_lifting(settings.lifting_rate, settings.forgetting)
+            self._evidence += (usable & (np.abs(states[..., 1]) > 3 * STILL)).sum(axis=0)
+            self.fit = self._shared_out(self._koopman.fit)
+
+    def _shared_out(self, fit: Fit) -> Fit:
+        """Slow joints are mostly at their limits. Until they show more, they are taken to be like the best known."""
+        source = np.where(
+            self._evidence < min(EVIDENT, self._evidence.max()), self._evidence.argmax(), np.arange(JOINTS)
+        )
+        return replace(fit, **{name: value[source] for name, value in vars(fit).items() if np.ndim(value)})
 
     def _saturated(self) -> np.ndarray:
-        """Which joints were held by a limit over the last tick. The limits are known, and are no part of the model."""
-        robot, velocities = gen3_lite(), self._velocities
-        most = robot.acceleration_limit * TICK
+        """Which joints were at their acceleration limit over the last tick. That is known, and no part of the model."""
+        velocities, most = self._velocities, gen3_lite().acceleration_limit * TICK
         last = np.abs(velocities[-1] - velocities[-2]) / most
         recent = np.abs(velocities[-1] - velocities[0]) / (4 * most)  # over a few ticks, to see through noise
-        flat_out = np.abs(np.abs(velocities[-1]) / robot.speed_limit - 1) < 0.01
-        return (np.abs(last - 1) < 0.02) | (np.abs(recent - 1) < 0.08) | flat_out
+        return (np.abs(last - 1) < 0.02) | (np.abs(recent - 1) < 0.08)

@@ -12,6 +12,7 @@ from apg_ros.jit import inner_kernel, kernel
 
 LONGEST_DELAY = 11  # ticks
 Q, VELOCITY, PROMISED, SENT = range(4)  # rows of an arm state
+FREE_SPEED = 0.75  # share of its speed limit under which no joint is held by it, even at the highest gain
 HISTORY = LONGEST_DELAY + 1
 # Columns of a response. With u the command sent DELAY ticks ago, and u' the one before it, each tick gives
 #   Δq̇ = DECAY q̇ + FIRST u + SECOND u' + drift(q̇), within the acceleration limit,

@@ -12,6 +12,7 @@ from apg_ros.resources import resource
 RATE = 40.0  # Hz: the arm takes one command a tick, and no more
 TICK = 1 / RATE  # s
 BASE_FRAME, TOOL_FRAME = "base_link", "tool_frame"
+FINGER_JOINT = "right_finger_bottom_joint"
 URDF = "urdf/gen3_lite.urdf"
 # Links are numbered from the base. These pairs can touch, the last if something is held; no others can.
 SELF_COLLISION_PAIRS = ((0, 3), (0, 4), (0, 5), (0, 6), (1, 4), (1, 5), (1, 6), (2, 5), (2, 6), (3, 6))

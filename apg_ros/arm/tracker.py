@@ -5,9 +5,9 @@ from collections import deque
 import numpy as np
 
 from apg_ros.arm.geometry import JOINTS
-from apg_ros.arm.guard import suspects
-from apg_ros.arm.response import SENT, VELOCITY, Q, advance, at_rest, replay
-from apg_ros.arm.robot import TICK
+from apg_ros.arm.guard import WORSE_GAIN, suspects
+from apg_ros.arm.response import FIRST, FREE_SPEED, SECOND, SENT, VELOCITY, Q, advance, at_rest, replay
+from apg_ros.arm.robot import TICK, gen3_lite
 
 LOOK_AHEAD = 20  # ticks: the model is judged on its predictions half a second ahead
 REMEMBERED = 200  # ticks of motion that it is judged on
@@ -19,12 +19,13 @@ class Tracker:
     def __init__(self, response: np.ndarray, limits: np.ndarray) -> None:
         self.response, self.limits = response, limits
         self.state = at_rest(np.zeros((1, JOINTS)))
-        self.trusted = False
+        self.trusted = False  # the model has predicted this arm well, in motions that would have shown it wrong
+        self.refuted = False  # it has lately predicted this arm badly
         self.suspects = suspects(response, self.trusted)
         self.error = 0.0  # rad: the worst joint of the latest half-second prediction
         self._recent: deque[np.ndarray] = deque(maxlen=LOOK_AHEAD + 1)
         self._cases: deque[tuple[np.ndarray, ...]] = deque(maxlen=REMEMBERED // REVIEW_EVERY)
-        self._ticks, self._seen_moving = 0, False
+        self._ticks, self._seen_moving, self._seen_gain = 0, False, False
 
     def use(self, response: np.ndarray) -> None:
         self.response = response
@@ -62,8 +63,8 @@ class Tracker:
             if recent[0, SENT:].any() or np.abs(speeds[0]).max() > LIVELY / 4:
                 return
             recent = np.concatenate([recent[:1].repeat(missing, axis=0), recent])  # it stood still before that
-        # What a delay wrong by one tick would cause, and a little for noise and gain.
-        allowed = 0.002 + TICK * np.ptp(speeds, axis=0) + 0.03 * np.ptp(recent[:, Q], axis=0)
+        # What a delay wrong by a tick or so would cause, and a little for noise and gain.
+        allowed = 0.002 + 1.5 * TICK * np.ptp(speeds, axis=0) + 0.03 * np.ptp(recent[:, Q], axis=0)
         self._cases.append((recent[0].copy(), recent[1:, SENT].copy(), recent[-1, Q].copy(), allowed))
         self._seen_moving |= bool(np.abs(speeds).max() > LIVELY)
         self._review()
@@ -73,5 +74,13 @@ class Tracker:
             states, commands, ends, allowed = map(np.array, zip(*self._cases, strict=True))
             commands = np.ascontiguousarray(commands.transpose(1, 0, 2))
             errors = np.abs(replay(self.response, self.limits, states, commands) - ends)
-            self.error, self.trusted = float(errors[-1].max()), self._seen_moving and bool((errors < allowed).all())
+            self.error, self.refuted = float(errors[-1].max()), not (errors < allowed).all()
+            if not self._seen_gain and not self.refuted:
+                # A joint at one of its limits moves alike whatever its gain. Has any joint shown more than that?
+                eager = self.response.copy()
+                eager[:, [FIRST, SECOND]] *= WORSE_GAIN
+                fastest = np.maximum(np.abs(commands).max(axis=0), np.abs(states[:, SENT:]).max(axis=1))
+                told_apart = np.abs(replay(eager, self.limits, states, commands) - ends) > allowed
+                self._seen_gain = bool(told_apart[fastest < FREE_SPEED * gen3_lite().speed_limit].any())
+            self.trusted = self._seen_moving and self._seen_gain and not self.refuted
         self.suspects = suspects(self.response, self.trusted)

@@ -8,12 +8,13 @@ from std_msgs.msg import String
 from visualization_msgs.msg import MarkerArray
 
 from apg_ros.arm.obstacle import Obstacle
+from apg_ros.arm.robot import FINGER_JOINT
 from apg_ros.nodes import topics
 from apg_ros.nodes.base import TunableNode
 from apg_ros.nodes.markers import MarkerScene
 
-SILENT = 0.15  # s without a word from a source that must be alive
-FINGER_JOINT, OPEN = "right_finger_bottom_joint", 0.03  # rad; up to this, the URDF's open fingers cover the real ones
+SILENT = 0.12  # s without a word from a source that must be alive
+OPEN = 0.03  # rad; up to this, the URDF's open fingers cover the real ones
 # All the room that the fingers pass through as they close, in tool_frame.
 CLOSING_FINGERS = Obstacle("fingers", "box", np.array([0.0, 0.0, -0.012]), np.array([0.156, 0.024, 0.1]), held=True)
 

@@ -20,6 +20,7 @@ SETTLING, LINGERING = 5, 20  # at the goal: the least before it counts, and the 
 STALLING = 15  # with no joint moving by more than STALL
 STALL = 0.01  # rad
 DITHER = 0.008  # rad/s, added in practice so that the model sees more than one smooth motion
+WARY_SPEED, WARY_MARGIN = 0.4, 0.008  # rad/s at most, and m more, while the model is wrong about the arm
 DEAF = 10  # with a joint steadily commanded that does not follow
 
 
@@ -74,7 +75,10 @@ class Controller:
 
     def guarded(self, situation: Situation, wish: np.ndarray) -> np.ndarray:
         """The safe command nearest to ``wish``, in the state last measured."""
-        commands, verdicts = situation.guard(self.tracker.suspects, self.tracker.state, wish[None])
+        tracker, wider = self.tracker, 0.0
+        if tracker.refuted:
+            wish, wider = wish * (WARY_SPEED / np.abs(wish).max(initial=WARY_SPEED)), WARY_MARGIN
+        commands, verdicts = situation.guard(tracker.suspects, tracker.state, wish[None], wider=wider)
         self.verdict = int(verdicts[0])
         return commands[0]
 

@@ -38,11 +38,11 @@ class Situation:
         return float(min(joint_share, self.world.tool_speed / BRISK_TOOL))
 
     def guard(
-        self, suspects: np.ndarray, states: np.ndarray, wishes: np.ndarray, time: float = 0.0
+        self, suspects: np.ndarray, states: np.ndarray, wishes: np.ndarray, time: float = 0.0, wider: float = 0.0
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Safe commands, and the guard's verdicts, ``time`` s from now."""
+        """Safe commands, and the guard's verdicts, ``time`` s from now, with a margin ``wider`` by that many m."""
         settings = self.settings.guard
-        return guard(self.world, suspects, settings.margin, settings.reaction, time, states, wishes)
+        return guard(self.world, suspects, settings.margin + wider, settings.reaction, time, states, wishes)
 
     def distance(self, poses: np.ndarray) -> np.ndarray:
         """From the tool to the goal at each pose, m."""
