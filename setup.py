@@ -32,13 +32,14 @@ setup(
         "onnxruntime>=1.18",
         "pyyaml>=6",
         "safetensors>=0.4",
+        "scipy>=1.11",
         "torch>=2.4,<3",
     ],
     extras_require={
         "ros": ROS_WHEELS,
         "bench": ["daqp", "mink>=1.3", "ray>=2.40", "stable-baselines3>=2.7"],
         "experiments": ["gymnasium>=1.0", "box2d", "onnx", "pygame-ce", "stable-baselines3>=2.7"],
-        "test": ["hypothesis", "mypy", "onnx", "pytest", "ruff", "scipy", "types-PyYAML"],
+        "test": ["hypothesis", "mypy", "onnx", "pytest", "ruff", "types-PyYAML"],
     },
     entry_points={
         "console_scripts": ["apg = apg_ros.cli:main", *(f"{node} = apg_ros.nodes.{node}:main" for node in NODES)]

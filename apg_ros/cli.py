@@ -16,6 +16,8 @@ DELEGATED = {
     "scenes": ("apg_ros.bench.scenes", "generate fresh benchmark scenes"),
     "reproduce": ("apg_ros.experiments.reproduce", "run one of the paper's experiments"),
     "pretrain": ("apg_ros.experiments.pretrain", "train a reach policy, as the paper does"),
+    "check-policy": ("apg_ros.policies.check", "try a policy before it goes near an arm"),
+    "import-isaac": ("apg_ros.policies.isaac_lab", "write the policy file for an Isaac Lab export"),
     "check-arm": ("apg_ros.kortex.check", "report on a real arm without moving it"),
 }
 

@@ -22,6 +22,9 @@ class ReachSettings:
     policy_clearance: float = tunable(
         0.012, "The policy is left alone where its own predicted path keeps this clear.", "m", 0, 0.2
     )
+    authority: float = tunable(
+        1.0, "Share of the learned correction that is used. Below 1, nothing is learned.", "", 0, 1
+    )
     practice_rounds: int = tunable(
         2, "Times that the arm goes back and reaches again, when asked to practise.", "", 1, 100
     )
@@ -135,6 +138,10 @@ class Settings:
     cost: CostSettings = CostSettings()
     learner: LearnerSettings = LearnerSettings()
     koopman: KoopmanSettings = KoopmanSettings()
+
+    @property
+    def may_learn(self) -> bool:
+        return self.learner.learn and self.reach.authority == 1
 
 
 @dataclass(frozen=True)

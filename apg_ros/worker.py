@@ -38,7 +38,6 @@ class Worker:
 def _begin(prepare: Callable[..., None], arguments: tuple[Any, ...]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which stops the arm first
     threading.Thread(target=_die_with_parent, daemon=True).start()
-    os.nice(5)
     prepare(*arguments)
 
 

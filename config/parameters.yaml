@@ -9,6 +9,8 @@
       speed_scale: 1.0
       # The policy is left alone where its own predicted path keeps this clear. From 0 to 0.2 m.
       policy_clearance: 0.012
+      # Share of the learned correction that is used. Below 1, nothing is learned. From 0 to 1.
+      authority: 1.0
       # Times that the arm goes back and reaches again, when asked to practise. From 1 to 100.
       practice_rounds: 2
       # Quaternion w, x, y, z for policies that take one, if the goal has none. From -1 to 1.

@@ -22,7 +22,8 @@ from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
 from apg_ros.nodes import topics
-from apg_ros.nodes.markers import MarkerScene, obstacle_markers
+from apg_ros.nodes.marker_scene import MarkerScene
+from apg_ros.nodes.markers import obstacle_markers
 
 POLE = thing("pole", primitive(3, 0.5, 0.02), at=pose((-0.5, 0.4, 0.55)), frame="world")
 CUP = thing("cup", primitive(2, 0.03), at=pose((0, 0, 0.01)), frame="tool_frame")

@@ -14,7 +14,7 @@ JOINTS = 6
 LINKS = 7
 POSITION, SPEED, ACCELERATION = range(3)  # rows of World.limits
 # Columns of World.obstacles.
-CENTRE, ROTATION, HALF_SIZE, ROUNDING, IS_CYLINDER, FIRST_LINK, TRAVELLING = 0, 3, 12, 15, 16, 17, 18
+CENTRE, ROTATION, HALF_SIZE, ROUNDING, IS_CYLINDER, FIRST_LINK, BOUND, TRAVELLING = 0, 3, 12, 15, 16, 17, 18, 19
 PAIR, GAP, SLOPE = range(3)  # columns of a survey's findings; the slope takes six
 # A joint limit counts as a wall this many metres away per radian, so that one margin serves for everything.
 METRES_PER_RADIAN = 0.4
@@ -31,7 +31,7 @@ class World(NamedTuple):
     link_pairs: np.ndarray  # (pairs, 2) links that can touch, the one nearer the base first
     lever: np.ndarray  # (6,) m: turning a joint by 1 rad changes no gap by more than this
     limits: np.ndarray  # (3, 6) rad, rad/s, rad/s²
-    obstacles: np.ndarray  # (obstacles, 21), the table first, as they are at time 0
+    obstacles: np.ndarray  # (obstacles, 22), the table first, as they are at time 0
     obstacle_speed: float  # m/s, of the fastest
     tool_speed: float  # m/s allowed
 
@@ -96,7 +96,7 @@ def distance_to_obstacle(obstacles: np.ndarray, index: int, x: float, y: float, 
 
 
 @inner_kernel
-def _distance(world: World, frames: np.ndarray, target: int, x: float, y: float, z: float, within: float) -> float:
+def distance_to(world: World, frames: np.ndarray, target: int, x: float, y: float, z: float, within: float) -> float:
     """From a point to obstacle ``target``, or to link ``-1 - target``; exact if less than ``within``."""
     if target >= 0:
         return distance_to_obstacle(world.obstacles, target, x, y, z)
@@ -116,6 +116,47 @@ def _distance(world: World, frames: np.ndarray, target: int, x: float, y: float,
 
 
 @inner_kernel
+def _measure(
+    world: World,
+    frames: np.ndarray,
+    pair: int,
+    link: int,
+    target: int,
+    time: float,
+    within: float,
+    found: np.ndarray,
+    count: int,
+) -> int:
+    """Add a row to ``found`` if ``link`` is ``within`` m of ``distance_to``'s ``target``. Returns the new count."""
+    tree, first_joint = world.tree, max(-1 - target, 0)
+    moved, time = world.obstacles[max(target, 0), TRAVELLING:], time if target >= 0 else 0.0
+    away_x, away_y, away_z = moved[0] * time, moved[1] * time, moved[2] * time
+    node, gap, nearest = world.roots[link], within, -1
+    end = world.skip[node]
+    while node < end:
+        x, y, z = _place(frames, link, tree[node, 0], tree[node, 1], tree[node, 2])
+        reach = gap + tree[node, 3]
+        distance = distance_to(world, frames, target, x - away_x, y - away_y, z - away_z, reach)
+        if distance < reach and world.skip[node] == node + 1:
+            gap, nearest = distance - tree[node, 3], node
+        node = node + 1 if distance < reach else world.skip[node]
+    if nearest < 0:
+        return count
+    x, y, z = _place(frames, link, tree[nearest, 0], tree[nearest, 1], tree[nearest, 2])
+    distance, nudge = gap + tree[nearest, 3], 1e-7
+    a, b, c = x - away_x, y - away_y, z - away_z
+    normal_x = (distance_to(world, frames, target, a + nudge, b, c, distance + 1e-6) - distance) / nudge
+    normal_y = (distance_to(world, frames, target, a, b + nudge, c, distance + 1e-6) - distance) / nudge
+    normal_z = (distance_to(world, frames, target, a, b, c + nudge, distance + 1e-6) - distance) / nudge
+    found[count, PAIR], found[count, GAP] = pair, gap
+    for joint in range(JOINTS):
+        along_x, along_y, along_z = _sweep(frames, joint, x, y, z)
+        slope = normal_x * along_x + normal_y * along_y + normal_z * along_z
+        found[count, SLOPE + joint] = slope if first_joint <= joint < link else 0.0
+    return count + 1
+
+
+@inner_kernel
 def survey(world: World, q: np.ndarray, time: float, within: float, frames: np.ndarray, found: np.ndarray) -> int:
     """List in ``found`` every pair whose gap at ``q`` and ``time`` s is under ``within`` m. Returns how many.
 
@@ -123,43 +164,22 @@ def survey(world: World, q: np.ndarray, time: float, within: float, frames: np.n
     pair's number, its gap (m, negative in contact) and the gap's slope along each joint (m/rad).
     """
     pose_links(world.origins, q, frames)
-    tree, count = world.tree, 0
-    obstacle_pairs = LINKS * len(world.obstacles)
-    solid_pairs = obstacle_pairs + len(world.link_pairs)
-    for pair in range(solid_pairs):
-        if pair < obstacle_pairs:
-            target, link, first_joint = pair // LINKS, pair % LINKS, 0
-            if link < world.obstacles[target, FIRST_LINK]:
-                continue
-            moved = world.obstacles[target, TRAVELLING:]
-            away_x, away_y, away_z = moved[0] * time, moved[1] * time, moved[2] * time
-        else:
-            away_x, away_y, away_z = 0.0, 0.0, 0.0
-            first_joint, link = world.link_pairs[pair - obstacle_pairs, 0], world.link_pairs[pair - obstacle_pairs, 1]
-            target = -1 - first_joint
-        node, gap, nearest = world.roots[link], within, -1
-        end = world.skip[node]
-        while node < end:
-            x, y, z = _place(frames, link, tree[node, 0], tree[node, 1], tree[node, 2])
-            reach = gap + tree[node, 3]
-            distance = _distance(world, frames, target, x - away_x, y - away_y, z - away_z, reach)
-            if distance < reach and world.skip[node] == node + 1:
-                gap, nearest = distance - tree[node, 3], node
-            node = node + 1 if distance < reach else world.skip[node]
-        if nearest < 0:
-            continue
-        x, y, z = _place(frames, link, tree[nearest, 0], tree[nearest, 1], tree[nearest, 2])
-        distance, nudge = gap + tree[nearest, 3], 1e-7
-        a, b, c = x - away_x, y - away_y, z - away_z
-        normal_x = (_distance(world, frames, target, a + nudge, b, c, distance + 1e-6) - distance) / nudge
-        normal_y = (_distance(world, frames, target, a, b + nudge, c, distance + 1e-6) - distance) / nudge
-        normal_z = (_distance(world, frames, target, a, b, c + nudge, distance + 1e-6) - distance) / nudge
-        found[count, PAIR], found[count, GAP] = pair, gap
-        for joint in range(JOINTS):
-            along_x, along_y, along_z = _sweep(frames, joint, x, y, z)
-            slope = normal_x * along_x + normal_y * along_y + normal_z * along_z
-            found[count, SLOPE + joint] = slope if first_joint <= joint < link else 0.0
-        count += 1
+    obstacles, count = world.obstacles, 0
+    for link in range(LINKS):
+        root = world.tree[world.roots[link]]
+        x, y, z = _place(frames, link, root[0], root[1], root[2])
+        for target in range(len(obstacles)):
+            a = x - obstacles[target, CENTRE] - time * obstacles[target, TRAVELLING]
+            b = y - obstacles[target, CENTRE + 1] - time * obstacles[target, TRAVELLING + 1]
+            c = z - obstacles[target, CENTRE + 2] - time * obstacles[target, TRAVELLING + 2]
+            reach = max(root[3] + obstacles[target, BOUND] + within, 0.0)
+            if a * a + b * b + c * c < reach * reach and link >= obstacles[target, FIRST_LINK]:
+                count = _measure(world, frames, LINKS * target + link, link, target, time, within, found, count)
+    solid_pairs = LINKS * len(obstacles)
+    for own in range(len(world.link_pairs)):
+        first, second = world.link_pairs[own, 0], world.link_pairs[own, 1]
+        count = _measure(world, frames, solid_pairs, second, -1 - first, time, within, found, count)
+        solid_pairs += 1
     for joint in range(JOINTS):
         gap = METRES_PER_RADIAN * (world.limits[POSITION, joint] - abs(q[joint]))
         if gap < within:

@@ -26,10 +26,14 @@ class Obstacle:
 
 def alike(first: Sequence[Obstacle], second: Sequence[Obstacle], tolerance: float) -> bool:
     """Whether two lists hold the same obstacles, with no surface moved by much more than ``tolerance`` m."""
-    if [(each.shape, each.held) for each in first] != [(each.shape, each.held) for each in second]:
+    if [(each.name, each.shape, each.held) for each in first] != [
+        (each.name, each.shape, each.held) for each in second
+    ]:
         return False
     one, other = (
-        np.array([[obstacle.position, *(obstacle.rotation * obstacle.size / 2)] for obstacle in obstacles])
+        np.array([(each.position, each.velocity, each.size, *each.rotation) for each in obstacles]).reshape(-1, 6, 3)
         for obstacles in (first, second)
     )
-    return bool(np.abs(one - other).max(initial=0) <= tolerance)
+    difference = np.abs(one - other)
+    difference[:, 3:] *= one[:, 2:3] / 2  # a turn moves a surface in proportion to the size
+    return bool(difference.max(initial=0) <= tolerance)

@@ -79,14 +79,8 @@ def _row(obstacle: Obstacle, first_link: int) -> list[float]:
     # A sphere is a box of no size with rounded corners.
     *sides, rounding = [0, 0, 0, half[0]] if obstacle.shape == "sphere" else [*half, 0]
     placement = obstacle.position.tolist() + obstacle.rotation.ravel().tolist()
-    return [
-        *placement,
-        *sides,
-        rounding + DOUBT * hypot(*velocity),
-        obstacle.shape == "cylinder",
-        first_link,
-        *velocity,
-    ]
+    rounding += DOUBT * hypot(*velocity)
+    return [*placement, *sides, rounding, obstacle.shape == "cylinder", first_link, hypot(*sides) + rounding, *velocity]
 
 
 def _cover(held: Obstacle) -> np.ndarray:

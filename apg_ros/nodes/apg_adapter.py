@@ -18,8 +18,8 @@ from apg_ros.errors import InputError
 from apg_ros.files.policy import Policy
 from apg_ros.nodes import topics
 from apg_ros.nodes.base import TunableNode, run
+from apg_ros.nodes.frames import is_base, vector
 from apg_ros.nodes.joint_states import JointReader
-from apg_ros.nodes.markers import check_frame, vector
 from apg_ros.nodes.planner_client import PlannerClient
 from apg_ros.nodes.surroundings import Surroundings
 from apg_ros.nodes.telemetry import Telemetry
@@ -44,7 +44,7 @@ class AdapterNode(TunableNode):
         gc.freeze()  # a full collection over everything imported would cost several ticks
 
         self._joints, self._ticked = JointReader(), time.monotonic()
-        self._surroundings = Surroundings(self, self._supervisor.surround)
+        self._surroundings = Surroundings(self, self._supervisor)
         self._commands = self.create_publisher(Float64MultiArray, topics.COMMANDS, 1)
         self._telemetry = Telemetry(self, self._supervisor)
         topics.follow(self, JointState, topics.JOINT_STATES, self._on_joint_state, depth=5)
@@ -67,6 +67,7 @@ class AdapterNode(TunableNode):
         self._commands.publish(topics.vector_message(np.zeros(6)))
         self._commands.wait_for_all_acked(Duration(seconds=0.2))
         self._supervisor.advisor.close()
+        self._surroundings.close()
 
     def _tick(self) -> None:
         self._ticked = time.monotonic()
@@ -82,9 +83,9 @@ class AdapterNode(TunableNode):
 
     def _on_joint_state(self, message: JointState, info: dict[str, Any]) -> None:
         received = topics.arrival_time(info)
-        self._surroundings.grip(message.name, message.position)
         if state := self._joints.read(message, received):
             self._supervisor.sense(*state, received)
+        self._surroundings.sense(message, state[0] if state else None)
 
     def _on_limits(self, message: Float64MultiArray) -> None:
         limits = tuple(message.data)
@@ -97,11 +98,10 @@ class AdapterNode(TunableNode):
         self._supervisor.arm_fault(message.data)
 
     def _on_goal(self, message: PointStamped) -> None:
-        try:
-            check_frame(message.header.frame_id, "the goal")
+        if is_base(message.header.frame_id):
             self._supervisor.aim(vector(message.point), time.monotonic())
-        except InputError as error:
-            self._supervisor.refuse_goal(str(error))
+        else:
+            self._surroundings.locate(message)
 
     def _on_model(self, message: String) -> None:
         try:

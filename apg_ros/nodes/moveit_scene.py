@@ -24,7 +24,8 @@ from apg_ros.moveit import planner
 from apg_ros.moveit.scene import scene_obstacles, transform
 from apg_ros.nodes import topics
 from apg_ros.nodes.base import ERROR, OK, TunableNode, run
-from apg_ros.nodes.markers import MarkerScene, obstacle_markers
+from apg_ros.nodes.marker_scene import MarkerScene
+from apg_ros.nodes.markers import obstacle_markers
 from apg_ros.worker import Worker
 
 NAME = "moveit_scene"  # of the node, of its markers' namespace, and on obstacles_alive

@@ -1,66 +1,124 @@
-"""Everything that the adapter hears about obstacles, gathered into one list for the supervisor."""
+"""Gathers what the adapter hears of obstacles and goals, has it read in another process, and tells the supervisor."""
 
 import time
-from collections.abc import Callable
+from collections import deque
+from concurrent.futures import BrokenExecutor, Future
+from functools import partial
 
 import numpy as np
+from geometry_msgs.msg import PointStamped
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.serialization import serialize_message
+from sensor_msgs.msg import JointState, PointCloud2
 from std_msgs.msg import String
 from visualization_msgs.msg import MarkerArray
 
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import FINGER_JOINT
-from apg_ros.nodes import topics
+from apg_ros.nodes import senses, topics
 from apg_ros.nodes.base import TunableNode
-from apg_ros.nodes.markers import MarkerScene
+from apg_ros.nodes.frames import has_tf2
+from apg_ros.reach.supervisor import Supervisor
+from apg_ros.worker import Worker
 
 SILENT = 0.12  # s without a word from a source that must be alive
+BEHIND = 0.5  # s that a message may wait to be read
+IDLE = 0.1  # s between two looks when no message comes: lifetimes end, and cameras fall silent
+MOST_WAITING = 10_000  # messages
+LATE = "the obstacles are not being read in time"
 OPEN = 0.03  # rad; up to this, the URDF's open fingers cover the real ones
 # All the room that the fingers pass through as they close, in tool_frame.
 CLOSING_FINGERS = Obstacle("fingers", "box", np.array([0.0, 0.0, -0.012]), np.array([0.156, 0.024, 0.1]), held=True)
 
 
 class Surroundings:
-    """Calls ``tell`` with the obstacles, why they cannot be relied on if so, and when they were so, on any change."""
-
-    def __init__(self, node: TunableNode, tell: Callable[[tuple[Obstacle, ...], str, float], None]) -> None:
-        self._node, self._tell, self._markers = node, tell, MarkerScene()
+    def __init__(self, node: TunableNode, supervisor: Supervisor) -> None:
+        self._node, self._supervisor, self._worker = node, supervisor, Worker(senses.prepare)
         sources = node.declare(
             "obstacle_sources", "", "Comma-separated names that must keep coming on obstacles_alive."
         )
         self._alive = {name.strip(): -np.inf for name in sources.split(",") if name.strip()}
-        self._heard, self._closing, self._silence = False, False, ""
-        topics.listen(node, MarkerArray, topics.OBSTACLES, self._on_markers)
+        self._waiting: list[tuple[str, bytes, float]] = []
+        self._poses: deque[tuple[float, np.ndarray]] = deque(maxlen=60)
+        self._view: Future[senses.View] | None = None
+        self._posted, self._closing, self._broken, self._trouble = -np.inf, False, "", senses.NO_OBSTACLES_YET
+        topics.listen(node, MarkerArray, topics.OBSTACLES, partial(self._on_message, topics.OBSTACLES), raw=True)
+        topics.follow(
+            node, PointCloud2, topics.POINTS, lambda content, _: self._on_message(topics.POINTS, content), 2, raw=True
+        )
         topics.follow(node, String, topics.OBSTACLES_ALIVE, self._on_alive, depth=10)
+        if has_tf2():
+            from tf2_msgs.msg import TFMessage
 
-    def grip(self, names: list[str], positions: list[float]) -> None:
-        """Take in a joint state, which may say that the fingers are no longer open."""
-        for name, angle in zip(names, positions, strict=False):
-            if name == FINGER_JOINT and (angle > OPEN) != self._closing:
-                self._closing = not self._closing
-                self._update()
+            latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+            for topic, quality in (topics.TF, QoSProfile(depth=100)), (topics.TF_STATIC, latched):
+                node.create_subscription(TFMessage, topic, partial(self._on_tf, topic), quality, raw=True)
+
+    def locate(self, goal: PointStamped) -> None:
+        """Pass on a goal in another frame, once it has been brought into ``base_link``."""
+        self._on_message(topics.GOAL, serialize_message(goal))
+
+    def sense(self, message: JointState, position: np.ndarray | None) -> None:
+        """Take in a joint state, which may say that the fingers are closing, and the arm's pose if it has one."""
+        if FINGER_JOINT in message.name[: len(message.position)]:
+            self._closing = message.position[message.name.index(FINGER_JOINT)] > OPEN
+        if position is not None and (not self._poses or abs(self._clock() - self._poses[-1][0]) > 0.015):
+            self._poses.append((self._clock(), position))
 
     def check(self, now: float) -> None:
-        """Call before each tick, to notice what has expired or fallen silent."""
-        silent = [name for name, heard in self._alive.items() if now - heard > SILENT]
-        silence = f"the obstacles are stale: no word from '{silent[0]}'" if silent else ""
-        if self._markers.expire(self._clock()) or silence != self._silence:
-            self._silence = silence
-            self._update()
+        """Call before each tick."""
+        try:
+            self._exchange(now)
+        except BrokenExecutor:
+            self._broken = "the process that reads obstacles has died, and what it knew with it; start the node again"
+        silent = [
+            f"the obstacles are stale: no word from '{name}'"
+            for name, heard in self._alive.items()
+            if now - heard > SILENT
+        ]
+        behind = self._view is not None and now - self._posted > BEHIND
+        self._supervisor.troubles["obstacles"] = next(
+            filter(None, [self._broken, self._trouble, *silent, LATE * behind]), ""
+        )
+
+    def close(self) -> None:
+        self._worker.close()
+
+    def _exchange(self, now: float) -> None:
+        if self._view and self._view.done():
+            view, self._view = self._view.result(), None
+            # A view that was long in the making is already out of date.
+            self._trouble = view.trouble or LATE * (now - self._posted > BEHIND)
+            if view.obstacles is not None:
+                self._supervisor.surround(view.obstacles, self._posted)
+            for goal in view.goals:
+                if isinstance(goal, str):
+                    self._supervisor.refuse_goal(goal)
+                else:
+                    self._supervisor.aim(goal, now)
+        if not self._view and (self._waiting or now - self._posted > IDLE):
+            held = (CLOSING_FINGERS,) if self._closing else ()
+            post = senses.Post(self._waiting, self._clock(), list(self._poses), held, self._supervisor.settings)
+            self._view, self._waiting, self._posted = self._worker.submit(senses.read, post), [], now
 
     def _clock(self) -> float:
         return self._node.get_clock().now().nanoseconds / 1e9
 
-    def _on_markers(self, message: MarkerArray) -> None:
-        self._heard = True
-        self._markers.update(message, self._clock())
-        self._update()
+    def _on_message(self, topic: str, content: bytes) -> None:
+        if topic == topics.POINTS and len(clouds := [each for each in self._waiting if each[0] == topic]) > 3:
+            self._waiting.remove(clouds[0])  # a newer cloud replaces an older one, which no marker message does
+        if len(self._waiting) > MOST_WAITING:
+            self._broken = (
+                "obstacle messages came faster than they could be read, and some were lost; start the node again"
+            )
+        if not self._broken:
+            self._waiting.append((topic, content, self._clock()))
+            self.check(time.monotonic())
+
+    def _on_tf(self, topic: str, content: bytes) -> None:
+        if len(self._waiting) < MOST_WAITING // 2:
+            self._waiting.append((topic, content, self._clock()))
 
     def _on_alive(self, message: String, info: dict[str, int]) -> None:
         if message.data in self._alive:
             self._alive[message.data] = topics.arrival_time(info)
-
-    def _update(self) -> None:
-        if self._heard:
-            obstacles, trouble = self._markers.obstacles()
-            fingers = (CLOSING_FINGERS,) if self._closing else ()
-            self._tell(obstacles + fingers, trouble or self._silence, time.monotonic())

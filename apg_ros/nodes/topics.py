@@ -16,6 +16,8 @@ JOINT_STATES = "joint_states"
 COMMANDS = "joint_velocity_controller/commands"
 GOAL = "goal"
 OBSTACLES = "obstacles"
+POINTS = "points"
+TF, TF_STATIC = "/tf", "/tf_static"
 OBSTACLES_ALIVE = "obstacles_alive"
 ARM_LIMITS = "arm/limits"
 ARM_FAULT = "arm/fault"
@@ -32,12 +34,14 @@ PATHS = "apg_adapter/paths"
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
-def follow(node: Node, kind: type, topic: str, callback: Callable[..., None], depth: int) -> None:
+def follow(node: Node, kind: type, topic: str, callback: Callable[..., None], depth: int, raw: bool = False) -> None:
     """Hear a stream from any publisher, never its past. ``callback`` gets each message and its timestamps."""
-    node.create_subscription(kind, topic, callback, QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT))
+    node.create_subscription(
+        kind, topic, callback, QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT), raw=raw
+    )
 
 
-def listen(node: Node, kind: type, topic: str, callback: Callable[[Any], None]) -> None:
+def listen(node: Node, kind: type, topic: str, callback: Callable[[Any], None], raw: bool = False) -> None:
     """Hear each message once, from latched and plain, reliable and best-effort publishers alike.
 
     No single subscription does that: one that asks for more than a publisher offers hears nothing from it.
@@ -55,7 +59,7 @@ def listen(node: Node, kind: type, topic: str, callback: Callable[[Any], None]) 
     ):
         quality = QoSProfile(depth=100, reliability=reliability, durability=durability)
         quiet = SubscriptionEventCallbacks(use_default_callbacks=False)  # no warnings from those that do not match
-        node.create_subscription(kind, topic, cast(Any, once), quality, event_callbacks=quiet)
+        node.create_subscription(kind, topic, cast(Any, once), quality, event_callbacks=quiet, raw=raw)
 
 
 def arrival_time(info: dict[str, Any]) -> float:

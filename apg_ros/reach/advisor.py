@@ -2,6 +2,7 @@
 
 import copyreg
 import multiprocessing
+import os
 from concurrent.futures import Future
 from functools import cache
 from pathlib import Path
@@ -59,6 +60,7 @@ _latest: Any = None
 def _begin(latest: Any, _: Policy) -> None:
     global _latest
     _latest = latest
+    os.nice(5)  # on a busy machine, learning is what should wait
     warm_up()
 
 

@@ -72,7 +72,7 @@ def teach(
         lesson.passed = 1 - float(coach.failing.mean())
         lesson.trouble = "no way through was found" if coach.failing[0] else ""
         enough = lesson.passed == 1 or (not lesson.trouble and lesson.passed >= NEARLY_ALL and fruitless >= FRUITLESS)
-        if not carry_on(lesson) or enough or coach.spent >= settings.budget or not settings.learn:
+        if not carry_on(lesson) or enough or coach.spent >= settings.budget or not situation.settings.may_learn:
             break
         fruitless = 0 if coach.attempt(boldness=min(1 + 0.25 * fruitless, 2.5)) else fruitless + 1
     if not lesson.detours and lesson.trouble and coach.nearest_miss:

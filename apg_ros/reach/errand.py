@@ -72,7 +72,7 @@ class Errand:
         self.halt()
         self.arrived = self._controller.arrived
         self._attempts += 1
-        if not self.arrived and (self._attempts >= ATTEMPTS or not situation.settings.learner.learn):
+        if not self.arrived and (self._attempts >= ATTEMPTS or not situation.settings.may_learn):
             self._blocked, self._considered = "the arm has stopped making progress", situation
 
     def _changed(self, situation: Situation) -> bool:
@@ -87,7 +87,7 @@ class Errand:
 
     def _chosen(self, choice: Choice, situation: Situation, state: np.ndarray) -> None:
         self._repertoire.choice, trouble = choice, goal_trouble(situation)
-        if choice.arrives or not (trouble or situation.settings.learner.learn):
+        if choice.arrives or not (trouble or situation.settings.may_learn):
             self._blocked, self._until_still = "", False
             self._controller.drive(choice.actor(self._offered), self._dither)
             return

@@ -22,8 +22,9 @@ class Pilot:
 
     def wish(self, situation: Situation, response: np.ndarray, states: np.ndarray, ahead: np.ndarray) -> np.ndarray:
         """This tick's commands, rad/s, for arm ``states`` and what ``anticipate`` makes of them."""
-        if self.actor is not None:
-            targets = adapted(self.actor, ahead, proposals(situation, ahead))
+        if self.actor is not None and (authority := situation.settings.reach.authority):
+            proposed = proposals(situation, ahead)
+            targets = proposed + authority * (adapted(self.actor, ahead, proposed) - proposed)
             return glide(response, situation.world.limits, ahead, targets)
         policy = situation.policy
         while self._due > 1 - 1e-9:

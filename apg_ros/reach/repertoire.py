@@ -21,7 +21,7 @@ class Repertoire:
         self._outdated = set(self.adapter)
 
     def serving(self, situation: Situation) -> Adapter:
-        outdated = self._outdated if situation.settings.learner.learn else set()
+        outdated = self._outdated if situation.settings.may_learn else set()
         return tuple(detour for detour in self.adapter if detour.serves(situation) and detour not in outdated)
 
     def add(self, lesson: Lesson, situation: Situation) -> None:

@@ -47,7 +47,9 @@ class Supervisor:
         self._goal_heard = self._goal_began = self._sensed = self._surrounded = self._informed = self._ticked = -np.inf
         self._position, self._velocity = np.zeros(6), np.zeros(6)
         self._obstacles: tuple[Obstacle, ...] = ()
-        self._obstacle_trouble = "no word on obstacles yet; an empty array will do"
+        # For each input but the joint states, why it cannot be relied on; empty while it can.
+        self.troubles = {"obstacles": "no obstacles have been given"}
+        self._orientation: np.ndarray | None = None
         self._limits: ArmLimits | None = None
         self._trail: list[np.ndarray] = []  # the poses of the present reach
         self._rounds = 0  # of practice, still to do
@@ -62,15 +64,18 @@ class Supervisor:
         self.repertoire.adapter, self._rounds = adapter, 0
         self._begin(None)
 
-    def aim(self, goal: np.ndarray, now: float) -> None:
-        """Take in a goal, m in ``base_link``."""
+    def aim(self, goal: np.ndarray, now: float, orientation: np.ndarray | None = None) -> None:
+        """Take in a goal, m in ``base_link``, and its orientation as w, x, y, z if it has one."""
         if not np.isfinite(goal).all():
             self.refuse_goal(f"the goal {goal.tolist()} is not three finite numbers")
             return
         repeated = self._goal is not None and np.linalg.norm(goal - self._goal) < JITTER
+        if orientation is not None and self.situation:
+            repeated = repeated and abs(orientation @ self.situation.goal.orientation) > 0.9999
         recent, self._goal_heard = now - self._goal_heard < REPEAT, now
         if self._enabled and not (repeated and (recent or self.controller.pilot)):
             self._goal_began, self._rounds = now, self._rounds if self._goal is None else 0
+            self._orientation = orientation
             self._begin(goal)
 
     def refuse_goal(self, reason: str) -> None:
@@ -91,9 +96,9 @@ class Supervisor:
             self.fail("the joint states jumped; check that only one node publishes them, in radians")
         self._position, self._velocity, self._sensed = position, velocity, now
 
-    def surround(self, obstacles: tuple[Obstacle, ...], trouble: str, now: float) -> None:
-        """Take in all the obstacles as they were at ``now``, and why they cannot be relied on, if so."""
-        self._obstacles, self._obstacle_trouble, self._surrounded = obstacles, trouble, now
+    def surround(self, obstacles: tuple[Obstacle, ...], now: float) -> None:
+        """Take in all the obstacles as they were at ``now``."""
+        self._obstacles, self._surrounded = obstacles, now
         self._update_situation()
 
     def tune(self, settings: Settings) -> None:
@@ -145,7 +150,9 @@ class Supervisor:
     def _hindrance(self, now: float) -> str:
         """Why the arm may not be driven at all; empty if it may."""
         missing = (
-            "no fresh joint states for joint_1 to joint_6" if now - self._sensed > STALE else self._obstacle_trouble
+            "no fresh joint states for joint_1 to joint_6"
+            if now - self._sensed > STALE
+            else next(filter(None, self.troubles.values()), "")
         )
         under_way = self._goal is not None and not self._fault and (self._rounds or not self._errand.arrived)
         if self._arm_fault:
@@ -193,5 +200,6 @@ class Supervisor:
     def _update_situation(self) -> None:
         self.situation = None
         if self._goal is not None:
-            goal = Goal(self._goal, np.array(self.settings.reach.goal_orientation))
+            usual = np.array(self.settings.reach.goal_orientation)
+            goal = Goal(self._goal, usual if self._orientation is None else self._orientation)
             self.situation = Situation(self.policy, goal, self._obstacles, self.settings, self._limits)

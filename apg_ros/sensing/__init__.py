@@ -1,0 +1,1 @@
+"""From what sensors report to obstacles: their velocities, and boxes around point clouds."""
