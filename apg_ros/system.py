@@ -46,6 +46,7 @@ class NodeSpec:
 
 def learning_nodes(policy: Path, adapter: str = "", scene: Path | None = None, **parameters: Any) -> list[NodeSpec]:
     """The adapter and the model. A goal arrives as a bare point, so the adapter is given ``scene``'s orientation."""
+    Entry.read(policy)  # the commonest mistakes then stop a launch before any node starts
     parameters["policy"] = str(policy)
     if adapter:
         parameters["adapter"] = adapter

@@ -42,12 +42,11 @@ class GazeboArm:
         self._fixture.on_update(self._sense)
         self._fixture.finalize()
         self._listener = ContactListener(str(gazebo.__file__), world, body_names(obstacles, TABLE_LINK))
-        self._step()
-        if not (self._state and all(position for position, _ in self._state)):
+        try:
+            self._step()
+        except ArmError:
             self.close()
-            raise ArmError(
-                "Gazebo's physics did not load; its own message is above. With conda, it needs 'sqlite>=3.45'"
-            )
+            raise
 
     def reset(self, pose: np.ndarray) -> None:
         self._servo, self._destination = Servo(self._servo.settings, STEP), pose
@@ -79,7 +78,12 @@ class GazeboArm:
 
     def _step(self) -> None:
         # One at a time: a window's pause button would hold a longer run, and this process with it, for ever.
-        self._fixture.server().run(True, 1, False)
+        self._state = []
+        self._fixture.server().run(True, 1, False)  # which returns True whatever has gone wrong
+        if not self._state:
+            raise ArmError("Gazebo has stopped: it was interrupted, or its own message is above")
+        if not all(position for position, _ in self._state):
+            raise ArmError("Gazebo's physics did not load; its own message is above. With conda, get 'sqlite>=3.45'")
         self._contacts |= self._listener.next_step()
 
     def _actuate(self, _: Any, entities: Any) -> None:

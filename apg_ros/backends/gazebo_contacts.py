@@ -35,7 +35,7 @@ class ContactListener:
         try:
             return self._steps.get(timeout=PATIENCE)
         except Empty:
-            raise ArmError("Gazebo has stopped; its own message, if any, is above") from None
+            raise ArmError("Gazebo's messages do not arrive, so contacts would go unseen; check GZ_IP") from None
 
     def close(self) -> None:
         self._transport.gzTransportNodeDestroy(ctypes.byref(self._node))

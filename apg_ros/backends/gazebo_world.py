@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from xml.sax.saxutils import escape
 
+from apg_ros.arm.geometry import LINKS
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import BASE_FRAME, LINKS_ON_TABLE, SELF_COLLISION_PAIRS, gen3_lite
 from apg_ros.arm.rotations import quaternion_from_rotation
@@ -12,8 +13,9 @@ from apg_ros.backends.servo import SAG, STEP
 from apg_ros.description import robot_description
 
 ARM_MODEL, TABLE_LINK = "gen3_lite", "table"
-# Two shapes collide if their masks share a bit. Each pair of links that can touch has one more bit of its own.
-OBSTACLE_BIT, TABLE_BIT, FIRST_PAIR_BIT = 1, 2, 4
+# Two shapes collide if their masks share one of 16 bits: one for each link, then one for each pair that can touch.
+EVERY_LINK = (1 << LINKS) - 1
+OFF_THE_TABLE = EVERY_LINK >> LINKS_ON_TABLE << LINKS_ON_TABLE
 
 # There is no UserCommands system, so that a window cannot move an obstacle behind the adapter's back.
 WORLD = """<sdf version="1.9"><world name="{name}">
@@ -38,7 +40,6 @@ SOLID = """<link name="{name}">
   </visual>
 </link>"""
 SENSED_LINK = """<gazebo reference="{link}">
-  <self_collide>true</self_collide>
   <collision>{surface}</collision>
   <sensor name="skin" type="contact"><contact>{collisions}<topic>{topic}</topic></contact></sensor>
 </gazebo>"""
@@ -54,7 +55,7 @@ def write_world(folder: Path, name: str, obstacles: Sequence[Obstacle]) -> Path:
     arm.write_text(_arm(contact_topic(name)))
     plane = "<plane><normal>0 0 1</normal><size>4 4</size></plane>"
     table = SOLID.format(
-        name=TABLE_LINK, pose="0 0 0 0 0 0 1", geometry=plane, surface=_surface(TABLE_BIT), colour="0.4 0.43 0.47 1"
+        name=TABLE_LINK, pose="0 0 0 0 0 0 1", geometry=plane, surface=_surface(OFF_THE_TABLE), colour="0.4 0.43 0.47 1"
     )
     solids = table + "".join(_obstacle(index, obstacle) for index, obstacle in enumerate(obstacles))
     world.write_text(WORLD.format(name=name, step=STEP, solids=solids, arm=escape(str(arm))))
@@ -67,11 +68,12 @@ def _arm(topic: str) -> str:
     bolts = ET.SubElement(urdf, "joint", name="bolts", type="fixed")
     ET.SubElement(bolts, "parent", link="world")
     ET.SubElement(bolts, "child", link=BASE_FRAME)
+    ET.SubElement(ET.SubElement(urdf, "gazebo"), "self_collide").text = "true"
     for limit, reach in zip(urdf.iter("limit"), robot.position_limit + SAG, strict=True):
-        limit.attrib.update(lower=str(-reach), upper=str(reach))
+        # The servo holds the speed limit. A joint that reached Gazebo's own would stay at it, deaf to commands.
+        limit.attrib.update(lower=str(-reach), upper=str(reach), velocity="100")
     for index, link in enumerate(robot.links):
-        mask = OBSTACLE_BIT + TABLE_BIT * (index >= LINKS_ON_TABLE)
-        mask += sum(FIRST_PAIR_BIT << bit for bit, pair in enumerate(SELF_COLLISION_PAIRS) if index in pair)
+        mask = (1 << index) + sum(1 << bit for bit, pair in enumerate(SELF_COLLISION_PAIRS, LINKS) if index in pair)
         # These are the names that Gazebo gives to a URDF link's collision shapes.
         names = [f"{link}_collision", *(f"{link}_collision_{n}" for n in range(1, len(robot.spheres[index])))]
         collisions = "".join(f"<collision>{name}</collision>" for name in names)
@@ -89,7 +91,7 @@ def _obstacle(index: int, obstacle: Obstacle) -> str:
     }[obstacle.shape]
     pose = _words([*obstacle.position, *quaternion_from_rotation(obstacle.rotation)[[1, 2, 3, 0]]])
     return SOLID.format(
-        name=f"obstacle_{index}", pose=pose, geometry=geometry, surface=_surface(OBSTACLE_BIT), colour="0.8 0.55 0.25 1"
+        name=f"obstacle_{index}", pose=pose, geometry=geometry, surface=_surface(EVERY_LINK), colour="0.8 0.55 0.25 1"
     )
 
 
