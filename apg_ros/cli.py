@@ -27,6 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # The matrices are tiny, and threads only slow them.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("MUJOCO_GL", "disable")  # nothing is rendered, and looking for OpenGL takes a while
     words = list(sys.argv[1:] if arguments is None else arguments)
     try:
         if words and words[0] in DELEGATED:

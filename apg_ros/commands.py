@@ -42,10 +42,10 @@ def configure(assignments: Sequence[str]) -> Configuration:
 def adapt_command(
     scene_file: Path, policy_file: Path, out: Path, seed: int, simulator: str, configuration: Configuration
 ) -> int:
+    warm_up()
     scene = load_scene(scene_file, with_trials=False)
     situation = situation_of(scene, Policy(policy_file), configuration.settings)
     episodes = _MotionFolder(out / "episodes", "episode")
-    warm_up()
     with closing(open_simulator(simulator, scene.obstacles, configuration.sim)) as arm:
         began = time.perf_counter()
         result = adapt(arm, situation, scene.start, scene.start_spread, seed, _tell, episodes.save)
@@ -81,6 +81,7 @@ def run_command(
     simulator: str,
     configuration: Configuration,
 ) -> int:
+    warm_up()
     scene = load_scene(scene_file)
     situation = situation_of(scene, Policy(policy_file), configuration.settings)
     adapter, fit = load_adapter(adapter_folder, situation.policy) if adapter_folder else ((), nominal_fit())

@@ -1,8 +1,11 @@
 """Compilation of the numerical kernels, with a disk cache that cannot go stale."""
 
+import gc
 import hashlib
 import os
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -24,6 +27,26 @@ def kernel(function: Function) -> Function:
 def inner_kernel(function: Function) -> Function:
     """A ``kernel`` that makes no arrays. It need not count references, which would take longer than its arithmetic."""
     return _compile(function, _nrt=False, forceinline=True)
+
+
+@contextmanager
+def quick_start() -> Iterator[None]:
+    """Load the first kernels in this, to save a third of a command's start-up time.
+
+    With its first kernel numba imports SciPy's linear algebra, only to see whether it is there. No kernel here uses it.
+    It also makes a great many objects that never become garbage.
+    """
+    hidden = "scipy.linalg" not in sys.modules
+    if hidden:
+        sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+        if hidden:
+            del sys.modules["scipy.linalg"]
 
 
 def _compile(function: Function, **options: Any) -> Function:

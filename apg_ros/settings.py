@@ -63,13 +63,13 @@ class CostSettings:
 @dataclass(frozen=True)
 class LearnerSettings:
     learn: bool = tunable(True, "Whether to learn. If not, only what is already learned is used.")
-    budget: int = tunable(1200, "Updates to spend on one goal before giving it up.", "", 1, 100_000)
-    updates: int = tunable(24, "Updates between two tests in the model.", "", 1, 10_000)
+    budget: int = tunable(400, "Updates to spend on one goal before giving it up.", "", 1, 100_000)
+    updates: int = tunable(10, "Updates between two tests in the model.", "", 1, 10_000)
     routes: int = tunable(24, "Routes tried in each search for a first guess; 0 starts from the policy.", "", 0, 500)
-    batch: int = tunable(16, "Imagined arms in each update.", "", 1, 1024)
-    horizon: int = tunable(40, "Most steps of 0.15 s rehearsed before the critic takes over.", "", 1, 100)
+    batch: int = tunable(12, "Imagined arms in each update.", "", 1, 1024)
+    horizon: int = tunable(60, "Most steps of 0.15 s rehearsed before the critic takes over.", "", 1, 100)
     discount: float = tunable(0.99, "Discount of the cost, each step.", "", 0.5, 1)
-    actor_rate: float = tunable(0.0005, "Learning rate of the adapter's network.", "", 0, 1)
+    actor_rate: float = tunable(0.0008, "Learning rate of the adapter's network.", "", 0, 1)
     critic_rate: float = tunable(0.006, "Learning rate of the critic.", "", 0, 1)
     noise: float = tunable(0.02, "Exploration noise on imagined commands.", "rad/s", 0, 1)
 

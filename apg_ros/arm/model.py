@@ -14,7 +14,7 @@ from apg_ros.learning.koopman import Koopman
 from apg_ros.settings import KoopmanSettings
 
 NOMINAL_DELAY = 3  # ticks, as measured on a real arm
-BATCH = 5  # ticks between two fits
+BATCH, LATER_BATCH = 5, 20  # ticks between two fits: while most joints have shown little, and from then on
 LIFTING_EVERY = 600  # ticks of motion between two trainings of the lifting
 EVIDENT = 15  # ticks of free motion after which a joint's own fit stands
 STILL = 0.003  # rad/s: commands below this say nothing about the arm
@@ -108,11 +108,11 @@ class ArmModel:
                 self._batch.append((self._state, commands[..., None], state, usable))
         self._state = state
         self._commands.appendleft(command)
-        if len(self._batch) == BATCH:
+        if len(self._batch) >= (BATCH if np.median(self._evidence) < EVIDENT else LATER_BATCH):
             states, commands, outcomes, usable = map(np.array, zip(*self._batch, strict=True))
             self._batch.clear()
             self._koopman.learn(states, commands, outcomes, usable, settings.forgetting)
-            self._since_lifting += BATCH
+            self._since_lifting += len(states)
             if self._since_lifting >= LIFTING_EVERY and settings.lifting_rate:
                 self._since_lifting = 0
                 self._koopman.train_lifting(settings.lifting_rate, settings.forgetting)

@@ -18,7 +18,7 @@ from apg_ros.reach.situation import Situation
 from apg_ros.reach.stride import SIZE
 from apg_ros.reach.task import ReachTask
 
-TEST_STARTS, PRACTICE_STARTS = 40, 200
+TEST_STARTS, PRACTICE_STARTS = 24, 200
 LEAST_SPREAD = 0.08  # rad practised around even a known start, so that the detour serves the next visit too
 RETRIES = 2  # further rounds for a detour that nearly works
 NEARLY_ALL, FRUITLESS = 0.9, 4  # with this share passing, give up the rest after this many attempts that gain nothing

@@ -13,7 +13,7 @@ from apg_ros.reach.task import ReachTask
 
 TYPICAL = 0.4  # rad and rad/s: the scale of the networks' inputs
 LINGER = 0.75  # s rehearsed beyond the expected arrival
-IMITATED_ARMS, IMITATION_STEPS = 48, 120
+IMITATED_ARMS, IMITATION_STEPS = 48, 80
 
 
 def blank_network(centre: np.ndarray, inputs: int, outputs: int, random: np.random.Generator) -> Network:

@@ -7,9 +7,11 @@ from apg_ros.arm.guard import guard, suspects
 from apg_ros.arm.model import nominal_fit, response_of
 from apg_ros.arm.response import advance, anticipate, at_rest, replay
 from apg_ros.arm.world import build_world
+from apg_ros.jit import quick_start
 from apg_ros.reach.stride import glide, stride
 
 
+@quick_start()
 def warm_up() -> None:
     world, response, zeros = build_world(), response_of(nominal_fit()), np.zeros((1, 6))
     states = at_rest(zeros)
