@@ -1,1 +1,1 @@
-"""The benchmark: fresh scenes, rival methods, and their comparison. Nothing else in the package imports it."""
+"""The benchmark: fresh scenes, rival methods, and their comparison. The product itself never imports it."""

@@ -14,7 +14,7 @@ from apg_ros.reach.situation import Situation
 from apg_ros.reach.stride import SIZE, TICKS
 from apg_ros.reach.task import ReachTask
 
-REPLAY = ReplaySettings(0.95, actor_rate=1e-4, critic_rate=3e-3, adam=True, recompute=True)
+REPLAY = ReplaySettings(0.95, actor_rate=2e-5, critic_rate=3e-3, capacity=1000, adam=True, recompute=True)
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Tuning:
     """The best of those in docs/benchmark.md."""
 
     replay: ReplaySettings = REPLAY
-    deviation: float = 0.1  # (s/rad)²
+    deviation: float = 1.0  # (s/rad)²
     noise: float = 0.2  # rad/s
     persistence: float = 0.8  # share of the noise kept from step to step: the slow joints would not follow white noise
 

@@ -31,16 +31,21 @@ def table(results: Sequence[Result], start_ups: Mapping[str, float]) -> list[lis
 def write_report(out: Path, results: Sequence[Result], start_ups: Mapping[str, float], notes: Sequence[str]) -> str:
     """Write ``table.md``, ``report.html`` and the plots. Returns the table."""
     rows, charts = table(results, start_ups), _charts(results)
-    cells = [[re.sub(r"[\\|<>\[\]*`&]", r"\\\g<0>", " ".join(cell.split())) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    cells.insert(1, ["-" * width for width in widths])
-    text = "".join(f"| {' | '.join(map(str.ljust, row, widths))} |\n" for row in cells)
+    text = markdown(rows)
     write_atomically(out / "table.md", text.encode())
     for name, chart in charts.items():
         chart.save(out / f"{name}.svg")
     legend = [f"{name}: {METHODS[name].description}." for name in rows[0][1:]]
     write_page(out / "report.html", "Benchmark", [*notes, " ".join(legend)], rows, list(charts.values()))
     return text
+
+
+def markdown(rows: Sequence[Sequence[str]]) -> str:
+    """A table whose first row is its header. All text stays text."""
+    cells = [[re.sub(r"[\\|<>\[\]*`&]", r"\\\g<0>", " ".join(cell.split())) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    return "".join(f"| {' | '.join(map(str.ljust, row, widths))} |\n" for row in cells)
 
 
 def _by_method(results: Sequence[Result]) -> dict[str, list[Result]]:
@@ -61,7 +66,7 @@ def _figures(runs: list[Result], everything: Sequence[Result], start_up: float |
         return f"{own / theirs:.3g}"
 
     def solved(runs: list[Result]) -> str:
-        return _share([trial.solved for run in runs for trial in run.trials])
+        return share([trial.solved for run in runs for trial in run.trials])
 
     learning = runs if METHODS[runs[0].method].learns else []
     ticks = [tick / 1000 for run in runs for tick in run.ticks]
@@ -82,23 +87,23 @@ def _figures(runs: list[Result], everything: Sequence[Result], start_up: float |
         },
         "Motions with a contact or a broken limit": f"{sum(score.unsafe for score in motions)} of {len(motions)}",
         "Runs ended by a fault": str(sum(bool(run.fault) for run in runs)),
-        "Episodes to learn, median": _at(50, [len(run.episodes) for run in learning], "g"),
-        "Arm motion to learn, median, s": _at(50, [run.motion for run in learning], ".1f"),
-        "Wall time to adapt, median, s": _at(50, [run.wall_time for run in learning], ".2f"),
-        "… worst, s": _at(100, [run.wall_time for run in learning], ".1f"),
+        "Episodes to learn, median": at(50, [len(run.episodes) for run in learning], "g"),
+        "Arm motion to learn, median, s": at(50, [run.motion for run in learning], ".1f"),
+        "Wall time to adapt, median, s": at(50, [run.wall_time for run in learning], ".2f"),
+        "… worst, s": at(100, [run.wall_time for run in learning], ".1f"),
         "… as a share of SAC's": ratio("sac", lambda run: [run.wall_time] if learning else []),
-        "CPU time to adapt, median, s": _at(50, [run.cpu_time for run in learning], ".2f"),
+        "CPU time to adapt, median, s": at(50, [run.cpu_time for run in learning], ".2f"),
         "Start-up, s": NOTHING if start_up is None else f"{start_up:.1f}",
-        "Time to arrive, median, s": _at(50, _arrivals(runs), ".2f"),
-        "… as a multiple of the free policy's": _at(50, lateness, ".2f"),
-        "Half-second prediction error, median, mrad": _at(
+        "Time to arrive, median, s": at(50, _arrivals(runs), ".2f"),
+        "… as a multiple of the free policy's": at(50, lateness, ".2f"),
+        "Half-second prediction error, median, mrad": at(
             50, [1e3 * e for run in runs for e in run.model_errors], ".2f"
         ),
-        "Original task: cases solved": _share([score.solved for run in runs for score in run.originals]),
-        "… within 1 cm of the policy's path": _share([distance <= 1 for distance in departures]),
-        "… greatest distance from it, cm": _at(100, departures, ".2f"),
-        "Control tick, median, ms": _at(50, ticks, ".3f"),
-        "… 99th percentile, ms": _at(99, ticks, ".3f"),
+        "Original task: cases solved": share([score.solved for run in runs for score in run.originals]),
+        "… within 1 cm of the policy's path": share([distance <= 1 for distance in departures]),
+        "… greatest distance from it, cm": at(100, departures, ".2f"),
+        "Control tick, median, ms": at(50, ticks, ".3f"),
+        "… 99th percentile, ms": at(99, ticks, ".3f"),
         "… median as a share of mink's": ratio("mink", lambda run: list(run.ticks)),
     }
 
@@ -107,11 +112,11 @@ def _arrivals(runs: list[Result]) -> list[float]:
     return [trial.arrival for run in runs for trial in run.trials if trial.solved and trial.arrival is not None]
 
 
-def _share(flags: list[bool]) -> str:
+def share(flags: list[bool]) -> str:
     return f"{np.mean(flags):.1%} of {len(flags)}" if flags else NOTHING
 
 
-def _at(percentile: float, values: Sequence[float], form: str) -> str:
+def at(percentile: float, values: Sequence[float], form: str) -> str:
     return format(np.percentile(values, percentile), form) if values else NOTHING
 
 
