@@ -17,6 +17,7 @@ DELEGATED = {
     "reproduce": ("apg_ros.experiments.reproduce", "run one of the paper's experiments"),
     "pretrain": ("apg_ros.experiments.pretrain", "train a reach policy, as the paper does"),
     "check-policy": ("apg_ros.policies.check", "try a policy before it goes near an arm"),
+    "fit-policy": ("apg_ros.policies.fit_topic", "fit a network to a policy that is a ROS node"),
     "import-isaac": ("apg_ros.policies.isaac_lab", "write the policy file for an Isaac Lab export"),
     "check-arm": ("apg_ros.kortex.check", "report on a real arm without moving it"),
 }
@@ -80,15 +81,15 @@ def _seed(word: str) -> int:
 
 
 def _adapt(options: argparse.Namespace) -> int:
-    from apg_ros.commands import adapt_command, configure
+    from apg_ros.commands import adapt_command
 
-    return adapt_command(options.scene, options.policy, options.out, options.seed, options.arm, configure(options.set))
+    return adapt_command(options.scene, options.policy, options.out, options.seed, options.arm, options.set)
 
 
 def _run(options: argparse.Namespace) -> int:
-    from apg_ros.commands import configure, run_command
+    from apg_ros.commands import run_command
 
-    return run_command(options.scene, options.policy, options.out, options.adapter, options.arm, configure(options.set))
+    return run_command(options.scene, options.policy, options.out, options.adapter, options.arm, options.set)
 
 
 def _demo(options: argparse.Namespace) -> int:

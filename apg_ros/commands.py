@@ -1,9 +1,11 @@
 """``apg adapt`` and ``apg run``: files in, the lock-step core, files out."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +18,7 @@ from apg_ros.files.atomic import write_atomically
 from apg_ros.files.document import parse_yaml
 from apg_ros.files.motion import Motion
 from apg_ros.files.policy import Policy
-from apg_ros.files.scene import load_scene
+from apg_ros.files.scene import Scene, load_scene
 from apg_ros.lockstep import adapt, reach, situation_of
 from apg_ros.reach.controller import Controller
 from apg_ros.reach.forecast import REVIEW_EVERY, forecast
@@ -25,12 +27,12 @@ from apg_ros.reach.situation import Situation
 from apg_ros.reach.store import FILE_NAME, load_adapter, save_adapter
 from apg_ros.reach.warm_up import warm_up
 from apg_ros.report.reach import write_report
-from apg_ros.settings import Configuration
+from apg_ros.settings import Configuration, SimSettings
 
 
-def configure(assignments: Sequence[str]) -> Configuration:
-    """The configuration after each ``NAME=VALUE`` of ``--set``."""
-    changes = {}
+def configure(assignments: Sequence[str], defaults: Mapping[str, Any] | None = None) -> Configuration:
+    """The configuration after ``defaults``, and then each ``NAME=VALUE`` of ``--set``."""
+    changes = dict(defaults or {})
     for assignment in assignments:
         name, equals, value = assignment.replace(":=", "=").partition("=")
         if not equals:
@@ -40,13 +42,11 @@ def configure(assignments: Sequence[str]) -> Configuration:
 
 
 def adapt_command(
-    scene_file: Path, policy_file: Path, out: Path, seed: int, simulator: str, configuration: Configuration
+    scene_file: Path, policy_file: Path, out: Path, seed: int, simulator: str, assignments: Sequence[str]
 ) -> int:
-    warm_up()
-    scene = load_scene(scene_file, with_trials=False)
-    situation = situation_of(scene, Policy(policy_file), configuration.settings)
+    scene, situation, sim = _prepare(scene_file, policy_file, assignments, with_trials=False)
     episodes = _MotionFolder(out / "episodes", "episode")
-    with closing(open_simulator(simulator, scene.obstacles, configuration.sim)) as arm:
+    with closing(open_simulator(simulator, scene.obstacles, sim)) as arm:
         began = time.perf_counter()
         result = adapt(arm, situation, scene.start, scene.start_spread, seed, _tell, episodes.save)
         spent = time.perf_counter() - began
@@ -79,15 +79,13 @@ def run_command(
     out: Path,
     adapter_folder: Path | None,
     simulator: str,
-    configuration: Configuration,
+    assignments: Sequence[str],
 ) -> int:
-    warm_up()
-    scene = load_scene(scene_file)
-    situation = situation_of(scene, Policy(policy_file), configuration.settings)
+    scene, situation, sim = _prepare(scene_file, policy_file, assignments, with_trials=True)
     adapter, fit = load_adapter(adapter_folder, situation.policy) if adapter_folder else ((), nominal_fit())
     starts, controller, solved = scene.trials or (scene.start,), Controller(response_of(fit)), 0
     trials = _MotionFolder(out / "trials", "trial")
-    with closing(open_simulator(simulator, scene.obstacles, configuration.sim)) as arm:
+    with closing(open_simulator(simulator, scene.obstacles, sim)) as arm:
         for start in starts:
             motion = reach(arm, controller, situation, adapter, start)
             trials.save(motion)
@@ -98,6 +96,19 @@ def run_command(
     _tell(summary)
     _report(out / "trials.html", scene_file, situation, response_of(fit), starts[0], trials, summary)
     return 0 if solved == len(starts) else 1
+
+
+def _prepare(
+    scene_file: Path, policy_file: Path, assignments: Sequence[str], with_trials: bool
+) -> tuple[Scene, Situation, SimSettings]:
+    warm_up()
+    scene = load_scene(scene_file, with_trials)
+    configuration = configure(assignments, scene.parameters)
+    return (
+        scene,
+        situation_of(replace(scene, parameters={}), Policy(policy_file), configuration.settings),
+        configuration.sim,
+    )
 
 
 class _MotionFolder:

@@ -20,7 +20,7 @@ from apg_ros.reach.controller import Controller
 from apg_ros.reach.outcome import assess
 from apg_ros.reach.pilot import Pilot
 from apg_ros.reach.situation import Situation
-from apg_ros.settings import Settings
+from apg_ros.settings import Configuration, Settings
 
 LONGEST_MOTION = 15.0  # s
 MOST_EPISODES = 4
@@ -38,8 +38,9 @@ class Adaptation:
 
 
 def situation_of(scene: Scene, policy: Policy, settings: Settings) -> Situation:
-    orientation = settings.reach.goal_orientation if scene.goal_orientation is None else scene.goal_orientation
-    return Situation(policy, Goal(scene.goal, np.array(orientation)), scene.obstacles, settings)
+    """The scene's own parameters go over ``settings``."""
+    settings = Configuration(settings).changed(scene.parameters).settings
+    return Situation(policy, Goal(scene.goal, np.array(settings.reach.goal_orientation)), scene.obstacles, settings)
 
 
 def adapt(

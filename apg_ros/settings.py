@@ -61,6 +61,35 @@ class CostSettings:
 
 
 @dataclass(frozen=True)
+class TaskSettings:
+    upright: float = tunable(0.0, "Weight of keeping the tool upright; 0 is off, and 1 is usual.", "", 0, 100)
+    upright_axis: tuple[float, ...] = tunable(
+        (0.0, 0.0, -1.0), "Direction in tool_frame that should point up.", "", -1, 1
+    )
+    upright_tilt: float = tunable(0.1, "Tilt that is allowed.", "rad", 0.01, 1.5)
+    slow_zone: float = tunable(
+        0.0, "Weight of the tool's speed limit in the zone; 0 is off, and 1 is usual.", "", 0, 100
+    )
+    zone_position: tuple[float, ...] = tunable((0.0, 0.0, 0.0), "Centre of the zone in base_link.", "m", -3, 3)
+    zone_size: tuple[float, ...] = tunable(
+        (3.0, 3.0, 3.0), "Sides of the zone, a box along the base's axes.", "m", 0, 10
+    )
+    zone_speed: float = tunable(0.1, "Speed that the tool should keep under in the zone.", "m/s", 0.02, 2)
+    smooth: float = tunable(0.0, "Weight of squared joint acceleration; 0 is off, and 1 is usual.", "", 0, 100)
+    custom: str = tunable("", "Your own cost, as module:function or file.py:function. Loading it runs that code.")
+    custom_weight: float = tunable(1.0, "Weight of your own cost.", "", 0, 100)
+
+    @property
+    def active(self) -> bool:
+        return bool(self.upright or self.slow_zone or self.smooth or (self.custom and self.custom_weight))
+
+    @property
+    def signature(self) -> str:
+        """What a detour remembers of the tasks that it was learned for."""
+        return json.dumps(vars(self)) if self.active else ""
+
+
+@dataclass(frozen=True)
 class LearnerSettings:
     learn: bool = tunable(True, "Whether to learn. If not, only what is already learned is used.")
     budget: int = tunable(400, "Updates to spend on one goal before giving it up.", "", 1, 100_000)
@@ -109,12 +138,18 @@ class Parameter:
             if not isinstance(value, bool):
                 raise InputError(f"{self.name} must be true or false, not {value!r}")
             return value
+        if isinstance(self.value, str):
+            if not isinstance(value, str) or (value and not all(value.rpartition(":"))):
+                raise InputError(f"{self.name} must be module:function or file.py:function, not {value!r}")
+            return value
         if isinstance(self.value, tuple):
             if not isinstance(value, list | tuple | array) or len(value) != len(self.value):
                 raise InputError(f"{self.name} must be a list of {len(self.value)} numbers, not {value!r}")
             numbers = tuple(self._number(part) for part in value)
             if len(numbers) == 4 and abs(hypot(*numbers) - 1) > 0.01:  # a quaternion
                 raise InputError(f"{self.name} must have length 1, not {value!r}")
+            if self.name.endswith("axis") and not any(numbers):
+                raise InputError(f"{self.name} must be a direction, not {value!r}")
             return numbers
         number = self._number(value)
         if isinstance(self.value, int) and not number.is_integer():
@@ -136,6 +171,7 @@ class Settings:
     guard: GuardSettings = GuardSettings()
     cell: CellSettings = CellSettings()
     cost: CostSettings = CostSettings()
+    task: TaskSettings = TaskSettings()
     learner: LearnerSettings = LearnerSettings()
     koopman: KoopmanSettings = KoopmanSettings()
 

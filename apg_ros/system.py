@@ -15,9 +15,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from apg_ros.files.document import Entry
+from apg_ros.files.tasks import scene_parameters
 
 SIM_NAMESPACE, REAL_NAMESPACE = "sim", "gen3_lite"
 
@@ -45,14 +44,13 @@ class NodeSpec:
 
 
 def learning_nodes(policy: Path, adapter: str = "", scene: Path | None = None, **parameters: Any) -> list[NodeSpec]:
-    """The adapter and the model. A goal arrives as a bare point, so the adapter is given ``scene``'s orientation."""
+    """The adapter and the model. The adapter is given ``scene``'s tasks and goal orientation."""
     Entry.read(policy)  # the commonest mistakes then stop a launch before any node starts
     parameters["policy"] = str(policy)
     if adapter:
         parameters["adapter"] = adapter
-    if scene and isinstance(keys := Entry.read(scene).value, dict) and keys.get("goal_orientation"):
-        orientation = Entry(scene, "goal_orientation", keys["goal_orientation"]).numbers(4)
-        parameters["reach.goal_orientation"] = (orientation / (np.linalg.norm(orientation) or 1)).tolist()
+    if scene:
+        parameters |= scene_parameters(Entry.read(scene))
     return [NodeSpec("apg_adapter", parameters), NodeSpec("koopman_model")]
 
 

@@ -44,6 +44,28 @@
       # Weight of using up the acceleration limits: more is gentler. From 0 to 100.
       effort: 0.002
 
+    task:
+      # Weight of keeping the tool upright; 0 is off, and 1 is usual. From 0 to 100.
+      upright: 0.0
+      # Direction in tool_frame that should point up. From -1 to 1.
+      upright_axis: [0.0, 0.0, -1.0]
+      # Tilt that is allowed. From 0.01 to 1.5 rad.
+      upright_tilt: 0.1
+      # Weight of the tool's speed limit in the zone; 0 is off, and 1 is usual. From 0 to 100.
+      slow_zone: 0.0
+      # Centre of the zone in base_link. From -3 to 3 m.
+      zone_position: [0.0, 0.0, 0.0]
+      # Sides of the zone, a box along the base's axes. From 0 to 10 m.
+      zone_size: [3.0, 3.0, 3.0]
+      # Speed that the tool should keep under in the zone. From 0.02 to 2 m/s.
+      zone_speed: 0.1
+      # Weight of squared joint acceleration; 0 is off, and 1 is usual. From 0 to 100.
+      smooth: 0.0
+      # Your own cost, as module:function or file.py:function. Loading it runs that code.
+      custom: ""
+      # Weight of your own cost. From 0 to 100.
+      custom_weight: 1.0
+
     learner:
       # Whether to learn. If not, only what is already learned is used.
       learn: true

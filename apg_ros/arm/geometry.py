@@ -250,6 +250,15 @@ def tool_speed(world: World, frames: np.ndarray, velocities: np.ndarray, slope: 
 
 
 @kernel
+def link_frames(world: World, poses: np.ndarray) -> np.ndarray:
+    """For each pose, every link's frame in ``base_link`` as [rotation | position]. Joints turn about their z."""
+    frames = np.zeros((len(poses), LINKS, 3, 4))
+    for index in range(len(poses)):
+        pose_links(world.origins, poses[index], frames[index])
+    return frames
+
+
+@kernel
 def tool_position(world: World, poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each pose, ``tool_frame`` in ``base_link``, m, and its Jacobian (3, 6), m/rad."""
     frames = np.zeros((LINKS, 3, 4))

@@ -74,7 +74,7 @@ class Entry:
         """The entries under this one. An optional key with no value counts as left out."""
         known = [*required, *optional]
         if not isinstance(self.value, dict):
-            self.expected(f"a mapping with the keys {', '.join(required)}")
+            self.expected(f"a mapping with the keys {', '.join(required or optional)}")
         for key in self.value:
             if key not in known:
                 self.refuse(f"unknown key '{key}'; {suggestion(key, known)}")

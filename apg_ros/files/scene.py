@@ -1,8 +1,8 @@
 """Scene files: where the arm starts, where the tool should end, and what is in the way."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.rotations import rotation_from_rpy
 from apg_ros.arm.world import build_world, describe_pair
 from apg_ros.files.document import Entry
+from apg_ros.files.tasks import OPTIONAL_KEYS, REQUIRED_KEYS, scene_parameters
 
 SIZE_KEYS = {"sphere": ["radius"], "box": ["size"], "cylinder": ["radius", "height"]}
 MOST_TRIALS = 1000
@@ -28,7 +29,7 @@ class Scene:
     goal: np.ndarray  # (3,) m in base_link
     obstacles: tuple[Obstacle, ...] = ()
     start_spread: float = 0.0  # rad
-    goal_orientation: np.ndarray | None = None  # w, x, y, z
+    parameters: dict[str, Any] = field(default_factory=dict)  # that its tasks and goal orientation set
     trials: tuple[np.ndarray, ...] = ()
 
 
@@ -38,7 +39,7 @@ def load_scene(file: Path, with_trials: bool = True) -> Scene:
 
 
 def parse_scene(document: Entry, with_trials: bool = True) -> Scene:
-    keys = document.mapping(["start", "goal"], ["start_spread", "goal_orientation", "obstacles", "trials"])
+    keys = document.mapping(REQUIRED_KEYS, OPTIONAL_KEYS)
     listed = keys["obstacles"].items(MOST_OBSTACLES) if "obstacles" in keys else []
     obstacles = tuple(_obstacle(entry, f"obstacle {number}") for number, entry in enumerate(listed, 1))
     goal = _lengths(keys["goal"], FARTHEST_GOAL)
@@ -49,7 +50,7 @@ def parse_scene(document: Entry, with_trials: bool = True) -> Scene:
         goal=goal,
         obstacles=obstacles,
         start_spread=keys["start_spread"].number(0, 1, "rad") if "start_spread" in keys else 0.0,
-        goal_orientation=_quaternion(keys["goal_orientation"]) if "goal_orientation" in keys else None,
+        parameters=scene_parameters(document),
         trials=tuple(trial_starts),
     )
 
@@ -105,10 +106,3 @@ def _lengths(entry: Entry, most: float) -> np.ndarray:
     if np.abs(lengths).max() > most:
         entry.expected(f"in metres, at most {most:g} (these look like millimetres)")
     return lengths
-
-
-def _quaternion(entry: Entry) -> np.ndarray:
-    quaternion = entry.numbers(4)
-    if abs(np.linalg.norm(quaternion) - 1) > 0.02:
-        entry.expected("a quaternion w, x, y, z of length 1")
-    return quaternion / np.linalg.norm(quaternion)

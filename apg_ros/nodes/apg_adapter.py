@@ -30,7 +30,7 @@ from apg_ros.reach.warm_up import warm_up
 
 class AdapterNode(TunableNode):
     def __init__(self) -> None:
-        super().__init__("apg_adapter", ["reach", "guard", "cell", "cost", "learner"])
+        super().__init__("apg_adapter", ["reach", "guard", "cell", "cost", "task", "learner"])
         policy = Policy(self.declare_file("policy", "Path of the policy file."))
         folder = self.declare(
             "adapter", "", "Folder that the adapter is loaded from at start, and saved to.", live=True

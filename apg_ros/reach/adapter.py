@@ -17,6 +17,10 @@ class Detour:
 
     goal: np.ndarray  # (3,) m
     actor: Network
+    tasks: str = ""  # the signature of the added tasks that it was learned with
+
+    def suits(self, situation: Situation) -> bool:
+        return self.tasks == situation.settings.task.signature
 
     def serves(self, situation: Situation) -> bool:
         return bool(np.linalg.norm(self.goal - situation.goal.position) < SAME_GOAL)
@@ -28,7 +32,7 @@ Adapter = tuple[Detour, ...]  # with none, its output is the black box's
 @dataclass(frozen=True, eq=False)
 class Choice:
     place: int | None  # of the chosen detour in the adapter; None for the policy alone
-    arrives: bool  # in the model, under the guard
+    arrives: bool  # in the model, under the guard, with the added tasks seen to
     path: np.ndarray  # (samples, 6) rad, as predicted
     policy_path: np.ndarray  # the same for the policy alone and unguarded
 
@@ -37,9 +41,9 @@ class Choice:
 
 
 def policy_forecast(situation: Situation, response: np.ndarray, states: np.ndarray) -> Forecast:
-    """The policy's own paths. It only counts as arriving where they keep clear, and the guard lets it through."""
+    """The policy's own paths. It only counts as arriving where they are clear, break no task, and pass the guard."""
     alone = forecast(situation, response, None, states, guarded=False)
-    clear = np.isfinite(alone.arrivals) & keeps_clear(situation, alone.paths)
+    clear = np.isfinite(alone.arrivals) & keeps_clear(situation, alone.paths) & (alone.burdens == 0)
     alone.arrivals[~clear] = np.inf
     if clear.any():
         alone.arrivals[clear] = forecast(situation, response, None, states[clear]).arrivals
@@ -49,18 +53,20 @@ def policy_forecast(situation: Situation, response: np.ndarray, states: np.ndarr
 def choose(
     situation: Situation, response: np.ndarray, adapter: Adapter, state: np.ndarray, in_use: Detour | None = None
 ) -> Choice:
-    """The policy, wherever its own path is clear; else the detour in use, if it arrives; else the soonest.
+    """The policy, wherever its own path is clear; else the detour in use, if it arrives; else the best.
 
     If none arrives, the choice is the policy after all.
     """
     alone = policy_forecast(situation, response, state)
-    best, chosen = alone, None
+    best, chosen, rank = alone, None, (np.inf, np.inf)
     serving = [detour for detour in adapter if detour.serves(situation)] if np.isinf(alone.arrivals[0]) else []
     for detour in sorted(serving, key=lambda detour: detour is not in_use):
         tried = forecast(situation, response, detour.actor, state)
-        if tried.arrivals[0] < best.arrivals[0]:
-            best, chosen = tried, detour
-            if detour is in_use:
+        # One that was learned for other tasks is better than nothing, but no reason not to learn.
+        standing = float(not detour.suits(situation)), tried.scores[0]
+        if np.isfinite(tried.arrivals[0]) and standing < rank:
+            best, chosen, rank = tried, detour, standing
+            if detour is in_use and detour.suits(situation):
                 break
     place = adapter.index(chosen) if chosen else None
-    return Choice(place, bool(np.isfinite(best.arrivals[0])), best.paths[:, 0], alone.paths[:, 0])
+    return Choice(place, bool(np.isfinite(best.arrivals[0])) and rank[0] != 1, best.paths[:, 0], alone.paths[:, 0])

@@ -1,7 +1,7 @@
 """Decides what to learn and when to stop: detours are rehearsed and tested in the model until every start has one."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -9,9 +9,9 @@ from apg_ros.arm.geometry import JOINTS, POSITION, TRAVELLING, clearance, distan
 from apg_ros.arm.response import at_rest
 from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.world import obstacle_names
-from apg_ros.learning.network import Network
 from apg_ros.reach.adapter import Adapter, Detour, policy_forecast
-from apg_ros.reach.forecast import forecast
+from apg_ros.reach.drill import Candidate, drill, examine
+from apg_ros.reach.forecast import LONGEST_REACH
 from apg_ros.reach.rehearsal import Rehearsal, blank_network, imitate
 from apg_ros.reach.route import find_routes
 from apg_ros.reach.situation import Situation
@@ -20,7 +20,8 @@ from apg_ros.reach.task import ReachTask
 
 TEST_STARTS, PRACTICE_STARTS = 24, 200
 LEAST_SPREAD = 0.08  # rad practised around even a known start, so that the detour serves the next visit too
-RETRIES = 2  # further rounds for a detour that nearly works
+HOPELESS = 30  # searches in a row that find no route at all
+LEISURE = 1.4  # times the quickest route's duration: a first guess that leaves room for the added tasks
 NEARLY_ALL, FRUITLESS = 0.9, 4  # with this share passing, give up the rest after this many attempts that gain nothing
 BLIND_DURATION = 4.0  # s rehearsed when there is no route to go by
 
@@ -65,18 +66,21 @@ def teach(
         return Lesson(trouble=trouble)
     coach = _Coach(situation, response, start, spread, random)
     for detour in known:
-        if detour.serves(situation):
-            coach.failing[coach.failing] = np.isinf(coach.test(detour.actor, coach.failing))
-    lesson, fruitless, settings = coach.lesson, 0, situation.settings.learner
+        if detour.serves(situation) and detour.suits(situation) and coach.failing.any():
+            coach.failing[coach.failing] = examine(
+                situation, response, detour.actor, coach.tests[coach.failing], LONGEST_REACH
+            ).failures
+    lesson, fruitless = coach.lesson, 0
     while True:
         lesson.passed = 1 - float(coach.failing.mean())
         lesson.trouble = "no way through was found" if coach.failing[0] else ""
         enough = lesson.passed == 1 or (not lesson.trouble and lesson.passed >= NEARLY_ALL and fruitless >= FRUITLESS)
-        if not carry_on(lesson) or enough or coach.spent >= settings.budget or not situation.settings.may_learn:
+        spent = len(lesson.curve) >= situation.settings.learner.budget or coach.empty_searches >= HOPELESS
+        if not carry_on(lesson) or enough or spent or not situation.settings.may_learn:
             break
         fruitless = 0 if coach.attempt(boldness=min(1 + 0.25 * fruitless, 2.5)) else fruitless + 1
     if not lesson.detours and lesson.trouble and coach.nearest_miss:
-        lesson.detours = (Detour(situation.goal.position, coach.nearest_miss[1]),)
+        lesson.detours = (coach.detour(coach.nearest_miss),)
     return lesson
 
 
@@ -90,8 +94,8 @@ class _Coach:
         self.practice = np.vstack([start, self._starts(start, PRACTICE_STARTS, lean=0.7)])
         alone = policy_forecast(situation, response, at_rest(self.tests))
         self.failing, self.policy_ends = np.isinf(alone.arrivals), alone.paths[-1]
-        self.lesson, self.spent = Lesson(), 0
-        self.nearest_miss: tuple[float, Network] | None = None
+        self.lesson, self.empty_searches = Lesson(), 0
+        self.nearest_miss: Candidate | None = None
 
     def _starts(self, centre: np.ndarray, count: int, lean: float) -> np.ndarray:
         world, offsets = self.situation.world, self.random.uniform(-1, 1, (4 * count, JOINTS))
@@ -99,59 +103,33 @@ class _Coach:
         poses = poses.clip(-world.limits[POSITION], world.limits[POSITION])
         return poses[clearance(world, poses, self.situation.settings.guard.margin)[1] < 0][:count]
 
-    def test(self, actor: Network, which: np.ndarray, duration: float = 6.0) -> np.ndarray:
-        """When the arm arrives from each of the test starts ``which``, s."""
-        if not which.any():
-            return np.empty(0)
-        patience = (1.5 * duration + 2) * self.situation.pace
-        tried = forecast(self.situation, self.response, actor, at_rest(self.tests[which]), patience=patience)
-        miss = float(self.situation.distance(tried.paths[-1]).mean())
-        if self.nearest_miss is None or miss < self.nearest_miss[0]:
-            self.nearest_miss = miss, actor.copy()
-        return tried.arrivals
+    def detour(self, candidate: Candidate) -> Detour:
+        return Detour(self.situation.goal.position, candidate.actor, self.situation.settings.task.signature)
 
     def attempt(self, boldness: float) -> bool:
         """Try for one more detour. Returns whether any start was gained."""
         situation, random, settings = self.situation, self.random, self.situation.settings.learner
-        origin = 0 if self.failing[0] else random.choice(np.flatnonzero(self.failing))
-        starts, weights = self.practice, np.ones(len(self.practice))
+        origin, starts = 0 if self.failing[0] else random.choice(np.flatnonzero(self.failing)), self.practice
         if origin:  # a corner of the range: practise there alone
             starts = self.tests[origin] + 0.4 * (self.practice - self.practice[0])
             starts = np.vstack([self.tests[origin], starts[clearance(situation.world, starts, 0.0)[1] < 0]])
-            weights = np.ones(len(starts))
+        task = ReachTask(situation, self.response)
         routes = find_routes(situation, self.tests[origin], self.policy_ends[origin], boldness, random)
+        self.empty_searches = 0 if routes or not settings.routes else self.empty_searches + 1
         if routes:
             route = routes[0 if boldness == 1 else random.integers(min(len(routes), 3))]
-            actor, duration = imitate(ReachTask(situation, self.response), route, starts, random), route.duration
-        elif settings.routes and self.nearest_miss:
-            self.spent += max(settings.updates // 4, 1)  # a search costs about that much
-            return False
+            route = replace(route, duration=route.duration * (LEISURE if situation.settings.task.active else 1))
+            rehearsal = Rehearsal(task, imitate(task, route, starts, random), route.duration, random)
+        elif self.empty_searches in (0, HOPELESS):  # there will be no route, so start from the policy itself
+            rehearsal = Rehearsal(task, blank_network(starts[0], SIZE + JOINTS, JOINTS, random), BLIND_DURATION, random)
         else:
-            actor, duration = blank_network(starts[0], SIZE + JOINTS, JOINTS, random), BLIND_DURATION
-        first_guess, rehearsal = actor.copy(), Rehearsal(situation, self.response, actor, duration, random)
-
-        best, best_failures = actor, np.ones(self.failing.sum(), bool)
-        for retry in range(1 + RETRIES if settings.routes else 4 * (1 + RETRIES)):
-            self.lesson.curve += rehearsal.practise(starts, weights, vigour=0.6**retry if routes else 6.0)
-            self.spent += settings.updates
-            failures = np.isinf(self.test(actor, self.failing, duration))
-            if failures.sum() < best_failures.sum():
-                best, best_failures = actor.copy(), failures
-            if not failures.any() or (routes and failures.all()) or self.spent >= settings.budget:
-                break
-            hard = self.tests[self.failing][failures]
-            starts, weights = (
-                np.vstack([starts, hard]),
-                np.r_[weights, np.full(len(hard), 0.3 * weights.sum() / len(hard))],
-            )
-        if (
-            routes and best_failures.any()
-        ):  # rehearsal hurries, and in a tight place the slower first guess may do better
-            failures = np.isinf(self.test(first_guess, self.failing, duration))
-            if failures.sum() < best_failures.sum():
-                best, best_failures = first_guess, failures
-        if best_failures.all():
             return False
-        self.failing[self.failing] = best_failures
-        self.lesson.detours += (Detour(situation.goal.position, best),)
+        budget = settings.updates if self.empty_searches else settings.budget - len(self.lesson.curve)
+        best = drill(rehearsal, starts, self.tests[self.failing], bool(routes), budget)
+        self.lesson.curve += rehearsal.curve
+        self.nearest_miss = min(self.nearest_miss or best, best, key=lambda candidate: candidate.miss)
+        if best.failures.all():
+            return False
+        self.failing[self.failing] = best.failures
+        self.lesson.detours += (self.detour(best),)
         return True

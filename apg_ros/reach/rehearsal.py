@@ -7,7 +7,6 @@ from apg_ros.arm.response import steady_gain
 from apg_ros.learning.apg import Learner
 from apg_ros.learning.network import Network, fit
 from apg_ros.reach.route import Route
-from apg_ros.reach.situation import Situation
 from apg_ros.reach.stride import DURATION, MOTION, POSE, SIZE
 from apg_ros.reach.task import ReachTask
 
@@ -44,28 +43,23 @@ def imitate(task: ReachTask, route: Route, starts: np.ndarray, random: np.random
 class Rehearsal:
     """Imagined reaches of ``duration`` s, and the updates on them."""
 
-    def __init__(
-        self, situation: Situation, response: np.ndarray, actor: Network, duration: float, random: np.random.Generator
-    ) -> None:
-        critic = blank_network(actor.centre[POSE], SIZE, 1, random)
-        settings = situation.settings
-        self.learner = Learner(
-            ReachTask(situation, response), actor, critic, settings.learner.discount, settings.cost.deviation
-        )
-        self._settings, self._random, self.duration = settings.learner, random, duration
+    def __init__(self, task: ReachTask, actor: Network, duration: float, random: np.random.Generator) -> None:
+        settings, critic = task.situation.settings, blank_network(actor.centre[POSE], SIZE, 1, random)
+        self.learner = Learner(task, actor, critic, settings.learner.discount, settings.cost.deviation)
+        self.task, self.duration, self._random = task, duration, random
+        self.curve: list[tuple[float, float]] = []  # each update's cost and critic loss
 
-    def practise(self, starts: np.ndarray, weights: np.ndarray, vigour: float = 1.0) -> list[tuple[float, float]]:
-        """One round of updates from ``starts``, drawn by ``weights``. Returns each update's cost and critic loss."""
-        settings, random, curve = self._settings, self._random, []
-        states, steps_left = starts, 0
-        for update in range(settings.updates):
+    def practise(self, starts: np.ndarray, weights: np.ndarray, rounds: int, vigour: float) -> None:
+        """Some rounds of updates from ``starts``, drawn by ``weights``, at ``vigour`` times the learning rate."""
+        settings, random = self.task.situation.settings.learner, self._random
+        states, steps_left, updates = starts, 0, rounds * settings.updates
+        for update in range(updates):
             if not steps_left:
                 states = resting(starts[random.choice(len(starts), settings.batch, p=weights / weights.sum())])
                 steps_left = round((self.duration + LINGER) / DURATION)
             steps = min(settings.horizon, steps_left)
             window = self.learner.rehearse(states, random.normal(0, settings.noise, (steps, settings.batch, JOINTS)))
             # The rate rises at first, so that Adam's first blind steps do not undo the imitation, and then dies away.
-            share = min((update + 1) / 5, 1.05 - update / settings.updates)
-            curve.append(self.learner.update(window, vigour * share * settings.actor_rate, settings.critic_rate))
+            share = min((update + 1) / 5, 1.05 - update / updates)
+            self.curve.append(self.learner.update(window, vigour * share * settings.actor_rate, settings.critic_rate))
             states, steps_left = window.states[-1], steps_left - steps
-        return curve

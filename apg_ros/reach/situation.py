@@ -49,6 +49,13 @@ class Situation:
         error = tool_position(self.world, np.ascontiguousarray(poses))[0] - self.goal.position
         return np.sqrt((error * error).sum(axis=1))
 
+    def added_cost(self, joints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The added tasks' cost and its slopes, for positions, velocities, accelerations and commands (4, ..., 6)."""
+        from apg_ros.tasks.added import added_cost  # torch takes a second to load, and obstacles need none
+
+        cost, slopes = added_cost(self.world, self.goal.position, self.settings.task, joints.reshape(4, -1, 6))
+        return cost.reshape(joints.shape[1:-1]), slopes.reshape(joints.shape)
+
     def braking_time(self, velocities: np.ndarray) -> np.ndarray:
         """How long each joint takes to stop, s."""
         return np.abs(velocities) / self.world.limits[ACCELERATION]

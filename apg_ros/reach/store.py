@@ -1,5 +1,6 @@
 """Saves and loads an adapter, with its model of the arm and the identity of its policy. See docs/files.md."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -44,7 +45,7 @@ def save_adapter(folder: Path, adapter: Adapter, fit: Fit, policy: Policy) -> Pa
         "version": VERSION,
         "policy_identity": policy.identity,
         "policy_name": policy.file.name,
-        "detours": str(len(adapter)),
+        "tasks": json.dumps([detour.tasks for detour in adapter]),
         "model": fit.to_json(),
     }
     write_atomically(folder / FILE_NAME, save(tensors, metadata))
@@ -60,11 +61,11 @@ def load_adapter(folder: Path, policy: Policy) -> tuple[Adapter, Fit]:
             metadata = stored.metadata() or {}
             _check(file, metadata, policy)
             adapter = tuple(
-                _detour({name: stored.get_tensor(f"{index}.{name}") for name in SHAPES})
-                for index in range(int(metadata["detours"]))
+                _detour({name: stored.get_tensor(f"{index}.{name}") for name in SHAPES}, str(tasks))
+                for index, tasks in enumerate(json.loads(metadata["tasks"]))
             )
             return adapter, parse_fit(metadata["model"], f"{file}: model")
-    except (SafetensorError, OSError, KeyError, ValueError) as error:
+    except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{file}: damaged, or not an adapter ({error}); restore it or adapt again") from None
 
 
@@ -82,9 +83,9 @@ def _check(file: Path, metadata: dict[str, str], policy: Policy) -> None:
         )
 
 
-def _detour(tensors: dict[str, np.ndarray]) -> Detour:
+def _detour(tensors: dict[str, np.ndarray], tasks: str) -> Detour:
     for name, tensor in tensors.items():
         if tensor.shape != SHAPES[name] or not np.isfinite(tensor).all():
             raise ValueError(f"'{name}' must be finite numbers of the shape {SHAPES[name]}")
     goal, centre, scale, *weights = tensors.values()
-    return Detour(goal, Network(centre, scale, weights))
+    return Detour(goal, Network(centre, scale, weights), tasks)

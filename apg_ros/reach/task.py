@@ -80,4 +80,10 @@ class ReachTask:
         cost += weights.effort * np.square(strain).sum(axis=-1)
         along_command = 2 * weights.effort * strain / within_reach
         along_state[..., LAST_COMMAND] = -along_command
+        if situation.settings.task.active:
+            accelerations = (commands - states[..., LAST_COMMAND]) / DURATION
+            added, slopes = situation.added_cost(np.array([poses, velocities, accelerations, commands]))
+            cost += added
+            along_state += np.concatenate([slopes[0], slopes[1], -slopes[2] / DURATION], axis=-1)
+            along_command += slopes[2] / DURATION + slopes[3]
         return cost, along_state, along_command

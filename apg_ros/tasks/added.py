@@ -1,0 +1,62 @@
+"""Evaluates the added tasks' costs on the arm, and carries their gradients back through the kinematics."""
+
+import numpy as np
+import torch
+
+from apg_ros.arm.geometry import World, link_frames, tool_position
+from apg_ros.arm.robot import gen3_lite
+from apg_ros.errors import InputError
+from apg_ros.settings import TaskSettings
+from apg_ros.tasks.costs import Arm, Cost, active_costs
+
+NUDGE = 1e-5  # s
+
+
+def added_cost(
+    world: World, goal: np.ndarray, settings: TaskSettings, joints: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The weighted cost of each moment, and its slopes along ``joints``.
+
+    ``joints`` is (4, moments, 6): positions, velocities, accelerations and commands.
+    Raises ``InputError``, naming the cost, if one fails, is not finite or has no gradient.
+    """
+    poses, velocities = joints[:2]
+    frames, (tools, jacobians) = link_frames(world, poses), tool_position(world, poses)
+    rotations = frames[:, -1, :, :3] @ gen3_lite().tool[:, :3]
+    seen = [tools, rotations, (jacobians @ velocities[..., None])[..., 0], *joints]
+    leaves = [torch.tensor(part, dtype=torch.float32, requires_grad=True) for part in seen]
+    arm, total = Arm(*leaves, goal=torch.tensor(goal, dtype=torch.float32)), np.zeros(len(poses))  # type: ignore[misc]
+    for name, (weight, cost) in active_costs(settings).items():
+        total += weight * _descend(name, weight, cost, arm, leaves)
+    at_tool, at_rotation, at_speed, *slopes = (
+        np.zeros(leaf.shape) + (0 if leaf.grad is None else leaf.grad.numpy()) for leaf in leaves
+    )
+
+    torque = np.cross(rotations, at_rotation, axis=1).sum(axis=2)
+    # ∂(J q̇)/∂q is the same as the Jacobian's own rate of change.
+    turning = (tool_position(world, poses + NUDGE * velocities)[1] - jacobians) / NUDGE
+    slopes[0] += (at_tool[:, None] @ jacobians + at_speed[:, None] @ turning)[:, 0]
+    slopes[0] += (frames[:, 1:, :, 2] @ torque[..., None])[..., 0]
+    slopes[1] += (at_speed[:, None] @ jacobians)[:, 0]
+    return total, np.array(slopes)
+
+
+def _descend(name: str, weight: float, cost: Cost, arm: Arm, leaves: list[torch.Tensor]) -> np.ndarray:
+    """One cost's values. Its weighted gradient is added to the leaves'."""
+    try:
+        values = cost(arm)
+        if not isinstance(values, torch.Tensor) or not values.requires_grad:
+            raise InputError("has no gradient; compute it from its argument with torch operations alone")
+        if values.shape != arm.command.shape[:1]:
+            raise InputError(f"must give one number for each of the {len(arm.command)} rows, not {tuple(values.shape)}")
+        (weight * values.sum()).backward()
+    except Exception as error:  # the user's code can fail in any way
+        problem = error if isinstance(error, InputError) else f"failed: {error!r}"
+        raise InputError(f"the cost '{name}' {problem}") from None
+    if not values.isfinite().all():
+        raise InputError(f"the cost '{name}' gave NaN or infinity")
+    if not all(leaf.grad is None or leaf.grad.isfinite().all() for leaf in leaves):
+        raise InputError(
+            f"the cost '{name}' has a NaN gradient; a root of zero is the usual cause, so add 1e-9 under it"
+        )
+    return values.detach().numpy()

@@ -1,0 +1,104 @@
+"""Measure each built-in task on generated scenes in which the policy alone breaks it. The figures are in docs/tasks.md.
+
+    python tools/measure_tasks.py [SCENES [SEED]]
+
+Each scene is adapted once, and then driven in MuJoCo from its start and two others that learning has not seen.
+"""
+
+import sys
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+from apg_ros.arm.geometry import clearance, link_frames, tool_position
+from apg_ros.arm.model import response_of
+from apg_ros.arm.robot import TICK, gen3_lite
+from apg_ros.arm.world import build_world
+from apg_ros.backends.mujoco_arm import MujocoArm
+from apg_ros.files.motion import Motion
+from apg_ros.files.policy import Policy
+from apg_ros.files.scene import Scene
+from apg_ros.lockstep import adapt, policy_alone, reach, situation_of
+from apg_ros.reach.controller import Controller
+from apg_ros.reach.outcome import assess
+from apg_ros.resources import SAMPLE_POLICY, resource
+from apg_ros.settings import Settings, SimSettings, TaskSettings
+
+WORLD, POLICY, ARM = build_world(), Policy(resource(SAMPLE_POLICY)), MujocoArm((), SimSettings())
+SPREAD = 0.03  # rad; a cup that is picked up is upright to about this
+
+
+def up_in_tool(poses: np.ndarray) -> np.ndarray:
+    return link_frames(WORLD, poses)[:, -1, 2, :3] @ gen3_lite().tool[:, :3]
+
+
+def tilt(motion: Motion, task: TaskSettings) -> float:
+    """The greatest tilt, rad."""
+    return float(np.arccos((up_in_tool(np.array(motion.poses)) @ task.upright_axis).clip(-1, 1)).max())
+
+
+def zone_speed(motion: Motion, task: TaskSettings) -> float:
+    """The tool's greatest speed in the zone, m/s."""
+    tools = tool_position(WORLD, np.array(motion.poses))[0]
+    inside = (np.abs(tools[1:] - task.zone_position) < np.array(task.zone_size) / 2).all(axis=1)
+    return float(np.linalg.norm(np.diff(tools, axis=0), axis=1)[inside].max(initial=0) / TICK)
+
+
+def roughness(motion: Motion, task: TaskSettings) -> float:
+    """The integral of squared joint acceleration, rad²/s³."""
+    return float(np.square(np.diff(motion.poses, 2, axis=0) / TICK**2).sum() * TICK)
+
+
+# Each task's measure, and its bound if it has one.
+TASKS = {
+    "upright": (tilt, TaskSettings().upright_tilt),
+    "slow_zone": (zone_speed, TaskSettings().zone_speed),
+    "smooth": (roughness, 0.0),
+}
+
+
+def broken_scenes(name: str, random: np.random.Generator) -> Iterator[tuple[Scene, float]]:
+    """Scenes that the policy solves, with the task's measure at more than twice its bound."""
+    measure, bound = TASKS[name]
+    while True:
+        start = random.uniform([-1, -0.9, 0.8, -1.5, -1.5, -1.5], [1, 0.4, 2.1, 1.5, 1.5, 1.5])
+        bearing, radius = start[0] + random.uniform(-1.3, 1.3), random.uniform(0.3, 0.5)
+        goal = np.array([radius * np.cos(bearing), radius * np.sin(bearing), random.uniform(0.2, 0.5)])
+        details = {
+            "task.upright_axis": up_in_tool(start[None])[0].tolist(),
+            "task.zone_position": goal.tolist(),
+            "task.zone_size": [0.3] * 3,
+        }
+        scene = Scene(start, goal, start_spread=SPREAD, parameters={f"task.{name}": 1, **details})
+        situation = situation_of(scene, POLICY, Settings())
+        if clearance(WORLD, start[None], 0.04)[1] < 0 and situation.distance(start[None]) > 0.25:
+            alone = policy_alone(ARM, situation, start)
+            if assess(situation, alone).solved and (before := measure(alone, situation.settings.task)) > 2 * bound:
+                yield scene, before
+
+
+def main(count: int = 10, seed: int = 0) -> None:
+    for name, (measure, bound) in TASKS.items():
+        random, rows = np.random.default_rng(seed), []
+        for _, (scene, before) in zip(range(count), broken_scenes(name, random), strict=False):
+            situation, began = situation_of(scene, POLICY, Settings()), time.process_time()
+            learned = adapt(ARM, situation, scene.start, scene.start_spread)
+            spent, controller = time.process_time() - began, Controller(response_of(learned.fit))
+            for start in scene.start, *(scene.start + random.uniform(-SPREAD, SPREAD, (2, 6))):
+                motion = reach(ARM, controller, situation, learned.adapter, start)
+                outcome, after = assess(situation, motion), measure(motion, situation.settings.task)
+                rows.append(
+                    [outcome.solved, after <= max(bound, before / 5), before, after, outcome.arrival or 15, spent]
+                )
+        solved, met = np.sum(rows, axis=0)[:2]
+        before, after, arrival, spent = np.median(rows, axis=0)[2:]
+        print(
+            f"{name}: of {len(rows)} motions, {solved:.0f} arrive and {met:.0f} cut the measure fivefold or to its bound. "
+            f"Medians: {before:.3f} to {after:.3f}, arrival after {arrival:.1f} s, {spent:.1f} s of computing.",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
