@@ -1,11 +1,19 @@
 """The parts of the learner that the experiments added."""
 
+import gymnasium
 import numpy as np
 import pytest
+from support import ROOT
 
+from apg_ros.arm.model import nominal_fit, response_of
+from apg_ros.errors import InputError
+from apg_ros.experiments import cartpole
+from apg_ros.experiments.free_reach import FreeReach, random_reaches
 from apg_ros.learning.apg import adapted
+from apg_ros.learning.dynamics import LearnedDynamics
 from apg_ros.learning.network import Network
 from apg_ros.learning.replay import Replay, ReplaySettings
+from apg_ros.learning.tuner import Diverged, Tuner
 
 
 class Slider:
@@ -40,3 +48,105 @@ def test_algorithm_1_moves_a_gain_matrix_to_the_added_goal(adam, recompute):
         state = task.step(state, adapted(actor, state, -state))[0]
     assert state[0, 0] == pytest.approx(1, abs=0.25)  # a gradient through both V terms is biased under noise
     assert actor.slope(actor.layers(np.zeros((3, 2)))).shape == (3, 1, 2)
+
+
+def slopes_by_differences(function, states, commands):
+    both, size = np.hstack([states, commands]), states.shape[1]
+    columns = [
+        (function(*np.hsplit(both + nudge, [size]))[0] - function(*np.hsplit(both - nudge, [size]))[0]) / 2e-6
+        for nudge in 1e-6 * np.eye(both.shape[1])
+    ]
+    return np.stack(columns, axis=-1)
+
+
+def swing(states, commands):
+    """A pendulum whose motor is weaker the faster it turns."""
+    angle, speed = states.T
+    return states + 0.05 * np.column_stack([speed, commands[:, 0] * (1 - 0.3 * speed) - 3 * np.sin(angle)])
+
+
+@pytest.fixture(scope="module")
+def learned():
+    random = np.random.default_rng(0)
+    model = LearnedDynamics(np.array([1.0, 2.0]), np.array([-1.0]), np.array([3.0]), random)
+    for _ in range(3):
+        states, commands = random.uniform(-2, 2, (500, 2)), random.uniform(-1, 3, (500, 1))
+        model.learn(states, commands, swing(states, commands))
+    return model
+
+
+def test_the_model_learns_a_nonlinear_system_whose_input_slope_varies(learned):
+    states, commands = np.array([[1.8, -1.5], [0.9, 1.5]]), np.array([[0.0], [2.0]])
+    after, _, along_command = learned(states, commands)
+    assert after == pytest.approx(swing(states, commands), abs=0.005)
+    assert along_command[:, 1, 0] == pytest.approx(0.05 * (1 - 0.3 * states[:, 1]), abs=0.005)
+
+
+def test_the_models_slopes_match_finite_differences(learned):
+    random = np.random.default_rng(1)
+    states, commands = random.uniform(-2, 2, (5, 2)), random.uniform(-1, 3, (5, 1))
+    slopes = np.concatenate(learned(states, commands)[1:], axis=-1)
+    assert slopes == pytest.approx(slopes_by_differences(learned, states, commands), abs=1e-7)
+
+
+def test_the_true_dynamics_are_those_of_gymnasium():
+    env, states, commands = cartpole.Pushed(), np.array([[0.3, -0.5, 0.1, 0.8]]), np.array([[-0.4]])
+    env.reset(seed=0)
+    env.unwrapped.state = states[0]
+    after, *slopes = cartpole.true_dynamics(states, commands)
+    assert after[0] == pytest.approx(env.step(commands[0])[0], abs=1e-6)
+    differences = slopes_by_differences(cartpole.true_dynamics, states, commands)
+    assert np.concatenate(slopes, axis=-1) == pytest.approx(differences, abs=1e-7)
+
+
+def test_the_free_reachs_slopes_match_finite_differences():
+    random, task = np.random.default_rng(0), FreeReach(response_of(nominal_fit()))
+    poses, goals = random_reaches(4, random)
+    states = task.states(np.hstack([poses, random.normal(0, 0.2, poses.shape)]), goals)[0]
+    commands = states[:, 6:12] + random.normal(0, 0.05, poses.shape)
+    variables = np.r_[:12, 18:24]  # the goal is fixed, and the bearing follows from the pose
+    for function in task.step, lambda states, commands: [part[0] for part in task.cost(states[None], commands[None])]:
+        slopes = np.concatenate(function(states, commands)[1:], axis=-1)
+        differences = slopes_by_differences(function, states, commands)
+        assert slopes[..., variables] == pytest.approx(differences[..., variables], abs=1e-4)
+
+
+def test_the_documented_example_adds_its_task():
+    page = (ROOT / "docs/paper.md").read_text()
+    names = {}
+    exec(page.split("```python\n")[1].split("```")[0], names)
+    env, tuner = names["env"], names["tuner"]
+
+    def final_tilt(policy):
+        observation = env.reset(seed=2**31, options={"x_init": 3.0, "y_init": 1.0})[0]
+        for _ in range(200):
+            observation = env.step(policy(observation[None])[0])[0]
+        return observation[1]
+
+    assert abs(final_tilt(names["policy"])) < 0.02
+    assert final_tilt(tuner) == pytest.approx(0.25, abs=0.04)
+
+
+def still(states):
+    return np.zeros((len(states), 1))
+
+
+@pytest.mark.parametrize(
+    ("name", "policy", "cost", "complaint"),
+    [
+        ("CartPole-v1", still, lambda x, u: x[:, 0], "bounded Box"),
+        ("FrozenLake-v1", still, lambda x, u: x[:, 0], "flat vectors"),
+        ("Pendulum-v1", lambda x: x[:, 0], lambda x, u: x[:, 0], r"policy must give an array \(3, 1\)"),
+        ("Pendulum-v1", still, lambda x, u: x.sum(), "tensor of 3 numbers"),
+    ],
+)
+def test_the_tuner_refuses_what_it_cannot_use(name, policy, cost, complaint):
+    with pytest.raises(InputError, match=complaint):
+        Tuner(gymnasium.make(name), policy, cost)
+
+
+def test_the_tuner_never_sends_nan():
+    tuner = Tuner(gymnasium.make("Pendulum-v1"), lambda states: still(states) + np.nan, lambda x, u: x[:, 0])
+    with pytest.raises(Diverged):
+        tuner.episode()
+    assert tuner.steps == 0

@@ -65,7 +65,6 @@ class Learner:
         self.task, self.actor, self.critic = task, actor, critic
         self.discount, self.deviation, self.through_target = discount, deviation, through_target
         self._actor_optimiser, self._critic_optimiser = optimiser(actor.weights), optimiser(critic.weights)
-        self.last_gradient: list[np.ndarray] = []  # the actor's, whose norm the paper's theorem bounds
 
     def rehearse(self, states: np.ndarray, noise: np.ndarray) -> Window:
         """Run the adapted policy in the model from ``states``, for as many steps as there is command ``noise``."""
@@ -90,9 +89,16 @@ class Learner:
         self._critic_optimiser.descend(gradient, critic_rate)
         if actor_window:
             window, costs = actor_window, self.costs(actor_window)
-        self.last_gradient = self.actor_gradient(window, *costs[1:])
-        self._actor_optimiser.descend(self.last_gradient, actor_rate)
+        gradient = self.actor_gradient(window, *costs[1:])
+        self._actor_optimiser.descend(gradient, actor_rate)
+        self._last = costs[0], window.states[-1], gradient
         return float(costs[0].mean()), critic_loss
+
+    def progress(self) -> tuple[float, float]:
+        """The actor's loss in the last update, which is the paper's L₂, and the squared norm of its gradient."""
+        costs, ends, gradient = self._last
+        loss = self.discount ** np.arange(len(costs) + 1) @ np.r_[costs.mean(axis=1), self.critic(ends).mean()]
+        return float(loss), float(sum(np.square(part, dtype=float).sum() for part in gradient))
 
     def costs(self, window: Window) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each step's whole cost, and the slopes of the task's part of it along the state and the command."""

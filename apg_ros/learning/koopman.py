@@ -26,7 +26,7 @@ class Koopman:
     doubt is not lifted either. ``noise`` is the error expected of a measured state, which sets the ridge.
     """
 
-    def __init__(self, prior: Fit, doubt: np.ndarray, longest_delay: int, noise: float) -> None:
+    def __init__(self, prior: Fit, doubt: np.ndarray, longest_delay: int, noise: float, window: int = WINDOW) -> None:
         self.fit = self._prior = prior
         blocks, _, self._lifted_size, self._command_size = prior.inputs.shape
         self._state_size, self._noise, self._liftable = len(doubt) - 1, noise, doubt[:-1] > 0
@@ -38,7 +38,7 @@ class Koopman:
         self._columns = np.array([np.r_[lifted, self._lifted_size + tap] for tap in taps])
         width = self._columns.max() + 1 + self._lifted_size
         self._evidence = np.zeros((blocks, width, width))
-        self._window: deque[tuple[np.ndarray, ...]] = deque(maxlen=WINDOW)
+        self._window: deque[tuple[np.ndarray, ...]] = deque(maxlen=window)
         self._samples = prior.samples
 
     def learn(

@@ -98,6 +98,15 @@ class Adam:
             weight -= rate * mean / (np.sqrt(square) + 1e-8)
 
 
+class ClippedAdam(Adam):
+    """For rehearsals of an unstable system, where one exploding gradient would stall Adam for hundreds of steps."""
+
+    def descend(self, gradients: list[np.ndarray], rate: float) -> None:
+        norm = float(sum(np.square(gradient, dtype=float).sum() for gradient in gradients)) ** 0.5
+        if np.isfinite(norm):
+            super().descend([gradient / max(norm, 1.0) for gradient in gradients], rate)
+
+
 def fit(network: Network, x: np.ndarray, y: np.ndarray, steps: int, random: np.random.Generator) -> None:
     """Regress ``y`` on ``x``: minibatch descent on all the weights, between two exact fits of the output layer."""
     _fit_outputs(network, x, y)

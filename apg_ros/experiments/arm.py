@@ -1,0 +1,100 @@
+"""The experiment on the arm: a policy that APG trained learns to reach into the sample shelf."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from apg_ros.arm.model import ArmModel, response_of
+from apg_ros.arm.robot import gen3_lite
+from apg_ros.backends.simulators import open_simulator
+from apg_ros.bench.algorithm_one import AlgorithmOne, Tuning
+from apg_ros.bench.driving import Assignment
+from apg_ros.bench.practice import Practice
+from apg_ros.errors import ArmError
+from apg_ros.experiments.curve import Score
+from apg_ros.experiments.plan import Plan, Printed
+from apg_ros.files.motion import Motion
+from apg_ros.files.policy import Policy
+from apg_ros.files.scene import load_scene
+from apg_ros.lockstep import episode, policy_alone, reach, situation_of
+from apg_ros.reach.adapter import Adapter
+from apg_ros.reach.coach import teach
+from apg_ros.reach.controller import Controller
+from apg_ros.reach.outcome import assess
+from apg_ros.reach.situation import Situation
+from apg_ros.resources import SAMPLE_SCENE, resource
+from apg_ros.settings import Settings, SimSettings
+
+UNLIMITED = 50.0  # rad/s²: full speed within a tick
+Tester = Callable[[np.ndarray], Motion]  # one motion from a start, with what has been learned and no guard
+
+
+def run_arm(plan: Plan, policy_file: Path, ideal: bool) -> None:
+    """An ``ideal`` arm has no delay and no acceleration limit, as the paper's simulation seems to have had none."""
+    scene, run, policy = load_scene(resource(SAMPLE_SCENE)), plan.run, Policy(policy_file)
+    simulation = SimSettings(delay=0.0) if ideal else SimSettings()
+    with _accelerations(ideal), closing(open_simulator("mujoco", scene.obstacles, simulation)) as arm:
+        situation = situation_of(scene, policy, Settings())
+        assignment = Assignment(arm, situation, scene.start, scene.start_spread, run.seed, plan.most)
+
+        def score(tester: Tester) -> None:
+            outcomes = [assess(situation, tester(start)) for start in scene.trials]
+            distance = np.mean([outcome.distance for outcome in outcomes])
+            overlap = np.mean([max(0.0, -outcome.gaps.min()) for outcome in outcomes])
+            solved = all(outcome.solved for outcome in outcomes)
+            run.add(Score(float(distance), float(overlap), solved), sum(len(one.times) for one in assignment.episodes))
+
+        score(lambda start: policy_alone(arm, situation, start))
+        testers = _replay(assignment, plan.printed) if plan.printed else _rehearse(assignment)
+        for _ in plan.episodes():
+            score(next(testers))
+
+
+def _rehearse(assignment: Assignment) -> Iterator[Tester]:
+    """The rounds of ``apg adapt``, with no end: learn what is missing in the model, then reach once on the arm."""
+    arm, situation, start = assignment.arm, assignment.situation, assignment.start
+    model, random = ArmModel(), np.random.default_rng(assignment.seed)
+    controller = Controller(response_of(model.fit))
+    adapter: Adapter = ()
+    while True:
+        adapter += teach(situation, controller.tracker.response, adapter, start, assignment.spread, random).detours
+        assignment.episodes.append(reach(arm, controller, situation, adapter, start, model))
+        yield partial(reach, arm, _Unguarded(controller.tracker.response), situation, adapter)
+
+
+def _replay(assignment: Assignment, printed: Printed) -> Iterator[Tester]:
+    student = AlgorithmOne(assignment, Tuning(printed.replay, noise=printed.noise))
+    practice = Practice(assignment, student)
+    while True:
+        practice.explore()
+        tester = _Unguarded(practice.controller.tracker.response)
+        yield partial(episode, assignment.arm, tester, assignment.situation, student.snapshot().actor)
+
+
+class _Unguarded(Controller):
+    """Tests what was learned: under the guard, any policy at all avoids the obstacles. For simulators only."""
+
+    def guarded(self, situation: Situation, wish: np.ndarray) -> np.ndarray:
+        return wish
+
+    def tick(self, situation: Situation, position: np.ndarray, velocity: np.ndarray, age: float = 0.0) -> np.ndarray:
+        try:
+            return super().tick(situation, position, velocity, age)
+        except ArmError:  # an obstacle holds it
+            self.stop()
+            return self.rest()
+
+
+@contextmanager
+def _accelerations(unlimited: bool) -> Iterator[None]:
+    """Lifts the limits in the one description of the robot, which the simulator, the model and the guard all read."""
+    limits = gen3_lite().acceleration_limit
+    measured = limits.copy()
+    limits[:] = UNLIMITED if unlimited else measured
+    try:
+        yield
+    finally:
+        limits[:] = measured

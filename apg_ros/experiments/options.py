@@ -1,0 +1,34 @@
+"""What the command lines of the experiments share."""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from apg_ros.bench.options import seed_number, whole_number
+from apg_ros.errors import ApgError, InputError
+
+count = whole_number(1, 100_000)
+
+
+def command_parser(name: str, purpose: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(f"apg {name}", description=purpose)
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="folder for the results")
+    parser.add_argument("--seed", type=seed_number, default=0, metavar="N", help="seed of every random choice")
+    return parser
+
+
+def make_folder(folder: Path) -> None:
+    """Find out now, not after minutes of learning, that the results have nowhere to go."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"--out: cannot write in '{folder}': {error.strerror}") from None
+
+
+@contextmanager
+def needing_extra() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ApgError(f"{error}; install apg_ros with its 'experiments' extra") from None

@@ -1,0 +1,162 @@
+"""Adds a task to a policy in any Gymnasium environment with continuous actions. See docs/paper.md for an example."""
+
+from dataclasses import dataclass
+from math import ceil
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+
+from apg_ros.errors import ApgError, InputError
+from apg_ros.learning.apg import Learner, adapted
+from apg_ros.learning.dynamics import LearnedDynamics
+from apg_ros.learning.generic import CostFunction, Dynamics, GenericTask, PolicyFunction
+from apg_ros.learning.network import ClippedAdam, Network
+from apg_ros.learning.replay import Replay, ReplaySettings
+
+if TYPE_CHECKING:
+    from gymnasium import Env
+
+LONGEST_EPISODE = 10_000  # steps, for an environment that never ends one
+FARTHEST = 2.0  # scales beyond any state seen, where the model means nothing and an imagined system starts again
+
+
+@dataclass(frozen=True)
+class RehearsalSettings:
+    updates: int = 150  # after the first episode; after the nth, this divided by n
+    batch: int = 32  # imagined systems
+    horizon: int = 120  # steps rehearsed before the critic takes over
+    discount: float = 0.99
+    actor_rate: float = 0.003
+    critic_rate: float = 0.01
+    restarts: float = 0.2  # share of the imagined systems that go back to a real state after each update
+
+
+class Tuner:
+    """Calling it gives the adapted policy's actions, for one observation or for rows of them.
+
+    ``policy`` is a black box from rows of observations to rows of actions. ``cost`` takes the same two as torch
+    tensors, and gives a smooth cost for each row, of about 1 when things are bad. It is all that is lowered: whatever
+    must be kept of the original task belongs in it. ``scale`` is the typical size of each part of an observation,
+    ``noise`` that of the exploration as a share of the actions' half range, and a ``width`` of 0 tunes a gain matrix.
+    With no ``dynamics``, a Koopman model is learned. ``ReplaySettings`` select the paper's Algorithm 1 as printed.
+    """
+
+    def __init__(
+        self,
+        env: "Env",
+        policy: PolicyFunction,
+        cost: CostFunction,
+        *,
+        scale: ArrayLike = 1.0,
+        noise: float = 0.1,
+        width: int = 64,
+        dynamics: Dynamics | None = None,
+        settings: RehearsalSettings | ReplaySettings = RehearsalSettings(),
+        seed: int = 0,
+    ) -> None:
+        size, low, high = _spaces(env)
+        scale, reach = np.broadcast_to(np.asarray(scale, float), size), (high - low) / 2
+        self._env, self._settings, self._noise = env, settings, noise * reach
+        self._random = random = np.random.default_rng(seed)
+        self.dynamics = dynamics or LearnedDynamics(scale, low, high, random)
+        # Weighted so, a value is a mean cost, which a fresh critic can reach in a few updates.
+        self._task = task = GenericTask(policy, cost, self.dynamics, scale, low, high, 1 - settings.discount)
+        self.actor = Network.zero(np.zeros(size + len(low)), np.r_[scale, reach], len(low), random, width)
+        critic = Network.zero(np.zeros(size), scale, 1, random)
+        self._replay = None
+        if isinstance(settings, ReplaySettings):
+            self._replay = Replay(task, self.actor, critic, settings, random)
+            self._learner = self._replay.learner
+        else:
+            self._learner = Learner(task, self.actor, critic, settings.discount, 0.0, optimiser=ClippedAdam)
+        self.history: list[tuple[np.ndarray, np.ndarray]] = []  # each episode's states, and the actions between them
+        self.steps = 0  # real ones, in all
+        self.progress: list[tuple[float, float]] = []  # each update's actor loss and squared gradient norm
+        _check(task, env.reset(seed=int(random.integers(2**31)))[0])
+
+    def __call__(self, observations: ArrayLike) -> np.ndarray:
+        states = np.atleast_2d(np.asarray(observations, float))
+        actions = self._wishes(states, self._task.policy(states)).clip(self._task.low, self._task.high)
+        return actions[0] if np.ndim(observations) == 1 else actions
+
+    def episode(self) -> None:
+        """Run one real episode, with noise, and learn from it."""
+        task, states, commands = self._task, [np.asarray(self._env.reset()[0], float)], []
+        for _ in range(LONGEST_EPISODE):
+            state = states[-1][None]
+            proposal = task.policy(state)
+            wish = self._wishes(state, proposal)[0] + self._random.normal(0, self._noise)
+            commands.append(wish.clip(task.low, task.high))
+            outcome, _, terminated, truncated, _ = self._env.step(commands[-1].astype(np.float32))
+            states.append(np.asarray(outcome, float))
+            self.steps += 1
+            if self._replay:
+                self._replay.learn(states[-2], proposal[0], wish, states[-1])
+                self.progress.append(self._learner.progress())
+            if terminated or truncated:
+                break
+        kept = len(commands) - bool(terminated)  # what ends an episode, such as a crash, is seldom smooth
+        seen, sent = np.array(states[: kept + 1]), np.array(commands[:kept])
+        self.history.append((seen, sent))
+        if kept and isinstance(self.dynamics, LearnedDynamics):
+            self.dynamics.learn(seen[:-1], sent, seen[1:])
+        if isinstance(self._settings, RehearsalSettings):
+            self._rehearse(self._settings)
+
+    def _wishes(self, states: np.ndarray, proposals: np.ndarray) -> np.ndarray:
+        wishes = adapted(self.actor, states, proposals)
+        if not np.isfinite(wishes).all():
+            raise Diverged("an action is NaN or infinite; check the policy and the cost, or lower the learning rates")
+        return wishes
+
+    def _rehearse(self, settings: RehearsalSettings) -> None:
+        random, seen, scale = self._random, np.concatenate([states for states, _ in self.history]), self._task.scale
+        firsts = np.array([states[0] for states, _ in self.history])
+        self._task.bounds = low, high = seen.min(axis=0) - FARTHEST * scale, seen.max(axis=0) + FARTHEST * scale
+
+        def starts() -> np.ndarray:
+            """Half from where real episodes began, and half from anywhere along them."""
+            early = random.random((settings.batch, 1)) < 0.5
+            picked = np.where(early, random.choice(firsts, settings.batch), random.choice(seen, settings.batch))
+            return picked + random.normal(0, 0.15 * scale, picked.shape)
+
+        states, updates = starts(), ceil(settings.updates / len(self.history))
+        calm = min(1.0, 2 / len(self.history) ** 0.5)  # so that a good policy is not shaken off its target
+        for update in range(updates):
+            noise = random.normal(0, self._noise, (settings.horizon, settings.batch, len(self._noise)))
+            # From none to all of it: the policy will run without noise, but a dead band hides the slope from that.
+            window = self._learner.rehearse(states, noise * random.random((settings.batch, 1)) ** 2)
+            share = calm * min((update + 1) / 5, 1 - update / updates)
+            self._learner.update(window, share * settings.actor_rate, settings.critic_rate)
+            self.progress.append(self._learner.progress())
+            states = window.states[-1]
+            lost = ~((low < states) & (states < high)).all(axis=1)
+            states = np.where((lost | (random.random(len(states)) < settings.restarts))[:, None], starts(), states)
+
+
+class Diverged(ApgError):
+    """The adapted policy gives NaN or infinity. No such action is ever sent."""
+
+
+def _spaces(env: "Env") -> tuple[int, np.ndarray, np.ndarray]:
+    """The size of an observation, and the least and the greatest action."""
+    shape, actions = env.observation_space.shape, env.action_space
+    if shape is None or len(shape) != 1:
+        raise InputError(f"observations must be flat vectors, not {env.observation_space}; use FlattenObservation")
+    low, high = (np.asarray(getattr(actions, end, np.inf), float) for end in ("low", "high"))
+    if low.ndim != 1 or not np.isfinite([low, high]).all():
+        raise InputError(f"actions must be a flat, bounded Box, not {actions}")
+    return shape[0], low, high
+
+
+def _check(task: GenericTask, observation: np.ndarray) -> None:
+    """Refuse a policy or a cost of the wrong shape now, since NumPy would broadcast it without a word."""
+    states = np.tile(np.asarray(observation, float), (3, 1))
+    actions, wanted = task.policy(states), (3, len(task.low))
+    if not isinstance(actions, np.ndarray) or actions.shape != wanted:
+        raise InputError(f"for 3 rows of observations the policy must give an array {wanted}, not {np.shape(actions)}")
+    costs = task.torch_cost(torch.tensor(states), torch.tensor(actions))
+    if not isinstance(costs, torch.Tensor) or costs.shape != (3,):
+        raise InputError(f"for 3 rows the cost must give a torch tensor of 3 numbers, not {costs!r}")
