@@ -101,6 +101,13 @@ def test_an_arm_that_does_not_move_cannot_talk_the_guard_out_of_braking():
     assert replay(response, build_world().limits, moving, np.zeros((80, 1, 6)))[0, 2] > 0.5**2 / (2 * 0.4)
 
 
+def test_a_noisy_fit_cannot_make_a_joint_set_off_the_wrong_way():
+    fit = nominal_fit()
+    fit.inputs[:, 0, 0] = -0.1
+    moved = replay(response_of(fit), build_world().limits, at_rest(np.zeros((1, 6))), np.full((5, 1, 6), 0.01))
+    assert (moved > 0).all()
+
+
 def test_a_model_survives_its_text_and_a_bad_one_is_refused():
     fit = learned(Plant(5, 0.8, 0.06), dithered_ramps(5))
     assert (response_of(parse_fit(fit.to_json(), "model")) == response_of(fit)).all()

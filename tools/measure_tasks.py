@@ -94,7 +94,7 @@ def main(count: int = 10, seed: int = 0) -> None:
         solved, met = np.sum(rows, axis=0)[:2]
         before, after, arrival, spent = np.median(rows, axis=0)[2:]
         print(
-            f"{name}: of {len(rows)} motions, {solved:.0f} arrive and {met:.0f} cut the measure fivefold or to its bound. "
+            f"{name}: of {len(rows)} motions, {solved:.0f} arrive and {met:.0f} cut the measure enough. "
             f"Medians: {before:.3f} to {after:.3f}, arrival after {arrival:.1f} s, {spent:.1f} s of computing.",
             flush=True,
         )

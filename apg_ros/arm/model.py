@@ -66,7 +66,8 @@ def _tabulate(fit: Fit) -> np.ndarray:
     response[:, DELAY], response[:, DECAY] = fit.delay, fit.transition[:, 1, 1] - 1
     response[:, [FIRST, SECOND]] = fit.inputs[:, :, 1, 0]
     moved, pushed = fit.input_slope()[:, :, 0].T
-    early = moved / np.maximum(pushed, 0.01)
+    # Noise can make this ratio anything, but a change of speed takes effect somewhere within its tick.
+    early = (moved / np.maximum(pushed, 0.01)).clip(-TICK / 2, TICK / 2)
     response[:, TRAVEL], response[:, LEAD] = fit.transition[:, 0, 1] - early * response[:, DECAY], TICK / 2 + early
     at_knots = np.column_stack([0 * KNOTS, KNOTS])[:, None].repeat(JOINTS, axis=1)
     response[:, DRIFT:] = (fit.lift(at_knots)[..., 3:] * fit.transition[:, 1, 3:]).sum(axis=-1).T

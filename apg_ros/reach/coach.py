@@ -21,7 +21,7 @@ from apg_ros.reach.task import ReachTask
 TEST_STARTS, PRACTICE_STARTS = 24, 200
 LEAST_SPREAD = 0.08  # rad practised around even a known start, so that the detour serves the next visit too
 HOPELESS = 30  # searches in a row that find no route at all
-LEISURE = 1.4  # times the quickest route's duration: a first guess that leaves room for the added tasks
+LEISURE = 1.6  # times the quickest route's duration: a first guess that leaves room for the added tasks
 NEARLY_ALL, FRUITLESS = 0.9, 4  # with this share passing, give up the rest after this many attempts that gain nothing
 BLIND_DURATION = 4.0  # s rehearsed when there is no route to go by
 

@@ -61,7 +61,7 @@ def drill(rehearsal: Rehearsal, starts: np.ndarray, tests: np.ndarray, routed: b
         slowest = (
             latest.arrivals[~latest.failures].max(initial=0) if not latest.failures.all() else 1.3 * rehearsal.duration
         )
-        rehearsal.duration = min(max(rehearsal.duration, slowest), LONGEST_REACH / situation.pace)
+        rehearsal.duration = min(max(rehearsal.duration, 1.15 * slowest), LONGEST_REACH / situation.pace)
         if len(hard := tests[latest.failures]):
             starts, weights = (
                 np.vstack([starts, hard]),

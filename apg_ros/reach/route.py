@@ -100,6 +100,10 @@ def _descend(
         crowded, pull, curve = crowding(
             world, poses.reshape(-1, JOINTS), times, settings.guard.margin + settings.cost.margin
         )
+        if settings.task.active:  # their cost at rest, as one more squared residual
+            added, (slope, *_) = situation.added_cost(np.array([poses, *[0 * poses] * 3]).reshape(4, -1, JOINTS))
+            crowded, pull = crowded + added, pull + slope
+            curve += slope[:, :, None] * slope[:, None] / (np.abs(added)[:, None, None] + 1e-3)
         pull = pull.reshape(poses.shape) * emphasis[:, None]
         curve = curve.reshape(*poses.shape, JOINTS) * emphasis[:, None, None]
         tools, jacobians = tool_position(world, poses[:, -1].copy())

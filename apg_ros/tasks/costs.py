@@ -39,7 +39,7 @@ def upright(settings: TaskSettings, arm: Arm) -> Tensor:
     axis = torch.tensor(settings.upright_axis, dtype=arm.goal.dtype)
     level = arm.tool_rotation[:, 2] @ (axis / axis.norm())
     chord = (2 - 2 * level).clamp(min=1e-9).sqrt()  # the tilt, rad, as long as that is small
-    return _beyond((chord - (2 - 2 * cos(AIM * settings.upright_tilt)) ** 0.5) / 0.1)
+    return _beyond((chord - (2 - 2 * cos(AIM * settings.upright_tilt)) ** 0.5) / 0.05)
 
 
 def slow_zone(settings: TaskSettings, arm: Arm) -> Tensor:
@@ -52,7 +52,7 @@ def slow_zone(settings: TaskSettings, arm: Arm) -> Tensor:
 
 
 def smooth(settings: TaskSettings, arm: Arm) -> Tensor:
-    return 2 * arm.joint_acceleration.square().sum(dim=1)
+    return 8 * arm.joint_acceleration.square().sum(dim=1)
 
 
 def _beyond(excess: Tensor) -> Tensor:
