@@ -19,6 +19,12 @@ from apg_ros.system import NodeSpec
 STAND_INS = ROOT / "test/stand_ins"
 # Kinova's client is in no registry, so CI goes without it. Where it can be imported, every test runs on it too.
 CLIENTS = ["stand-in", *(["genuine"] if find_spec("kortex_api") else [])]
+STALLS = "stalled", "no reply", "no feedback"
+
+
+def stalled(fault):
+    """Whether a fault is one that a busy computer can cause. It rightly latches, and an operator would clear it."""
+    return any(words in fault for words in STALLS)
 
 
 def use_client(monkeypatch, client):
@@ -71,11 +77,15 @@ class Rig:
 
     def move(self, command=(0, 0.1, 0, 0, 0, 0)):
         """Returns once the arm is under way, with the time."""
-        self.command = command
-        self.probe.wait_for(lambda: self.server.speeds.any(), 10)
-        time.sleep(0.15)
-        assert self.server.speeds.any()
-        return time.monotonic()
+        for _ in range(3):
+            self.command = command
+            self.probe.wait_for(lambda: self.server.speeds.any() or self.fault, 10)
+            time.sleep(0.15)
+            if self.server.speeds.any() and not self.fault:
+                return time.monotonic()
+            if stalled(self.fault):
+                self.recover()
+        raise AssertionError(f"the arm does not keep moving: {self.fault}")
 
     def stop_time(self, since):
         """Seconds from ``since`` to zeros or a stop on the wire."""

@@ -1,5 +1,6 @@
 """An arm on loopback: the Kortex protocol in front, the simulated arm behind, and faults to order."""
 
+import gc
 import socket
 import threading
 import time
@@ -46,11 +47,13 @@ class KortexServer:
         self.place(HOME)
 
     def __enter__(self):
+        gc.disable()  # a full collection in the tests' process would look like a lost link
         for job in self._simulate, self._accept, self._serve_udp:
             threading.Thread(target=job, daemon=True).start()
         return self
 
     def __exit__(self, *_):
+        gc.enable()
         self._open = False
         self._peers += [self._tcp, self._udp]
         self.hang_up()
@@ -61,6 +64,7 @@ class KortexServer:
         arm.reset(pose)
         with self._lock:
             self.arm, self._time = arm, time.monotonic()
+            self.motion.clear()
 
     def hang_up(self):
         for peer in self._peers:

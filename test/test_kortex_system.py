@@ -18,7 +18,11 @@ from apg_ros.files.scene import load_scene
 from apg_ros.system import NodeSpec, running
 
 pytest.importorskip("rclpy")
-from kortex_rig import CLIENTS, use_client
+from geometry_msgs.msg import Point, PointStamped
+from kortex_rig import CLIENTS, stalled, use_client
+from std_msgs.msg import Float64MultiArray
+
+from apg_ros.nodes.topics import LATCHED, LEARNING_CURVE
 
 LAUNCH = runpy.run_path(str(ROOT / "launch/gen3_lite_real.launch.py"))
 DEFAULTS = {argument.name: argument.default for argument in LAUNCH["ARGUMENTS"]}
@@ -94,36 +98,50 @@ def test_a_client_that_cannot_be_imported_is_reported_first_with_the_remedy(erro
     assert "pip install --no-deps https://" in ended.stderr and "protobuf" in ended.stderr.splitlines()[-1]
 
 
-def test_a_whole_adaptation_with_the_launch_files_nodes(server, probe, judge):
+def test_a_whole_adaptation_then_a_folded_arm_then_one_that_does_not_follow(server, probe, judge):
     scene, nodes = load_scene(SCENE), launched(scene=str(SCENE), policy=str(POLICY))
     server.place(scene.start, scene.obstacles)
     nodes["kortex_arm"].parameters.update(server.ports)
+    probe.record(Float64MultiArray, LEARNING_CURVE, LATCHED)
+    goals = probe.node.create_publisher(PointStamped, "goal", LATCHED)
+
+    def reach(send_goal):
+        """The adapter's last word on a goal."""
+        for _ in range(5):
+            probe.heard["/diagnostics"].clear()
+            send_goal()
+            probe.wait_for(lambda: "waiting: looking ahead" in probe.diagnostics())
+            probe.wait_for(lambda: probe.diagnostics()[-1].startswith(("arrived", "blocked", "fault")), 120)
+            if not stalled(said := probe.diagnostics()[-1]):
+                break
+            time.sleep(2)
+            probe.call("kortex_arm/clear_faults")
+            time.sleep(0.5)
+        return said
+
     with running(list(nodes.values()), probe.namespace, DEFAULTS["params_file"]):
-        probe.wait_for(lambda: probe.last("joint_states") and "not enabled" in "".join(probe.diagnostics()))
+        probe.wait_for(lambda: probe.last("joint_states") and "not enabled" in "".join(probe.diagnostics()), 120)
         assert probe.set("apg_adapter", "enabled", True).successful
         time.sleep(0.5)
         assert not server.sent(), "the arm was commanded before it was given a goal"
         first = len(server.motion)
-        assert probe.call("scene_publisher/send_goal").success
-        for _ in range(3):
-            probe.wait_for(lambda: probe.status in ("arrived", "blocked", "fault"), 150)
-            if probe.status != "fault":
-                break
-            # A busy computer can stall a process for 0.1 s, which rightly latches. Go on as an operator would.
-            print(reason := probe.diagnostics()[-1])
-            assert any(words in reason for words in ("stalled", "no reply", "no feedback"))
-            time.sleep(3)
-            assert probe.call("kortex_arm/clear_faults").success
-            time.sleep(0.5)
-            probe.call("scene_publisher/send_goal")
-            probe.wait_for(lambda: probe.status != "fault")
-        assert probe.status == "arrived", probe.diagnostics()[-1]
+        assert reach(lambda: probe.call("scene_publisher/send_goal")).startswith("arrived")
         time.sleep(1)
-    assert "moving: the adapted policy" in probe.diagnostics()
-    motion, referee = np.array(server.motion[first:]), judge.Judge(yaml.safe_load(SCENE.read_text()))
-    verdict = referee(motion[:, 0], motion[:, 1:])
-    tool = np.array([referee.tool(pose) for pose in motion[:, 1:]])
+        assert probe.last(LEARNING_CURVE), "nothing was learned"
+        motion = np.array(server.motion[first:])
+
+        server.place(np.radians([-3, 21, 150, -88, -40, -87]))  # Kinova's retract pose, with joint_3 past its limit
+        time.sleep(0.5)
+        assert reach(lambda: goals.publish(PointStamped(point=Point(x=0.25, y=-0.25, z=0.45)))).startswith("arrived")
+        assert np.array(server.motion)[:, 3].max() < np.radians(150.1)
+
+        server.seized = True
+        assert "not following" in reach(lambda: goals.publish(PointStamped(point=Point(x=0.3, y=0.2, z=0.3))))
+        probe.wait_for(lambda: not server.speeds.any(), 5)
+
+    referee = judge.Judge(yaml.safe_load(SCENE.read_text()))
+    verdict, tool = referee(motion[:, 0], motion[:, 1:]), np.array([referee.tool(pose) for pose in motion[:, 1:]])
     fastest = (np.linalg.norm(np.diff(tool, axis=0), axis=1) / np.diff(motion[:, 0])).max()
-    print(verdict, f"tool at most {fastest:.3f} m/s; moving from {server.sent()[0][0] - server.calls[0][0]:.1f} s")
+    print(verdict, f"with the tool at {fastest:.3f} m/s at most")
     assert verdict.solved and not server.contacts
     assert fastest < 0.25

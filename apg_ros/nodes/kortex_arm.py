@@ -79,7 +79,9 @@ class KortexNode(ArmNode):
         if self._announced:
             self.diagnose(ERROR, f"stopped: {self._announced}")
         elif self.moving and (rate := self.arm.rate) and rate < SLOW_RATE:
-            self.diagnose(WARN, f"commands reach the arm at well under {RATE:g} Hz", rate=f"{rate:.1f} Hz")
+            self.diagnose(
+                WARN, f"commands reach the arm at well under {RATE:g} Hz; is the computer busy?", rate=f"{rate:.1f} Hz"
+            )
         else:
             super().report()
 
