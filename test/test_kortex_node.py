@@ -1,6 +1,8 @@
 """The real node, a client, and an arm on loopback that has the faults that other people have met."""
 
 import signal
+import subprocess
+import sys
 import time
 
 import numpy as np
@@ -121,6 +123,22 @@ def test_the_arm_halts_by_itself_if_the_node_freezes(rig):
     assert rig.server.halts[0] - since < DEADLINE
     rig.stays_stopped("; then call")
     assert not any(any(speeds) for _, speeds in rig.server.sent(since + 0.1))
+
+
+def test_the_arm_stops_if_the_loop_hangs_while_its_process_lives(rig):
+    program = f"""
+import time, numpy
+from apg_ros.kortex.arm import KortexArm, Login
+arm = KortexArm(Login("127.0.0.1", **{rig.server.ports}))
+for _ in range(10):
+    time.sleep(0.025), arm.advance(0), arm.read(), arm.command(numpy.full(6, 0.1))
+print(time.monotonic())
+time.sleep(0.6)
+print(arm.fault)
+"""
+    hung, fault = subprocess.check_output([sys.executable, "-c", program], text=True, timeout=60).splitlines()
+    assert any(rig.server.sent()[0][1]) and "stalled" in fault
+    assert rig.stop_time(float(hung)) < DEADLINE
 
 
 @pytest.mark.parametrize("cut", ["unplugged", "hung up"])

@@ -58,6 +58,7 @@ def test_the_launch_is_safe_by_default(monkeypatch):
     assert adapter["obstacle_sources"] in nodes and adapter["adapter"] == "learned"
     assert PASSWORD not in repr(nodes)
     assert launched().keys() == {"apg_adapter", "koopman_model", "kortex_arm"}
+    assert launched(connection_timeout="0.4")["apg_adapter"].parameters["guard.reaction"] > 0.4
     for speed in "0.25", "fast":
         with pytest.raises(InputError, match=f"tool_speed.*not '?{speed}"):
             launched(tool_speed=speed)

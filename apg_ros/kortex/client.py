@@ -12,7 +12,7 @@ from apg_ros.errors import ArmError
 from apg_ros.kortex.api import kortex_api
 from apg_ros.kortex.session import FAULTED, PATIENCE, TAKEN_OVER, WRONG_MODE, Login, NoReplyError, Session
 
-FINGER_JOINT, FINGER_CLOSED = "right_finger_bottom_joint", 0.8  # rad, as in ros2_kortex; 0 is open
+FINGER_CLOSED = 0.8  # rad, as in ros2_kortex; 0 is open
 SINGLE_LEVEL_SERVOING, ANGULAR_JOYSTICK, GRIPPER_POSITION = 2, 1, 3
 IN_FAULT, LOW_LEVEL, READY, PLAYING_SEQUENCE, MANUALLY_CONTROLLED = 4, 6, 7, 8, 9  # the arm's states
 

@@ -46,7 +46,8 @@ class Login:
             IPv4Address(self.robot_ip)
         except ValueError:
             raise InputError(f"robot_ip must be the arm's IPv4 address, not '{self.robot_ip}'") from None
-        for name, low, high in ("command_port", 1, 65535), ("feedback_port", 1, 65535), ("connection_timeout", 0.1, 2):
+        ranges = {"command_port": (1, 65535), "feedback_port": (1, 65535), "connection_timeout": (0.1, 0.45)}
+        for name, (low, high) in ranges.items():
             if not low <= getattr(self, name) <= high:
                 raise InputError(f"{name} must be from {low} to {high}, not {getattr(self, name)}")
         if not os.environ.get(PASSWORD_VARIABLE):

@@ -6,12 +6,12 @@ import sys
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 
-from apg_ros.arm.robot import RATE, gen3_lite
+from apg_ros.arm.robot import FINGER_JOINT, RATE, gen3_lite
 from apg_ros.backends.interface import Reading
 from apg_ros.errors import ArmError, InputError
 from apg_ros.kortex.api import kortex_api
 from apg_ros.kortex.arm import SLOW_RATE, KortexArm
-from apg_ros.kortex.client import FINGER_JOINT, Feedback
+from apg_ros.kortex.client import Feedback
 from apg_ros.kortex.session import Login
 from apg_ros.nodes import topics
 from apg_ros.nodes.arm_node import ArmNode
