@@ -43,17 +43,14 @@ def scene_obstacles(scene: Any, locate: Callable[[str], np.ndarray]) -> tuple[li
     return obstacles, refusals
 
 
-def transform(translation: Any, rotation: Any) -> np.ndarray:
-    """The 4 x 4 matrix of a message's vector and quaternion. As in MoveIt, four zeros mean no rotation."""
-    matrix, quaternion = np.eye(4), np.array([rotation.w, rotation.x, rotation.y, rotation.z])
-    matrix[:3, 3] = translation.x, translation.y, translation.z
-    if quaternion.any():
-        matrix[:3, :3] = rotation_from_quaternion(quaternion)
-    return matrix
-
-
 def _pose(pose: Any) -> np.ndarray:
-    return np.eye(4) if pose is None else transform(pose.position, pose.orientation)
+    """The 4 x 4 matrix of a message's pose. As in MoveIt, none is the identity, and four zeros are no rotation."""
+    matrix = np.eye(4)
+    if pose is not None:
+        matrix[:3, 3], turn = (pose.position.x, pose.position.y, pose.position.z), pose.orientation
+        if (quaternion := np.array([turn.w, turn.x, turn.y, turn.z])).any():
+            matrix[:3, :3] = rotation_from_quaternion(quaternion)
+    return matrix
 
 
 def _in_tool_frame(link: str) -> np.ndarray:

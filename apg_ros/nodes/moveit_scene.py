@@ -12,18 +12,18 @@ from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
-from rclpy.time import Time
-from std_msgs.msg import Float64MultiArray, String
+from std_msgs.msg import Float64MultiArray, Header, String
 from visualization_msgs.msg import Marker, MarkerArray
 
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import BASE_FRAME, TOOL_FRAME
 from apg_ros.arm.world import TABLE
-from apg_ros.errors import ApgError, InputError
+from apg_ros.errors import ApgError
 from apg_ros.moveit import planner
-from apg_ros.moveit.scene import scene_obstacles, transform
+from apg_ros.moveit.scene import scene_obstacles
 from apg_ros.nodes import topics
 from apg_ros.nodes.base import ERROR, OK, TunableNode, run
+from apg_ros.nodes.frames import Frames
 from apg_ros.nodes.marker_scene import MarkerScene
 from apg_ros.nodes.markers import obstacle_markers
 from apg_ros.worker import Worker
@@ -45,8 +45,8 @@ class MoveItSceneNode(TunableNode):
         standalone = self.declare("standalone", False, "Whether to keep a planning scene here, with no move_group.")
         self._scenes = self.create_client(GetPlanningScene, "get_planning_scene" if standalone else service)
         self._request = GetPlanningScene.Request()  # for no components, which means all
-        self._frames, self._no_frame = tf2_ros.Buffer(), tf2_ros.TransformException
-        self._frame_listener = tf2_ros.TransformListener(self._frames, self)
+        self._frames = Frames(tf2_ros.Buffer())
+        self._frame_listener = tf2_ros.TransformListener(self._frames.buffer, self)
         self._question: Any = None
         self._asked = self._fresh = -np.inf
         self._shown, self._refusals = MarkerArray(), list[str]()
@@ -85,11 +85,9 @@ class MoveItSceneNode(TunableNode):
         self._question, self._fresh = None, self._asked + FRESH
 
     def _locate(self, frame: str) -> np.ndarray:
-        try:
-            found = self._frames.lookup_transform(BASE_FRAME, frame, Time()).transform
-        except self._no_frame:
-            raise InputError(f"tf does not know where '{frame}' is; publish its transform to '{BASE_FRAME}'") from None
-        return transform(found.translation, found.rotation)
+        pose = np.eye(4)
+        pose[:3, :3], pose[:3, 3] = self._frames.placement(Header(frame_id=frame), "it", latest=True)
+        return pose
 
     def _vouch(self) -> None:
         if time.monotonic() < self._fresh:
@@ -104,7 +102,7 @@ class MoveItSceneNode(TunableNode):
     def _offer_plans(self, standalone: bool) -> None:
         # Beside a move_group, ours keeps to a namespace of its own, lest it publish over the other's scene.
         self._instance = self.get_namespace() if standalone else self.get_fully_qualified_name(), standalone
-        self._worker, self._markers = Worker(planner.start, *self._instance), MarkerScene()
+        self._worker, self._markers = Worker(planner.start, *self._instance), MarkerScene(self._frames)
         self._plans = self.create_publisher(Float64MultiArray, topics.PLAN, 1)
         # From every source, since a plan must also clear what MoveIt does not know of.
         topics.listen(self, MarkerArray, topics.OBSTACLES, lambda news: self._markers.update(news, time.monotonic()))

@@ -3,14 +3,11 @@
 from geometry_msgs.msg import TransformStamped
 
 
-class TransformException(Exception):
-    pass
-
-
 class Buffer:
+    def can_transform(self, target_frame, source_frame, time):
+        return (target_frame, source_frame) == ("base_link", "world")
+
     def lookup_transform(self, target_frame, source_frame, time):
-        if (target_frame, source_frame) != ("base_link", "world"):
-            raise TransformException
         found = TransformStamped()
         found.transform.translation.z = -0.3
         return found
