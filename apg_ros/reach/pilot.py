@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from apg_ros.arm.geometry import JOINTS
-from apg_ros.arm.response import VELOCITY, Q
+from apg_ros.arm.response import SENT, VELOCITY, Q
 from apg_ros.arm.robot import RATE
+from apg_ros.files.policy import Policy
 from apg_ros.learning.apg import adapted
 from apg_ros.learning.network import Network
 from apg_ros.reach.situation import Situation
@@ -17,16 +17,24 @@ class Pilot:
 
     def __init__(self, actor: Network | None, arms: int = 1) -> None:
         self.actor = actor
-        self._action = np.zeros((arms, JOINTS))  # the policy's last raw output
+        self.listening = False  # whether its last wish came straight from a policy's topic
+        self._action = np.empty((arms, 0))  # the policy's last raw output, once there is one
         self._due = 1.0  # policy steps owed, since its rate need not be ours
 
     def wish(self, situation: Situation, response: np.ndarray, states: np.ndarray, ahead: np.ndarray) -> np.ndarray:
         """This tick's commands, rad/s, for arm ``states`` and what ``anticipate`` makes of them."""
+        self.listening = False
         if self.actor is not None and (authority := situation.settings.reach.authority):
             proposed = proposals(situation, ahead)
             targets = proposed + authority * (adapted(self.actor, ahead, proposed) - proposed)
+            self._action = self._action[:, :0]
             return glide(response, situation.world.limits, ahead, targets)
         policy = situation.policy
+        if policy.heard is not None:
+            self.listening = True
+            return policy.heard[None]
+        if not self._action.size:
+            self._action, self._due = _first_memory(policy, states), 1.0
         while self._due > 1 - 1e-9:
             self._action = policy.act(states[:, Q], states[:, VELOCITY], situation.goal, self._action)
             self._due -= 1
@@ -40,3 +48,9 @@ class Pilot:
     def keep(self, arms: np.ndarray) -> None:
         """Go on with only some of the arms."""
         self._action = self._action[arms]
+
+
+def _first_memory(policy: Policy, states: np.ndarray) -> np.ndarray:
+    """From rest, zeros, as after a reset in training. Taking over a moving arm, what was really commanded."""
+    commands = states[:, SENT]
+    return policy.action_for(commands, states[:, Q]) * commands.any(axis=1, keepdims=True)

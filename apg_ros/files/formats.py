@@ -1,0 +1,130 @@
+"""The formats that a policy's model comes in. Each loader gives a function of observations, and the files behind it.
+
+All but ONNX and a stand-in can run code as they load, so a format is never guessed: the policy file has to name it.
+"""
+
+import pickle
+import sys
+import warnings
+from collections.abc import Callable
+from functools import reduce
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+
+from apg_ros.files.document import Entry
+from apg_ros.files.stand_in import StandIn
+
+Function = Callable[[np.ndarray], Any]
+Loaded = tuple[Function, list[Path]]
+
+RECURRENT = "a recurrent model cannot be rehearsed; use one whose only memory is the observation 'last_action'"
+LIKELY_FORMATS = {
+    ".pt": "torchscript",
+    ".pth": "torchscript",
+    ".zip": "stable_baselines3",
+    ".safetensors": "topic",
+}
+
+
+def onnx(keys: dict[str, Entry], width: int) -> Loaded:
+    entry = keys["model"]
+    if likely := "python" if ":" in str(entry.value) else LIKELY_FORMATS.get(Path(str(entry.value)).suffix):
+        entry.refuse(f"'{entry.value}' is not an ONNX model. If you trust it to run code, add 'format: {likely}'")
+    path, options = _file(entry), onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 4  # threads only slow such small batches
+    try:
+        session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # onnxruntime's errors share no base class
+        entry.refuse(f"'{entry.value}' is not an ONNX model that can be run: {error}")
+    first, *others = session.get_inputs()
+    if others:
+        names = ", ".join(each.name for each in session.get_inputs())
+        entry.refuse(f"'{entry.value}' must have one input, not {names}. If these carry a hidden state: {RECURRENT}")
+    _check_width(entry, first.shape[-1] if first.shape else 1, width)
+    name, outputs = first.name, [session.get_outputs()[0].name]
+    return lambda observations: session.run(outputs, {name: observations})[0], [path]
+
+
+def torchscript(keys: dict[str, Entry], width: int) -> Loaded:
+    import torch
+
+    path = _file(keys["model"])
+    torch.set_num_threads(1)
+    with warnings.catch_warnings(action="ignore"):  # torch deprecates the format, but people's exports are in it
+        module = torch.jit.load(path, map_location="cpu").eval()
+
+    def run(observations: np.ndarray) -> np.ndarray:
+        # The optimiser would stall a control tick each time that it meets another number of rows.
+        with torch.no_grad(), torch.jit.optimized_execution(False):
+            outputs = module(torch.from_numpy(observations))
+        return (outputs[0] if isinstance(outputs, tuple) else outputs).numpy()
+
+    return run, [path]
+
+
+def stable_baselines3(keys: dict[str, Entry], width: int) -> Loaded:
+    import torch
+    from gymnasium import spaces
+    from stable_baselines3.common.save_util import load_from_zip_file
+
+    entry, files = keys["model"], [_file(keys[key]) for key in ("model", "normalizer") if key in keys]
+    torch.set_num_threads(1)
+    # Only the policy is rebuilt, so the algorithm need not be named, and its schedules need not unpickle.
+    unneeded = dict.fromkeys(["learning_rate", "lr_schedule", "clip_range"], 0.0)
+    with warnings.catch_warnings(action="ignore"):
+        saved, weights, _ = load_from_zip_file(files[0], custom_objects=unneeded, device="cpu")
+    if any("lstm" in name for name in weights["policy"]):
+        entry.refuse(f"'{entry.value}' has an LSTM, and {RECURRENT}")
+    if not saved or "policy_class" not in saved:
+        raise ValueError("its policy class cannot be imported; install the package that it was trained with")
+    space, options = saved["observation_space"], {"use_sde": True} if saved.get("use_sde") else {}
+    policy = saved["policy_class"](space, saved["action_space"], lambda _: 0.0, **options | saved["policy_kwargs"])
+    policy.load_state_dict(weights["policy"])
+    normalizer = pickle.loads(files[1].read_bytes()) if "normalizer" in keys else None
+    parts = {name: spaces.flatdim(part) for name, part in space.items()} if isinstance(space, spaces.Dict) else {}
+    _check_width(entry, spaces.flatdim(space), width, f", in the order {parts}" if parts else "")
+
+    def run(observations: np.ndarray) -> np.ndarray:
+        seen: Any = observations
+        if parts:
+            seen = dict(zip(parts, np.split(seen, np.cumsum(list(parts.values()))[:-1], axis=-1), strict=True))
+        return policy.predict(normalizer.normalize_obs(seen) if normalizer else seen, deterministic=True)[0]
+
+    return run, files
+
+
+def python(keys: dict[str, Entry], width: int) -> Loaded:
+    entry = keys["model"]
+    name, _, attributes = str(entry.value).partition(":")
+    if not attributes or name.endswith(".py"):
+        entry.expected("an import path, such as 'my_package.reach:act'")
+    if (folder := str(entry.file.resolve().parent)) not in sys.path:
+        sys.path.insert(0, folder)
+    module: Any = import_module(name)
+    return reduce(getattr, attributes.split("."), module), [Path(module.__file__)]
+
+
+def topic(keys: dict[str, Entry], width: int) -> Loaded:
+    path = _file(keys["model"])
+    return StandIn.load(path), [path]
+
+
+FORMATS = {loader.__name__: loader for loader in (onnx, torchscript, stable_baselines3, python, topic)}
+
+
+def _file(entry: Entry) -> Path:
+    path = entry.file.parent / Path(str(entry.value)).expanduser()
+    try:
+        path.open("rb").close()
+    except OSError as error:
+        entry.refuse(f"cannot read '{entry.value}' beside this file: {error.strerror}")
+    return path
+
+
+def _check_width(entry: Entry, taken: object, listed: int, layout: str = "") -> None:
+    if isinstance(taken, int) and taken != listed:
+        entry.refuse(f"'{entry.value}' takes {taken} numbers{layout}, but 'observation' lists {listed}")
