@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import PointStamped
+from geometry_msgs.msg import PointStamped, PoseStamped
 from rclpy.duration import Duration
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 
 from apg_ros.arm.model import nominal_fit, parse_fit
-from apg_ros.arm.robot import TICK
+from apg_ros.arm.robot import BASE_FRAME, TICK
 from apg_ros.errors import InputError
 from apg_ros.files.policy import Policy
 from apg_ros.nodes import topics
@@ -21,6 +21,7 @@ from apg_ros.nodes.base import TunableNode, run
 from apg_ros.nodes.frames import is_base, vector
 from apg_ros.nodes.joint_states import JointReader
 from apg_ros.nodes.planner_client import PlannerClient
+from apg_ros.nodes.policy_topic import PolicyTopic
 from apg_ros.nodes.surroundings import Surroundings
 from apg_ros.nodes.telemetry import Telemetry
 from apg_ros.reach.store import FILE_NAME, load_adapter, save_adapter
@@ -44,6 +45,7 @@ class AdapterNode(TunableNode):
         gc.freeze()  # a full collection over everything imported would cost several ticks
 
         self._joints, self._ticked = JointReader(), time.monotonic()
+        self._policy_topic = PolicyTopic(self, self._supervisor) if policy.topic else None
         self._surroundings = Surroundings(self, self._supervisor)
         self._commands = self.create_publisher(Float64MultiArray, topics.COMMANDS, 1)
         self._telemetry = Telemetry(self, self._supervisor)
@@ -51,6 +53,7 @@ class AdapterNode(TunableNode):
         self.create_subscription(Float64MultiArray, topics.ARM_LIMITS, self._on_limits, topics.LATCHED)
         self.create_subscription(String, topics.ARM_FAULT, self._on_arm_fault, topics.LATCHED)
         topics.listen(self, PointStamped, topics.GOAL, self._on_goal)
+        topics.listen(self, PoseStamped, topics.GOAL_POSE, self._on_goal_pose)
         topics.listen(self, String, topics.MODEL, self._on_model)
         self.offer("save", self._save)
         self.offer("reset", self._reset)
@@ -72,6 +75,8 @@ class AdapterNode(TunableNode):
     def _tick(self) -> None:
         self._ticked = time.monotonic()
         self._surroundings.check(self._ticked)
+        if self._policy_topic:
+            self._policy_topic.check(self._ticked)
         self._commands.publish(topics.vector_message(self._supervisor.tick(self._ticked)))
         self._telemetry.publish()
 
@@ -102,6 +107,17 @@ class AdapterNode(TunableNode):
             self._supervisor.aim(vector(message.point), time.monotonic())
         else:
             self._surroundings.locate(message)
+
+    def _on_goal_pose(self, message: PoseStamped) -> None:
+        turn, frame = message.pose.orientation, message.header.frame_id
+        orientation = np.array([turn.w, turn.x, turn.y, turn.z])
+        length = np.linalg.norm(orientation)
+        if not is_base(frame):
+            self._supervisor.refuse_goal(f"the goal pose is in the frame '{frame}'; publish it in '{BASE_FRAME}'")
+        elif abs(length - 1) < 0.02:
+            self._supervisor.aim(vector(message.pose.position), time.monotonic(), orientation / length)
+        else:
+            self._supervisor.refuse_goal(f"the goal's orientation {orientation.tolist()} must have length 1")
 
     def _on_model(self, message: String) -> None:
         try:

@@ -15,6 +15,7 @@ from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 JOINT_STATES = "joint_states"
 COMMANDS = "joint_velocity_controller/commands"
 GOAL = "goal"
+GOAL_POSE = "goal_pose"
 OBSTACLES = "obstacles"
 POINTS = "points"
 TF, TF_STATIC = "/tf", "/tf_static"

@@ -1,0 +1,98 @@
+"""A policy that is a ROS node of its own, and goals with an orientation, through real processes."""
+
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from geometry_msgs.msg import Pose, PoseStamped, Quaternion
+from policies import python_policy
+from std_msgs.msg import Float64MultiArray, Header
+from support import ROOT
+from test_nodes import bare_adapter
+from visualization_msgs.msg import MarkerArray
+
+from apg_ros.files.policy import Goal, Policy
+from apg_ros.nodes import topics
+from apg_ros.nodes.markers import point
+
+CONTROLLER = ROOT / "examples/policy/resolved_rate.py"
+GOAL = Goal(np.array([0.1, -0.45, 0.3]), np.array([0.0, 1, 0, 0]))
+
+
+def fit_policy(folder, *command):
+    words = [sys.executable, "-m", "apg_ros.cli", "fit-policy", "--out", folder, "--samples", "1200", "--", *command]
+    return subprocess.run(words, capture_output=True, text=True)
+
+
+@pytest.fixture(scope="module")
+def fitted(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fitted")
+    done = fit_policy(folder, sys.executable, CONTROLLER)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return folder / "policy.yaml"
+
+
+def test_a_node_that_ends_is_reported(tmp_path):
+    done = fit_policy(tmp_path, sys.executable, "-c", "exit(3)")
+    assert done.returncode == 2
+    assert "ended, with the status 3" in done.stderr
+
+
+def test_the_topic_drives_and_silence_or_a_stranger_stops_the_arm(probe, fitted):
+    true, sent, mode = Policy(CONTROLLER.with_suffix(".yaml")), [], ["silent"]
+    publisher = probe.node.create_publisher(Float64MultiArray, "policy/commands", 1)
+
+    def says(words):
+        probe.wait_for(lambda: words in "".join(probe.diagnostics()[-1:]))
+
+    with bare_adapter(probe, policy=str(fitted), enabled=True) as (arm, _):
+
+        def publish():
+            wish = true.act(arm.position[None], arm.velocity[None], GOAL, arm.position[None])[0]
+            sent.append({"true": wish, "stranger": wish + np.eye(6)[5], "short": wish[:5]}.get(mode[0]))
+            if sent[-1] is not None:
+                publisher.publish(topics.vector_message(sent[-1]))
+
+        probe.node.create_timer(0.025, publish)
+        arm.obstacles.publish(MarkerArray())
+        says("the policy is silent on 'policy/commands'")
+        mode[0] = "short"
+        says("must publish six finite numbers")
+        mode[0] = "true"
+        arm.aim(*GOAL.position)
+        probe.wait_for(lambda: probe.status == "moving" and np.abs(arm.velocity).max() > 0.05)
+        mode[0] = "silent"
+        says("the policy is silent")
+        held = time.monotonic() + 0.1
+        probe.wait_for(lambda: len(probe.commands(held)[1]) > 5)
+        assert not probe.commands(held)[1].any()
+        mode[0] = "true"
+        probe.wait_for(lambda: probe.status == "arrived")
+        assert "moving: the policy alone" in probe.diagnostics()
+        wishes = {tuple(wish) for wish in sent if wish is not None}
+        assert any(tuple(command) in wishes for command in probe.commands()[1] if command.any())
+        mode[0] = "stranger"
+        arm.aim(0.3, -0.2, 0.3)
+        says("is unlike its stand-in")
+        assert probe.status == "fault"
+
+
+def test_a_goal_pose_gives_the_policy_its_orientation(probe, tmp_path):
+    """The policy turns joint 6 by the quaternion's z."""
+    source = "def act(x): return np.eye(6)[5] * x[:, 3:]"
+    file = python_policy(tmp_path, source, observation=["goal_orientation_wxyz"])
+    poses = probe.node.create_publisher(PoseStamped, topics.GOAL_POSE, topics.LATCHED)
+
+    def aim(frame="", **turn):
+        pose = Pose(position=point(GOAL.position), orientation=Quaternion(**turn))
+        poses.publish(PoseStamped(header=Header(frame_id=frame), pose=pose))
+
+    with bare_adapter(probe, policy=str(file), enabled=True, **{"learner.learn": False}) as (arm, _):
+        arm.obstacles.publish(MarkerArray())
+        aim(w=0.96, z=-0.28)
+        probe.wait_for(lambda: arm.velocity[5] == pytest.approx(-0.28))
+        for frame, w, words in ("", 0.0, "must have length 1"), ("camera", 1.0, "publish it in 'base_link'"):
+            aim(frame, w=w)
+            probe.wait_for(lambda words=words: words in probe.diagnostics()[-1] and not arm.velocity.any())
