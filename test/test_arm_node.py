@@ -42,6 +42,15 @@ def test_stops_when_commands_cease_or_make_no_sense(probe, send):
         send(nonsense, lambda: speed(probe) < 0.01 and says(probe, "six finite numbers"))
 
 
+def test_stamps_rise_and_fit_the_motion_exactly(probe, send):
+    send(TURN, lambda: len(probe.heard["joint_states"]) > 150 and speed(probe) > 0.1)
+    states = [state for _, state in probe.heard["joint_states"]]
+    stamps = np.array([state.header.stamp.sec * 10**9 + state.header.stamp.nanosec for state in states])
+    assert (np.diff(stamps) > 0).all()
+    speeds = np.diff([state.position[5] for state in states]) / np.diff(stamps) * 1e9
+    assert speeds.max() == pytest.approx(TURN[5], rel=1e-3)
+
+
 @pytest.mark.parametrize("topic", ["joint_velocity_controller/commands", "joint_states"])
 def test_stops_for_a_second_publisher_and_does_not_take_up_the_motion_afterwards(probe, send, topic):
     from sensor_msgs.msg import JointState

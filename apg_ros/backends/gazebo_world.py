@@ -17,7 +17,7 @@ ARM_MODEL, TABLE_LINK = "gen3_lite", "table"
 EVERY_LINK = (1 << LINKS) - 1
 OFF_THE_TABLE = EVERY_LINK >> LINKS_ON_TABLE << LINKS_ON_TABLE
 
-# There is no UserCommands system, so that a window cannot move an obstacle behind the adapter's back.
+# The window only looks: it cannot pause the arm, or move an obstacle behind the adapter's back.
 WORLD = """<sdf version="1.9"><world name="{name}">
   <physics name="uncapped" type="dart">
     <max_step_size>{step}</max_step_size><real_time_factor>0</real_time_factor>
@@ -25,13 +25,28 @@ WORLD = """<sdf version="1.9"><world name="{name}">
   <plugin filename="gz-sim-physics-system" name="gz::sim::systems::Physics"/>
   <plugin filename="gz-sim-contact-system" name="gz::sim::systems::Contact"/>
   <plugin filename="gz-sim-scene-broadcaster-system" name="gz::sim::systems::SceneBroadcaster"/>
-  <scene><ambient>0.6 0.6 0.6</ambient><background>0.93 0.94 0.96</background></scene>
+  <gz:policies><include_gui_default_plugins>false</include_gui_default_plugins></gz:policies>
+  <gui>
+    <plugin filename="MinimalScene" name="3D View">
+      <gz-gui><property type="string" key="state">docked</property>
+        <property type="bool" key="showTitleBar">false</property></gz-gui>
+      <engine>ogre2</engine><scene>scene</scene><camera_pose>-0.25 -0.6 0.65 0 0.5 0.9</camera_pose>
+    </plugin>
+    <plugin filename="GzSceneManager" name="Scene manager">{hidden}</plugin>
+    <plugin filename="InteractiveViewControl" name="View control">{hidden}</plugin>
+  </gui>
+  <scene><grid>false</grid><ambient>0.6 0.6 0.6</ambient><background>0.93 0.94 0.96</background></scene>
   <light name="sun" type="directional">
     <direction>0.3 0.5 -1</direction><diffuse>0.9 0.9 0.9 1</diffuse><cast_shadows>true</cast_shadows>
+    <visualize>false</visualize>
   </light>
   <model name="scene"><static>true</static>{solids}</model>
   <include><uri>{arm}</uri></include>
 </world></sdf>"""
+HIDDEN = """<gz-gui>
+  <property type="string" key="state">floating</property><property type="bool" key="showTitleBar">false</property>
+  <property type="double" key="width">5</property><property type="double" key="height">5</property>
+</gz-gui>"""
 SOLID = """<link name="{name}">
   <pose rotation_format="quat_xyzw">{pose}</pose>
   <collision name="solid"><geometry>{geometry}</geometry>{surface}</collision>
@@ -58,7 +73,7 @@ def write_world(folder: Path, name: str, obstacles: Sequence[Obstacle]) -> Path:
         name=TABLE_LINK, pose="0 0 0 0 0 0 1", geometry=plane, surface=_surface(OFF_THE_TABLE), colour="0.4 0.43 0.47 1"
     )
     solids = table + "".join(_obstacle(index, obstacle) for index, obstacle in enumerate(obstacles))
-    world.write_text(WORLD.format(name=name, step=STEP, solids=solids, arm=escape(str(arm))))
+    world.write_text(WORLD.format(name=name, step=STEP, solids=solids, hidden=HIDDEN, arm=escape(str(arm))))
     return world
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 
+from apg_ros.backends.interface import Reading
 from apg_ros.backends.servo import STEP
 from apg_ros.backends.simulators import open_simulator
 from apg_ros.files.scene import load_scene
@@ -25,6 +26,7 @@ class SimArmNode(ArmNode):
         self._simulator = open_simulator(simulator, self._scene.obstacles, self.configuration.sim)
         self._simulator.reset(self._scene.start)
         self._clock_out = self.create_publisher(Clock, CLOCK, 1) if self.get_parameter("use_sim_time").value else None
+        self._epoch, self._published = 0 if self._clock_out else self.get_clock().now().nanoseconds, 0.0  # ns, s
         self.offer("reset", self._reset)
         self.serve(self._simulator)
         if self._clock_out:
@@ -33,8 +35,14 @@ class SimArmNode(ArmNode):
     def tuned(self, changes: dict[str, Any]) -> None:
         self._simulator.tune(self.configuration.sim)
 
+    def publish(self, reading: Reading) -> None:
+        if reading.time > self._published:  # two timers that fire together find no physics step between them
+            self._published = reading.time
+            super().publish(reading)
+
     def now(self) -> Time:
-        return Time(seconds=self.elapsed) if self._clock_out else super().now()
+        """The simulator's own time, which fits its state exactly however late this node runs."""
+        return Time(nanoseconds=self._epoch + round(self._published * 1e9))
 
     def rivalry(self) -> str:
         if self._clock_out and self.count_publishers(self._clock_out.topic_name) > 1:
@@ -44,7 +52,7 @@ class SimArmNode(ArmNode):
     def _publish_clock(self) -> None:
         assert self._clock_out
         self.catch_up()
-        self._clock_out.publish(Clock(clock=self.now().to_msg()))
+        self._clock_out.publish(Clock(clock=Time(seconds=self.elapsed).to_msg()))
 
     def _reset(self) -> str:
         self._simulator.reset(self._scene.start)
