@@ -25,6 +25,7 @@ class ArmNode(TunableNode):
         self.moving, self._warning = False, ""
         self._contested = False  # from when a second publisher appears, until it has gone and zeros are asked for
         self.elapsed = 0.0  # s that have passed for the arm
+        self.stride = LONGEST_STEP  # s: the most that it catches up at once
         self._touched: set[str] = set()
 
     def serve(self, arm: Arm) -> None:
@@ -95,8 +96,10 @@ class ArmNode(TunableNode):
 
     def catch_up(self) -> None:
         """Let the arm have the time that has passed."""
-        before, self._advanced = self._advanced, time.monotonic()
-        step = min(self._advanced - before, LONGEST_STEP)
+        now = time.monotonic()
+        owed = min(now - self._advanced, LONGEST_STEP)
+        step = min(owed, self.stride)
+        self._advanced = now - (owed - step)
         self.arm.advance(step)
         self.elapsed += step
 

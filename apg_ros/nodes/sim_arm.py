@@ -30,6 +30,7 @@ class SimArmNode(ArmNode):
         self.offer("reset", self._reset)
         self.serve(self._simulator)
         if self._clock_out:
+            self.stride = 2 * STEP  # so on a busy machine the clock slows down, and does not stall and leap
             self.every(STEP, self._publish_clock)  # a coarser clock would make the adapter's ticks uneven
 
     def tuned(self, changes: dict[str, Any]) -> None:
