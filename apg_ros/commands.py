@@ -20,6 +20,7 @@ from apg_ros.files.motion import Motion
 from apg_ros.files.policy import Policy
 from apg_ros.files.scene import Scene, load_scene
 from apg_ros.lockstep import adapt, reach, situation_of
+from apg_ros.reach.adapter import Adapter, choose
 from apg_ros.reach.controller import Controller
 from apg_ros.reach.forecast import REVIEW_EVERY, forecast
 from apg_ros.reach.outcome import assess
@@ -59,6 +60,8 @@ def adapt_command(
         f"({spent:.2f} s of computing, {len(result.curve)} updates, {moved:.1f} s of arm motion; "
         f"{result.passed:.0%} of the tests in the model pass)"
     )
+    if situation.settings.task.active:
+        summary += f"; {_task_costs(situation, response_of(result.fit), result.adapter, scene.start)}"
     _tell(f"{summary}\nadapter: {adapter_file}")
     _report(
         out / "report.html",
@@ -109,6 +112,13 @@ def _prepare(
         situation_of(replace(scene, parameters={}), Policy(policy_file), configuration.settings),
         configuration.sim,
     )
+
+
+def _task_costs(situation: Situation, response: np.ndarray, adapter: Adapter, start: np.ndarray) -> str:
+    state = at_rest(start[None])
+    actors = None, choose(situation, response, adapter, state).actor(adapter)
+    before, after = (forecast(situation, response, actor, state).burdens[0] for actor in actors)
+    return f"the added tasks' cost went from {before:.2f} to {after:.2f}"
 
 
 class _MotionFolder:

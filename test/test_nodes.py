@@ -50,12 +50,27 @@ def test_what_is_saved_needs_no_new_learning_and_practice_ends_at_the_goal(probe
     with running(nodes, probe.namespace):
         probe.wait_for(lambda: probe.status == "arrived")
         assert "waiting: learning a way" not in probe.diagnostics()
-        assert probe.set("apg_adapter", "reach.practice_rounds", 1).successful
-        began = len(probe.motion()[1])
+        # A planner that answers the first request with a way that also turns the last joint, and fails the second.
+        began, way = len(probe.motion()[1]), probe.motion()[1][::-5].copy()
+        way[-1, 5] += 0.4
+        answers, plans = [way, way[:0]], probe.node.create_publisher(Float64MultiArray, topics.PLAN, 1)
+        probe.node.create_subscription(
+            Float64MultiArray, topics.PLAN_REQUEST, lambda _: plans.publish(topics.vector_message(answers.pop(0))), 1
+        )
+        probe.wait_for(
+            lambda: (
+                plans.get_subscription_count()
+                and probe.node.count_publishers(f"/{probe.namespace}/{topics.PLAN_REQUEST}")
+            )
+        )
         assert probe.call("apg_adapter/practise").success
         probe.wait_for(lambda: "moving: going back to the start" in probe.diagnostics())
-        probe.wait_for(lambda: probe.status == "arrived", 90)
-    assert np.abs(probe.motion()[1][began:] - load_scene(SCENE).start).max(axis=1).min() < 0.02
+        probe.wait_for(lambda: probe.status == "arrived", 150)
+    from_start = np.abs(probe.motion()[1][began:] - load_scene(SCENE).start).max(axis=1)
+    visits = np.flatnonzero(from_start < 0.02)
+    assert not answers
+    assert np.abs(probe.motion()[1][began:] - way[-1]).max(axis=1).min() < 0.15
+    assert from_start[visits[0] : visits[-1]].max() > 0.5  # it was at the start twice, with a reach between
     assert not probe.heard[topics.CONTACTS]
 
 

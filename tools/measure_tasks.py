@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.optimize import least_squares
 
 from apg_ros.arm.geometry import clearance, link_frames, tool_position
 from apg_ros.arm.model import response_of
@@ -58,6 +59,17 @@ TASKS = {
 }
 
 
+def can_end_upright(scene: Scene) -> bool:
+    """Whether a plain least-squares search from the start finds a clear, upright pose at the goal."""
+
+    def miss(pose: np.ndarray) -> np.ndarray:
+        tilted = up_in_tool(pose[None])[0] - scene.parameters["task.upright_axis"]
+        return np.r_[tool_position(WORLD, pose[None])[0][0] - scene.goal, 0.3 * tilted]
+
+    found = least_squares(miss, scene.start, bounds=(-2.45, 2.45))
+    return bool(found.cost < 1e-6 and clearance(WORLD, found.x[None], 0.02)[1] < 0)
+
+
 def broken_scenes(name: str, random: np.random.Generator) -> Iterator[tuple[Scene, float]]:
     """Scenes that the policy solves, with the task's measure at more than twice its bound."""
     measure, bound = TASKS[name]
@@ -72,6 +84,8 @@ def broken_scenes(name: str, random: np.random.Generator) -> Iterator[tuple[Scen
         }
         scene = Scene(start, goal, start_spread=SPREAD, parameters={f"task.{name}": 1, **details})
         situation = situation_of(scene, POLICY, Settings())
+        if name == "upright" and not can_end_upright(scene):
+            continue
         if clearance(WORLD, start[None], 0.04)[1] < 0 and situation.distance(start[None]) > 0.25:
             alone = policy_alone(ARM, situation, start)
             if assess(situation, alone).solved and (before := measure(alone, situation.settings.task)) > 2 * bound:

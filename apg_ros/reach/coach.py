@@ -1,7 +1,7 @@
 """Decides what to learn and when to stop: detours are rehearsed and tested in the model until every start has one."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -21,7 +21,6 @@ from apg_ros.reach.task import ReachTask
 TEST_STARTS, PRACTICE_STARTS = 24, 200
 LEAST_SPREAD = 0.08  # rad practised around even a known start, so that the detour serves the next visit too
 HOPELESS = 30  # searches in a row that find no route at all
-LEISURE = 1.6  # times the quickest route's duration: a first guess that leaves room for the added tasks
 NEARLY_ALL, FRUITLESS = 0.9, 4  # with this share passing, give up the rest after this many attempts that gain nothing
 BLIND_DURATION = 4.0  # s rehearsed when there is no route to go by
 
@@ -118,7 +117,6 @@ class _Coach:
         self.empty_searches = 0 if routes or not settings.routes else self.empty_searches + 1
         if routes:
             route = routes[0 if boldness == 1 else random.integers(min(len(routes), 3))]
-            route = replace(route, duration=route.duration * (LEISURE if situation.settings.task.active else 1))
             rehearsal = Rehearsal(task, imitate(task, route, starts, random), route.duration, random)
         elif self.empty_searches in (0, HOPELESS):  # there will be no route, so start from the policy itself
             rehearsal = Rehearsal(task, blank_network(starts[0], SIZE + JOINTS, JOINTS, random), BLIND_DURATION, random)

@@ -15,7 +15,6 @@ from apg_ros.reach.situation import Situation
 LONGEST_REACH = 14.0  # s, at full speed
 REVIEW_EVERY = 4  # ticks
 SETTLING = 3  # reviews in a row at the goal that count as arrival
-WAITING, SLIGHT = 0.4, 0.02  # about what it costs not to have arrived yet; s of burden that count as none
 STALLED, STALLING = 0.01, 6  # rad/s, and reviews in a row below it that count as stuck
 
 
@@ -64,18 +63,7 @@ def forecast(
         if not on.all():
             going, states, settled, stalled = going[on], states[on], settled[on], stalled[on]
             pilot.keep(on)
-    return Forecast(arrivals, np.array(paths), _burdens(situation, np.array(paths), arrivals))
-
-
-def _burdens(situation: Situation, paths: np.ndarray, arrivals: np.ndarray) -> np.ndarray:
-    if not situation.settings.task.active:
-        return np.zeros(len(arrivals))
-    interval = REVIEW_EVERY * TICK
-    velocities = np.diff(paths, axis=0, prepend=paths[:1]) / interval
-    accelerations = np.diff(velocities, axis=0, prepend=velocities[:1]) / interval
-    costs = situation.added_cost(np.array([paths, velocities, accelerations, velocities]))[0]
-    burdens = (costs * (interval * np.arange(len(paths))[:, None] <= arrivals)).sum(axis=0) * interval / WAITING
-    return np.where(np.abs(burdens) < SLIGHT, 0.0, burdens)
+    return Forecast(arrivals, np.array(paths), situation.burdens(np.array(paths), REVIEW_EVERY * TICK, arrivals))
 
 
 def keeps_clear(situation: Situation, paths: np.ndarray) -> np.ndarray:

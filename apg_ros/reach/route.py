@@ -15,6 +15,7 @@ from apg_ros.reach.situation import Situation
 DEGREE = 7
 CONTROLS = DEGREE - 2  # both ends are doubled, so the arm starts and ends at rest, and the start is given
 GOAL_WEIGHT, CROWDING_WEIGHT = 20_000.0, 12.0  # s per m², and s per unit of mean crowding
+LEISURE, LONGEST_ROUTE = np.geomspace(1, 4, 9), 8.0  # factors on the least duration that are tried, and s at most
 WANDER = np.array([0.3, 0.4, 0.4, 0.9, 0.9, 0.9])  # rad: how far guesses stray; the slow joints, less
 
 
@@ -73,12 +74,15 @@ def find_routes(
 
 
 def _duration(situation: Situation, poses: np.ndarray) -> float:
-    """The least time in which the limits let the arm run through ``poses`` evenly, s."""
+    """The time in which to run through ``poses`` evenly, s: the least that the limits and the added tasks favour."""
     world, steps = situation.world, len(poses) - 1
     joints = np.abs(np.diff(poses, axis=0)) * steps / world.limits[SPEED]
     tool = np.linalg.norm(np.diff(tool_position(world, poses)[0], axis=0), axis=1) * steps / world.tool_speed
     turns = np.abs(np.diff(poses, 2, axis=0)) * steps**2 / world.limits[ACCELERATION]
-    return float(max(joints.max(), tool.max(), 0.9 * np.sqrt(turns.max()), 0.5))
+    least = max(joints.max(), tool.max(), 0.9 * np.sqrt(turns.max()), 0.5)
+    durations = np.minimum(least * LEISURE, max(least, LONGEST_ROUTE))
+    burdens = situation.burdens(poses[:, None].repeat(len(durations), axis=1), durations / steps, durations)
+    return float(durations[(durations + burdens).argmin()])
 
 
 def _descend(

@@ -14,6 +14,7 @@ from apg_ros.files.policy import Goal, Policy
 from apg_ros.settings import Settings
 
 BRISK_TOOL = 0.5  # m/s: what the tool reaches when nothing holds it back
+WAITING, SLIGHT = 0.4, 0.02  # about what it costs not to have arrived yet; s of burden that count as none
 _build_world = lru_cache(maxsize=4)(build_world)
 
 
@@ -55,6 +56,20 @@ class Situation:
 
         cost, slopes = added_cost(self.world, self.goal.position, self.settings.task, joints.reshape(4, -1, 6))
         return cost.reshape(joints.shape[1:-1]), slopes.reshape(joints.shape)
+
+    def burdens(self, paths: np.ndarray, interval: float | np.ndarray, ends: np.ndarray) -> np.ndarray:
+        """What the added tasks cost along each path, as the delay that would cost as much, s.
+
+        ``paths`` is (samples, arms, 6), ``interval`` s apart, and each counts until its time in ``ends``.
+        """
+        if not self.settings.task.active:
+            return np.zeros(len(ends))
+        steps = np.broadcast_to(interval, ends.shape)
+        velocities = np.diff(paths, axis=0, prepend=paths[:1]) / steps[:, None]
+        accelerations = np.diff(velocities, axis=0, prepend=velocities[:1]) / steps[:, None]
+        costs = self.added_cost(np.array([paths, velocities, accelerations, velocities]))[0]
+        burdens = (costs * (np.arange(len(paths))[:, None] * steps <= ends)).sum(axis=0) * steps / WAITING
+        return np.where(np.abs(burdens) < SLIGHT, 0.0, burdens)
 
     def braking_time(self, velocities: np.ndarray) -> np.ndarray:
         """How long each joint takes to stop, s."""

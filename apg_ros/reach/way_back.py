@@ -15,8 +15,8 @@ from apg_ros.reach.situation import Situation
 Planner = Callable[[np.ndarray, np.ndarray], Future[np.ndarray] | None]
 
 PLANNING = 10.0  # s to wait for the planner
-SPACING, LEAD = 0.005, 0.1  # rad between two points of the path, and from the arm to the point that it heads for
-PULL = 2.5  # 1/s, which makes 0.25 rad/s: slow enough for every joint to take a corner
+SPACING, LEAD = 0.005, 0.08  # rad between two points of the path, and from the arm to the point that it heads for
+PULL = 3.0  # 1/s, which makes 0.24 rad/s: slow enough for every joint to take a corner
 
 
 class PathPilot(Pilot):
@@ -29,9 +29,10 @@ class PathPilot(Pilot):
         self._path = np.column_stack([np.interp(marks, travelled, joint) for joint in waypoints.T])
 
     def wish(self, situation: Situation, response: np.ndarray, states: np.ndarray, ahead: np.ndarray) -> np.ndarray:
-        pose, lead = ahead[:, :6], round(LEAD / SPACING)
-        self._path = self._path[np.linalg.norm(self._path[: 2 * lead] - pose, axis=1).argmin() :]
-        return PULL * (self._path[:lead][-1] - pose)
+        pose = ahead[:, :6]
+        while len(self._path) > 1 and np.linalg.norm(self._path[0] - pose) < LEAD:
+            self._path = self._path[1:]
+        return PULL * (self._path[0] - pose)
 
     def settled(self, situation: Situation, ahead: np.ndarray) -> bool:
         return bool(np.abs(ahead[0, :6] - self._path[-1]).max() < 0.01)
