@@ -71,6 +71,8 @@ def adapt(
         lesson = teach(situation, response, result.adapter, start, spread, random, show)
         result.adapter, result.curve = result.adapter + lesson.detours, result.curve + lesson.curve
         result.passed, result.trouble = lesson.passed, lesson.trouble
+        if lesson.doubt and not lesson.trouble and not result.episodes:
+            tell(f"note: {lesson.doubt}")
         if lesson.trouble or (confirmed and not lesson.detours):
             break
         motion = reach(arm, controller, situation, result.adapter, start, model)

@@ -129,3 +129,12 @@ def test_bad_input_gets_one_line_and_no_motion(tmp_path, capsys, command):
         (line,) = capsys.readouterr().err.splitlines()
         assert message in line
         assert not list(tmp_path.glob("out/*/*.csv"))
+
+
+def test_a_slow_policy_is_not_hurried_and_one_that_misses_is_pointed_out(tmp_path, capsys):
+    idle = linear_policy(tmp_path, np.zeros((15, 6)))
+    for policy, top_speed, doubted in (POLICY, 0.75, False), (idle, 0.3, True):
+        assert apg("adapt", SCENE, tmp_path, policy=policy) == 0
+        commands = np.loadtxt(tmp_path / "episodes/episode_0001.csv", delimiter=",", skiprows=1)[:, 7:13]
+        assert 0.7 * top_speed < np.abs(commands).max() < 1.01 * top_speed
+        assert ("apg check-policy" in capsys.readouterr().out) == doubted

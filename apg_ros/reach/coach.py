@@ -32,6 +32,7 @@ class Lesson:
     detours: Adapter = ()  # the new ones
     passed: float = 0.0  # share of the test starts from which the arm arrives, in the model
     trouble: str = ""  # why it does not arrive from the start itself; empty if it does
+    doubt: str = ""  # set if the policy would miss the goal even with nothing in its way
     curve: list[tuple[float, float]] = field(default_factory=list)  # each update's cost and critic loss
 
 
@@ -70,9 +71,11 @@ def teach(
                 situation, response, detour.actor, coach.tests[coach.failing], LONGEST_REACH
             ).failures
     lesson, fruitless = coach.lesson, 0
+    if (miss := situation.distance(coach.policy_ends[:1])[0]) > situation.settings.reach.tolerance:
+        lesson.doubt = f"even with no obstacles the policy ends {100 * miss:.0f} cm off; try it with 'apg check-policy'"
     while True:
         lesson.passed = 1 - float(coach.failing.mean())
-        lesson.trouble = "no way through was found" if coach.failing[0] else ""
+        lesson.trouble = "; ".join(filter(None, ["no way through was found", lesson.doubt])) if coach.failing[0] else ""
         enough = lesson.passed == 1 or (not lesson.trouble and lesson.passed >= NEARLY_ALL and fruitless >= FRUITLESS)
         spent = len(lesson.curve) >= situation.settings.learner.budget or coach.empty_searches >= HOPELESS
         if not carry_on(lesson) or enough or spent or not situation.settings.may_learn:

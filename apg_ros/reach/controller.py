@@ -12,6 +12,7 @@ from apg_ros.arm.tracker import Tracker
 from apg_ros.arm.world import build_world
 from apg_ros.errors import ArmError
 from apg_ros.learning.network import Network
+from apg_ros.reach.forecast import STALLED, TURNING
 from apg_ros.reach.pilot import Pilot
 from apg_ros.reach.situation import Situation
 
@@ -99,7 +100,13 @@ class Controller:
         if self._settled:
             distance = situation.distance(ahead[:, :JOINTS])[0]
             closing, self._distance = distance > 0.002 and self._distance - distance > 0.0002, distance
-            self.arrived = self._settled >= (LINGERING if closing else SETTLING)
+            turning = (
+                self.pilot
+                and self.pilot.actor is None
+                and situation.minds_orientation
+                and np.abs(ahead[0, JOINTS:]).max() > STALLED
+            )
+            self.arrived = self._settled >= (TURNING if turning else LINGERING if closing else SETTLING)
         if len(self._looks) >= DEAF:
             poses, commands = np.array(self._looks).transpose(1, 0, 2)
             self._check_obedience(poses[-DEAF // 2 - 1 :], commands[-DEAF:])

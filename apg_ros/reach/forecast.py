@@ -15,6 +15,7 @@ from apg_ros.reach.situation import Situation
 LONGEST_REACH = 14.0  # s, at full speed
 REVIEW_EVERY = 4  # ticks
 SETTLING = 3  # reviews in a row at the goal that count as arrival
+TURNING = 50  # and the most that a policy is given there to finish turning the tool
 STALLED, STALLING = 0.01, 6  # rad/s, and reviews in a row below it that count as stuck
 
 
@@ -56,8 +57,8 @@ def forecast(
         paths[-1][going] = states[:, Q]
         settled = (settled + 1) * situation.settled(ahead)
         stalled = (stalled + 1) * (np.abs(states[:, VELOCITY]).max(axis=1) < STALLED)
-        arrivals[going[settled == SETTLING]] = (tick - (SETTLING - 1) * REVIEW_EVERY) * TICK
-        on = (settled < SETTLING) & (stalled < STALLING)
+        arrivals[going] = np.where(settled >= SETTLING, (tick - (settled - 1) * REVIEW_EVERY) * TICK, np.inf)
+        on = (settled < (TURNING if actor is None and situation.minds_orientation else SETTLING)) & (stalled < STALLING)
         if not on.any():
             break
         if not on.all():

@@ -28,7 +28,7 @@ class Pilot:
             proposed = proposals(situation, ahead)
             targets = proposed + authority * (adapted(self.actor, ahead, proposed) - proposed)
             self._action = self._action[:, :0]
-            return glide(response, situation.world.limits, ahead, targets)
+            return glide(response, situation.detour_limits, ahead, targets)
         policy = situation.policy
         if policy.heard is not None:
             self.listening = True

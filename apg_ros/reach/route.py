@@ -5,16 +5,18 @@ wall. So many Bézier curves in joint space are bent clear of the obstacles at o
 """
 
 from dataclasses import dataclass
+from functools import partial
 from math import comb
 
 import numpy as np
 
-from apg_ros.arm.geometry import ACCELERATION, JOINTS, SPEED, clearance, crowding, tool_position
+from apg_ros.arm.geometry import ACCELERATION, JOINTS, SPEED, clearance, crowding, link_frames, tool_position
 from apg_ros.reach.situation import Situation
 
 DEGREE = 7
 CONTROLS = DEGREE - 2  # both ends are doubled, so the arm starts and ends at rest, and the start is given
 GOAL_WEIGHT, CROWDING_WEIGHT = 20_000.0, 12.0  # s per m², and s per unit of mean crowding
+TURN_WEIGHT = 10.0  # s per rad²
 LEISURE, LONGEST_ROUTE = np.geomspace(1, 4, 9), 8.0  # factors on the least duration that are tried, and s at most
 WANDER = np.array([0.3, 0.4, 0.4, 0.9, 0.9, 0.9])  # rad: how far guesses stray; the slow joints, less
 
@@ -57,12 +59,15 @@ def find_routes(
         return []
     daring = boldness * np.linspace(0, 1, 2 * count)[:, None] * WANDER
     ends = (policy_end - start + daring * random.normal(size=daring.shape))[:, None]
-    ends, costs = _descend(situation, start, ends, np.ones((1, 1)), STRAIGHT @ BENDING @ STRAIGHT * np.ones((1, 1)), 8)
+    # A policy that is told an orientation ends with the tool turned as it means to. So does a route, unless it is hard.
+    turn_weight = TURN_WEIGHT * max(2 - boldness, 0) * situation.minds_orientation
+    descend = partial(_descend, situation, start, policy_end, turn_weight)
+    ends, costs = descend(ends, np.ones((1, 1)), STRAIGHT @ BENDING @ STRAIGHT * np.ones((1, 1)), 8)
     controls = STRAIGHT[:, None] * ends[costs.argsort()[:count]]
     swerves = boldness * WANDER * random.normal(size=(count, 2, JOINTS)) * random.uniform(0, 1, (count, 1, 1))
     controls[:, :-1] += np.array([[1, 0], [1, 0.5], [0.5, 1], [0, 1]]) @ swerves
-    controls, costs = _descend(situation, start, controls, COARSE, BENDING, 8)
-    controls, costs = _descend(situation, start, controls[costs.argsort()[: max(count // 3, 2)]], COARSE, BENDING, 12)
+    controls, costs = descend(controls, COARSE, BENDING, 8)
+    controls, costs = descend(controls[costs.argsort()[: max(count // 3, 2)]], COARSE, BENDING, 12)
 
     routes = []
     for poses in start + FINE @ controls[costs.argsort()]:
@@ -76,7 +81,7 @@ def find_routes(
 def _duration(situation: Situation, poses: np.ndarray) -> float:
     """The time in which to run through ``poses`` evenly, s: the least that the limits and the added tasks favour."""
     world, steps = situation.world, len(poses) - 1
-    joints = np.abs(np.diff(poses, axis=0)) * steps / world.limits[SPEED]
+    joints = np.abs(np.diff(poses, axis=0)) * steps / situation.detour_limits[SPEED]
     tool = np.linalg.norm(np.diff(tool_position(world, poses)[0], axis=0), axis=1) * steps / world.tool_speed
     turns = np.abs(np.diff(poses, 2, axis=0)) * steps**2 / world.limits[ACCELERATION]
     least = max(joints.max(), tool.max(), 0.9 * np.sqrt(turns.max()), 0.5)
@@ -86,7 +91,14 @@ def _duration(situation: Situation, poses: np.ndarray) -> float:
 
 
 def _descend(
-    situation: Situation, start: np.ndarray, controls: np.ndarray, basis: np.ndarray, bending: np.ndarray, steps: int
+    situation: Situation,
+    start: np.ndarray,
+    policy_end: np.ndarray,
+    turn_weight: float,
+    controls: np.ndarray,
+    basis: np.ndarray,
+    bending: np.ndarray,
+    steps: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Levenberg-Marquardt on each curve's duration, crowding and miss of the goal. Returns the curves and costs."""
     world, settings, curves = situation.world, situation.settings, len(controls)
@@ -95,6 +107,7 @@ def _descend(
     emphasis = np.full(len(basis), CROWDING_WEIGHT / len(COARSE))
     emphasis[-1] *= 4  # the arm lingers there
     outer = (basis[:, :, None] * basis[:, None, :]).reshape(len(basis), -1)
+    wanted = link_frames(world, policy_end[None].copy())[:, -1, :, :3]
 
     def evaluate(flat: np.ndarray) -> list[np.ndarray]:
         poses = start + basis @ flat.reshape(curves, -1, JOINTS)
@@ -116,6 +129,12 @@ def _descend(
         curve[:, -1] += 2 * GOAL_WEIGHT * jacobians.transpose(0, 2, 1) @ jacobians
         hurry = (0.5 / duration**3)[:, None]
         cost = duration + crowded.reshape(curves, -1) @ emphasis + GOAL_WEIGHT * np.square(miss).sum(axis=1)
+        if turn_weight:
+            frames = link_frames(world, poses[:, -1].copy())
+            turned, axes = frames[:, -1, :, :3], frames[:, 1:, :, 2]
+            cost += turn_weight * np.square(turned - wanted).sum(axis=(1, 2)) / 2  # about the squared angle
+            pull[:, -1] += turn_weight * (axes @ np.cross(wanted, turned, axis=-2).sum(axis=2, keepdims=True))[..., 0]
+            curve[:, -1] += 2 * turn_weight * axes @ axes.transpose(0, 2, 1)
         blocks = (outer.T @ curve.reshape(curves, len(basis), -1)).reshape(curves, *bending.shape, JOINTS, JOINTS)
         hessian = blocks.transpose(0, 1, 3, 2, 4).reshape(curves, *stiffness.shape) + hurry[..., None] * stiffness
         return [flat, cost, (basis.T @ pull).reshape(curves, -1) + hurry * bend, hessian]

@@ -15,7 +15,19 @@ from apg_ros.settings import Settings
 
 BRISK_TOOL = 0.5  # m/s: what the tool reaches when nothing holds it back
 WAITING, SLIGHT = 0.4, 0.02  # about what it costs not to have arrived yet; s of burden that count as none
+HEADROOM, LEAST_TOP_SPEED = 1.25, 0.3  # times the policy's top joint speed that a detour may use, and rad/s at least
 _build_world = lru_cache(maxsize=4)(build_world)
+
+
+@lru_cache(maxsize=4)
+def _top_speed(policy: Policy) -> float:
+    """What the policy asks of its fastest joint far from a goal, once it has got up to speed, rad/s."""
+    poses = np.random.default_rng(0).uniform([-1.5, -1, 0.5, -2, -1.5, -2], [1.5, 0.5, 2.2, 2, 1.5, 2], (8, 6))
+    goal, commands = Goal(np.array([0.4, 0.0, 0.3]), np.array([0.0, 1.0, 0.0, 0.0])), np.zeros_like(poses)
+    for _ in range(20):
+        action = policy.act(poses, commands, goal, policy.action_for(commands, poses))
+        commands = policy.command(action, poses).clip(-gen3_lite().speed_limit, gen3_lite().speed_limit)
+    return float(np.abs(commands).max())
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +45,22 @@ class Situation:
         return world_after(world, self.elapsed) if self.elapsed else world
 
     @cached_property
+    def detour_limits(self) -> np.ndarray:
+        """The world's limits, at little more than the policy's own speed: it may have been made slow on purpose."""
+        limits = self.world.limits.copy()
+        limits[SPEED] = np.minimum(limits[SPEED], max(HEADROOM * _top_speed(self.policy), LEAST_TOP_SPEED))
+        return limits
+
+    @cached_property
     def pace(self) -> float:
         """Roughly, the share of its full speed at which the arm is allowed to move."""
-        joint_share = (self.world.limits[SPEED] / gen3_lite().speed_limit).min()
+        joint_share = self.detour_limits[SPEED].min() / gen3_lite().speed_limit.min()
         return float(min(joint_share, self.world.tool_speed / BRISK_TOOL))
+
+    @property
+    def minds_orientation(self) -> bool:
+        """Whether the policy is told an orientation, and so may go on turning the tool once that is at the goal."""
+        return any(name.startswith("goal_orientation") for name in self.policy.observation)
 
     def guard(
         self, suspects: np.ndarray, states: np.ndarray, wishes: np.ndarray, time: float = 0.0, wider: float = 0.0

@@ -36,7 +36,7 @@ class ReachTask:
         return ((answers[:, 1:] - answers[:, :1]) / PROBE).transpose(0, 2, 1)[:, None]
 
     def step(self, states: np.ndarray, commands: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        return stride(self.response, self.situation.world.limits, states, commands)
+        return stride(self.response, self.situation.detour_limits, states, commands)
 
     def cost(self, states: np.ndarray, commands: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         situation, weights = self.situation, self.situation.settings.cost

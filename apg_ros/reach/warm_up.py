@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from apg_ros.arm.geometry import clearance, crowding, distance_to_obstacle, tool_position
+from apg_ros.arm.geometry import clearance, crowding, distance_to_obstacle, link_frames, tool_position
 from apg_ros.arm.guard import guard, suspects
 from apg_ros.arm.model import nominal_fit, response_of
 from apg_ros.arm.response import advance, anticipate, at_rest, replay
@@ -23,6 +23,7 @@ def warm_up() -> None:
     stride(response, world.limits, ahead, zeros)
     clearance(world, zeros, 0.1)
     crowding(world, zeros, np.zeros(1), 0.1)
+    link_frames(world, zeros)
     tool_position(world, zeros)
     distance_to_obstacle(world.obstacles, 0, 0.0, 0.0, 0.0)
 
