@@ -75,7 +75,7 @@ def adapt(
             tell(f"note: {lesson.doubt}")
         if lesson.trouble or (confirmed and not lesson.detours):
             break
-        motion = reach(arm, controller, situation, result.adapter, start, model)
+        motion = episode(arm, controller, situation, lesson.actor, start, model)
         result.episodes.append(motion)
         record(motion)
         outcome = assess(situation, motion)

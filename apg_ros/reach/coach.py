@@ -9,6 +9,7 @@ from apg_ros.arm.geometry import JOINTS, POSITION, TRAVELLING, clearance, distan
 from apg_ros.arm.response import at_rest
 from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.world import obstacle_names
+from apg_ros.learning.network import Network
 from apg_ros.reach.adapter import Adapter, Detour, policy_forecast
 from apg_ros.reach.drill import Candidate, drill, examine
 from apg_ros.reach.forecast import LONGEST_REACH
@@ -30,6 +31,7 @@ class Lesson:
     """What has come of learning so far."""
 
     detours: Adapter = ()  # the new ones
+    actor: Network | None = None  # what arrives from the start itself; None for the policy alone
     passed: float = 0.0  # share of the test starts from which the arm arrives, in the model
     trouble: str = ""  # why it does not arrive from the start itself; empty if it does
     doubt: str = ""  # set if the policy would miss the goal even with nothing in its way
@@ -67,9 +69,7 @@ def teach(
     coach = _Coach(situation, response, start, spread, random)
     for detour in known:
         if detour.serves(situation) and detour.suits(situation) and coach.failing.any():
-            coach.failing[coach.failing] = examine(
-                situation, response, detour.actor, coach.tests[coach.failing], LONGEST_REACH
-            ).failures
+            coach.credit(examine(situation, response, detour.actor, coach.tests[coach.failing], LONGEST_REACH))
     lesson, fruitless = coach.lesson, 0
     if (miss := situation.distance(coach.policy_ends[:1])[0]) > situation.settings.reach.tolerance:
         lesson.doubt = f"even with no obstacles the policy ends {100 * miss:.0f} cm off; try it with 'apg check-policy'"
@@ -105,6 +105,12 @@ class _Coach:
         poses = poses.clip(-world.limits[POSITION], world.limits[POSITION])
         return poses[clearance(world, poses, self.situation.settings.guard.margin)[1] < 0][:count]
 
+    def credit(self, candidate: Candidate) -> None:
+        """Tick off the failing starts from which ``candidate`` arrives."""
+        if self.failing[0] and not candidate.failures[0]:
+            self.lesson.actor = candidate.actor
+        self.failing[self.failing] = candidate.failures
+
     def detour(self, candidate: Candidate) -> Detour:
         return Detour(self.situation.goal.position, candidate.actor, self.situation.settings.task.signature)
 
@@ -131,6 +137,6 @@ class _Coach:
         self.nearest_miss = min(self.nearest_miss or best, best, key=lambda candidate: candidate.miss)
         if best.failures.all():
             return False
-        self.failing[self.failing] = best.failures
+        self.credit(best)
         self.lesson.detours += (self.detour(best),)
         return True
