@@ -20,6 +20,7 @@ from apg_ros.lockstep import policy_alone, situation_of
 from apg_ros.nodes import topics
 from apg_ros.reach.outcome import assess
 from apg_ros.reach.store import FILE_NAME
+from apg_ros.report.animation import write_animation
 from apg_ros.report.reach import write_report
 from apg_ros.settings import Configuration
 from apg_ros.system import SIM_NAMESPACE, isolate, running, simulation
@@ -69,7 +70,7 @@ class Recorder(Node):
 def demo(scene_file: Path, policy_file: Path, out: Path) -> int:
     scene, configuration = load_scene(scene_file, with_trials=False), Configuration()
     situation = situation_of(scene, Policy(policy_file), configuration.settings)
-    before = policy_alone(MujocoArm(scene.obstacles, configuration.sim), situation, scene.start)
+    before = policy_alone(MujocoArm(scene.obstacles, configuration.sim), situation, scene.start, until_contact=True)
     (out / FILE_NAME).unlink(missing_ok=True)  # the last demo's, which would leave nothing to learn
     isolate()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
@@ -102,5 +103,6 @@ def demo(scene_file: Path, policy_file: Path, out: Path) -> int:
         {"over ROS": recorder.motion},
         recorder.curve,
     )
+    write_animation(out / "before_after.svg", situation, before, recorder.motion)
     print(f"report: {out / 'report.html'}")
     return 0 if after.solved else 1

@@ -136,7 +136,9 @@ def episode(
     return motion
 
 
-def policy_alone(arm: SimulatedArm, situation: Situation, start: np.ndarray, duration: float = 6.0) -> Motion:
+def policy_alone(
+    arm: SimulatedArm, situation: Situation, start: np.ndarray, duration: float = 6.0, until_contact: bool = False
+) -> Motion:
     """The black box with nothing between it and the arm. For simulators only: it crashes."""
     arm.reset(start)
     pilot, state, motion, unused = Pilot(None), at_rest(start[None]), Motion(), np.empty(0)
@@ -146,6 +148,8 @@ def policy_alone(arm: SimulatedArm, situation: Situation, start: np.ndarray, dur
         command = pilot.wish(situation, unused, state, unused)[0]
         motion.add(reading.time, reading.position, command)
         motion.contacts.update(reading.contacts)
+        if until_contact and motion.contacts:
+            break
         arm.command(command)
         arm.advance(TICK)
     return motion

@@ -14,12 +14,13 @@ from apg_ros.files.atomic import write_atomically
 
 WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 520, 400, 58, 14, 34, 46  # px
 RED, BLUE, GREEN, BROWN, GREY = "#d1382f", "#1f66d0", "#1a9a45", "#c08a45", "#777777"
+SVG = "http://www.w3.org/2000/svg"
 STYLE = """body{font:15px/1.5 sans-serif;max-width:1080px;margin:2em auto;padding:0 1em;color:#222}
 svg{max-width:100%}table{border-collapse:collapse;margin:1em 0}td,th{border-bottom:1px solid #ddd;padding:.3em .8em;
 text-align:left}"""
 
 
-def _add(parent: ET.Element, tag: str, text: str | None = None, **attributes: Any) -> ET.Element:
+def add(parent: ET.Element, tag: str, text: str | None = None, **attributes: Any) -> ET.Element:
     element = ET.SubElement(parent, tag, {key.replace("_", "-"): str(value) for key, value in attributes.items()})
     element.text = text
     return element
@@ -43,7 +44,7 @@ class Chart:
         self._marks.append(("dots", np.column_stack([x, y]), colour, label))
 
     def svg(self) -> ET.Element:
-        svg = ET.Element("svg", xmlns="http://www.w3.org/2000/svg", viewBox=f"0 0 {WIDTH} {HEIGHT}", width=str(WIDTH))
+        svg = ET.Element("svg", xmlns=SVG, viewBox=f"0 0 {WIDTH} {HEIGHT}", width=str(WIDTH))
         svg.set("style", "font:12px sans-serif;background:white")
         points = np.vstack([mark[1] for mark in self._marks] or [np.zeros((1, 2))])
         room = np.array([WIDTH - LEFT - RIGHT, HEIGHT - TOP - BOTTOM])
@@ -56,29 +57,27 @@ class Chart:
 
         for value in _round_numbers(low[0], span[0]):
             x = place([value, 0])[0]
-            _add(svg, "line", x1=x, x2=x, y1=TOP, y2=HEIGHT - BOTTOM, stroke="#e6e6e6")
-            _add(svg, "text", f"{value:g}", x=x, y=HEIGHT - BOTTOM + 16, text_anchor="middle")
+            add(svg, "line", x1=x, x2=x, y1=TOP, y2=HEIGHT - BOTTOM, stroke="#e6e6e6")
+            add(svg, "text", f"{value:g}", x=x, y=HEIGHT - BOTTOM + 16, text_anchor="middle")
         for value in _round_numbers(low[1], span[1]):
             y = place([0, value])[1]
-            _add(svg, "line", x1=LEFT, x2=WIDTH - RIGHT, y1=y, y2=y, stroke="#e6e6e6")
-            _add(svg, "text", f"{value:g}", x=LEFT - 6, y=y + 4, text_anchor="end")
-        _add(svg, "text", self.title, x=LEFT, y=20, font_size=15, font_weight="bold")
-        _add(svg, "text", self.x_label, x=LEFT + room[0] / 2, y=HEIGHT - 10, text_anchor="middle")
-        _add(
-            svg, "text", self.y_label, transform=f"translate(14 {TOP + room[1] / 2}) rotate(-90)", text_anchor="middle"
-        )
+            add(svg, "line", x1=LEFT, x2=WIDTH - RIGHT, y1=y, y2=y, stroke="#e6e6e6")
+            add(svg, "text", f"{value:g}", x=LEFT - 6, y=y + 4, text_anchor="end")
+        add(svg, "text", self.title, x=LEFT, y=20, font_size=15, font_weight="bold")
+        add(svg, "text", self.x_label, x=LEFT + room[0] / 2, y=HEIGHT - 10, text_anchor="middle")
+        add(svg, "text", self.y_label, transform=f"translate(14 {TOP + room[1] / 2}) rotate(-90)", text_anchor="middle")
         for kind, points, colour, _ in self._marks:
             listed = " ".join(f"{x},{y}" for x, y in place(points).tolist())
             if kind == "line":
-                _add(svg, "polyline", points=listed, fill="none", stroke=colour, stroke_width=2)
+                add(svg, "polyline", points=listed, fill="none", stroke=colour, stroke_width=2)
             elif kind == "area":
-                _add(svg, "polygon", points=listed, fill=colour, fill_opacity=0.3, stroke=colour)
+                add(svg, "polygon", points=listed, fill=colour, fill_opacity=0.3, stroke=colour)
             else:
                 for x, y in place(points):
-                    _add(svg, "circle", cx=x, cy=y, r=4, fill=colour)
+                    add(svg, "circle", cx=x, cy=y, r=4, fill=colour)
         legend = {label: colour for _, _, colour, label in self._marks if label}
         for row, (label, colour) in enumerate(legend.items()):
-            _add(svg, "text", label, x=WIDTH - RIGHT - 6, y=TOP + 16 * (row + 1), fill=colour, text_anchor="end")
+            add(svg, "text", label, x=WIDTH - RIGHT - 6, y=TOP + 16 * (row + 1), fill=colour, text_anchor="end")
         return svg
 
     def save(self, file: Path) -> None:
@@ -96,17 +95,17 @@ def write_page(
 ) -> None:
     """One HTML file that needs nothing else. The table's first row is its header. All text stays text."""
     page = ET.Element("html", lang="en")
-    head, body = _add(page, "head"), _add(page, "body")
-    _add(head, "meta", charset="utf-8")
-    _add(head, "title", title)
-    _add(head, "style", STYLE)
-    _add(body, "h1", title)
+    head, body = add(page, "head"), add(page, "body")
+    add(head, "meta", charset="utf-8")
+    add(head, "title", title)
+    add(head, "style", STYLE)
+    add(body, "h1", title)
     for note in notes:
-        _add(body, "p", note)
-    rows = _add(body, "table")
+        add(body, "p", note)
+    rows = add(body, "table")
     for number, cells in enumerate(table):
-        row = _add(rows, "tr")
+        row = add(rows, "tr")
         for cell in cells:
-            _add(row, "td" if number else "th", cell)
+            add(row, "td" if number else "th", cell)
     body.extend([chart.svg() for chart in charts])
     write_atomically(file, b"<!doctype html>\n" + ET.tostring(page, method="html"))

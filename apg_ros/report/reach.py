@@ -39,7 +39,7 @@ def write_report(
     for chart, axes in (above, np.eye(3)[:2]), (beside, np.array([[np.cos(heading), np.sin(heading), 0], [0, 0, 1]])):
         across, up = axes
         for obstacle in situation.obstacles:
-            x, y = _outline(obstacle, axes)
+            x, y = outline(obstacle, axes)
             chart.area(x, y, BROWN, "obstacles")
         chart.line(policy_path @ across, policy_path @ up, RED, "the policy alone")
         for path in paths:
@@ -68,7 +68,7 @@ def write_report(
     write_page(file, f"{situation.policy.file.name} in {scene_name}", notes, table, charts)
 
 
-def _outline(obstacle: Obstacle, axes: np.ndarray) -> np.ndarray:
+def outline(obstacle: Obstacle, axes: np.ndarray) -> np.ndarray:
     """The obstacle's shadow on the plane of two ``axes``, (2, corners): its farthest point in each direction."""
     angles = np.linspace(0.01, 2 * np.pi, 48)
     directions = np.column_stack([np.cos(angles), np.sin(angles)]) @ axes @ obstacle.rotation
