@@ -1,12 +1,12 @@
 """``koopman_model``: learns how the arm answers commands, from joint states and commands alone."""
 
 import sys
+from importlib import import_module
 from typing import Any
 
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 
-import apg_ros.learning.lifting  # noqa: F401  (loads torch now, rather than in the middle of a motion)
 from apg_ros.arm.model import ArmModel, df_du
 from apg_ros.arm.sampler import Sampler
 from apg_ros.learning.fit import Fit
@@ -17,6 +17,7 @@ from apg_ros.nodes.joint_states import JointReader
 
 class KoopmanNode(TunableNode):
     def __init__(self) -> None:
+        import_module("apg_ros.learning.lifting")  # loads torch now, rather than in the middle of a motion
         super().__init__("koopman_model", ["koopman"])
         self._model, self._sampler, self._joints = ArmModel(), Sampler(), JointReader()
         self._published: Fit | None = None
