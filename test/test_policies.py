@@ -204,6 +204,7 @@ def test_a_recurrent_model_is_refused(tmp_path):
         ("raise SystemExit(3)", {}, "cannot be loaded in the format 'python': SystemExit"),
         ("", {}, "has no attribute 'act'"),
         ("", {"model": "reach.py"}, "must be an import path"),
+        ("", {"model": "yaml.py:load"}, "its name is taken by"),
         ("", {"format": "pytorch"}, "format: unknown value 'pytorch'"),
         ("", {"format": "torchscript", "model": "policy.yaml"}, "cannot be loaded in the format 'torchscript'"),
         ("", {"format": "stable_baselines3", "model": "policy.yaml"}, "cannot be loaded in the format 'stable_"),

@@ -1,4 +1,4 @@
-"""``apg check-policy`` and ``apg import-isaac``."""
+"""``apg check-policy``, ``apg import-isaac``, and the fitting behind ``apg fit-policy``."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,9 @@ from policies import linear_policy, python_policy
 from support import POLICY, ROOT, SCENE, SHARED, require
 
 from apg_ros.cli import main
+from apg_ros.errors import InputError
 from apg_ros.files.policy import Policy
+from apg_ros.policies.fit_topic import fit_stand_in
 
 JOINTS = [f"joint_{number}" for number in range(1, 7)]
 SAMPLE = yaml.safe_load(POLICY.read_text()) | {"model": str(POLICY.with_name("reach.onnx"))}
@@ -57,6 +59,16 @@ def test_the_check_says_what_is_wrong_with_a_model(tmp_path, capsys, act, sympto
     status, said = check(capsys, file, "--goals", "1")
     assert status == 1
     assert symptom in said
+
+
+def test_a_node_with_a_memory_is_not_fitted():
+    total = np.zeros(6)
+
+    def integrator(states):
+        return np.array([np.add(total, 0.01 * state[:6], out=total).copy() for state in states])
+
+    with pytest.raises(InputError, match="answers the same state and goal differently"):
+        fit_stand_in(integrator, 300, np.random.default_rng(0))
 
 
 ENVIRONMENT = """

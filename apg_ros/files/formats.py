@@ -99,12 +99,15 @@ def stable_baselines3(keys: dict[str, Entry], width: int) -> Loaded:
 
 def python(keys: dict[str, Entry], width: int) -> Loaded:
     entry = keys["model"]
-    name, _, attributes = str(entry.value).partition(":")
-    if not attributes or name.endswith(".py"):
-        entry.expected("an import path, such as 'my_package.reach:act'")
-    if (folder := str(entry.file.resolve().parent)) not in sys.path:
-        sys.path.insert(0, folder)
-    module: Any = import_module(name)
+    source, _, attributes = str(entry.value).partition(":")
+    if not attributes:
+        entry.expected("an import path or a file, and a function: 'my_package.reach:act', or 'reach.py:act'")
+    path = (entry.file.parent / source).resolve()
+    if str(path.parent) not in sys.path:  # as for a script, so that it can import its neighbours
+        sys.path.insert(0, str(path.parent))
+    module: Any = import_module(path.name.removesuffix(".py"))
+    if path.suffix == ".py" and Path(module.__file__).resolve() != path:
+        raise ImportError(f"its name is taken by {module.__file__}; rename it")
     return reduce(getattr, attributes.split("."), module), [Path(module.__file__)]
 
 
