@@ -144,7 +144,7 @@ def test_memory_steps_at_the_policy_rate_and_is_cleared_for_each_reach(tmp_path,
     first, second = (episode(arm, controller, counter, None, HOME).poses[:40] for _ in range(2))
     assert np.array(first) == pytest.approx(np.array(second))
     foreseen = forecast(counter, controller.tracker.response, None, at_rest(HOME[None]), patience=1.0).paths[:, 0]
-    assert foreseen == pytest.approx(np.array(first[::4]), abs=0.004)
+    assert foreseen[:10] == pytest.approx(np.array(first[::4]), abs=0.004)
 
 
 def test_a_policy_that_takes_over_a_moving_arm_remembers_what_was_commanded(tmp_path):
