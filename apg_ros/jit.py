@@ -34,7 +34,7 @@ def quick_start() -> Iterator[None]:
     """Load the first kernels in this, to save a third of a command's start-up time.
 
     With its first kernel numba imports SciPy's linear algebra, only to see whether it is there. No kernel here uses it.
-    It also makes a great many objects that never become garbage.
+    It also makes a great many lasting objects, and collecting among them would cost several control ticks.
     """
     hidden = "scipy.linalg" not in sys.modules
     if hidden:

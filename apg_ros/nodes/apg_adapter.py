@@ -1,6 +1,5 @@
 """``apg_adapter``: wraps the policy in a tunable network, and publishes guarded joint velocities."""
 
-import gc
 import sys
 import time
 from pathlib import Path
@@ -24,6 +23,7 @@ from apg_ros.nodes.planner_client import PlannerClient
 from apg_ros.nodes.policy_topic import PolicyTopic
 from apg_ros.nodes.surroundings import Surroundings
 from apg_ros.nodes.telemetry import Telemetry
+from apg_ros.reach.situation import top_speed
 from apg_ros.reach.store import FILE_NAME, load_adapter, save_adapter
 from apg_ros.reach.supervisor import STALE, Supervisor
 from apg_ros.reach.warm_up import warm_up
@@ -42,7 +42,7 @@ class AdapterNode(TunableNode):
         self._supervisor = Supervisor(policy, self.configuration.settings, self._saved, fit, PlannerClient(self))
         self._supervisor.enable(enabled)
         warm_up()
-        gc.freeze()  # a full collection over everything imported would cost several ticks
+        top_speed(policy)  # measured once, and not in a tick
 
         self._joints, self._ticked = JointReader(), time.monotonic()
         self._policy_topic = PolicyTopic(self, self._supervisor) if policy.topic else None

@@ -20,7 +20,7 @@ _build_world = lru_cache(maxsize=4)(build_world)
 
 
 @lru_cache(maxsize=4)
-def _top_speed(policy: Policy) -> float:
+def top_speed(policy: Policy) -> float:
     """What the policy asks of its fastest joint far from a goal, once it has got up to speed, rad/s."""
     poses = np.random.default_rng(0).uniform([-1.5, -1, 0.5, -2, -1.5, -2], [1.5, 0.5, 2.2, 2, 1.5, 2], (8, 6))
     goal, commands = Goal(np.array([0.4, 0.0, 0.3]), np.array([0.0, 1.0, 0.0, 0.0])), np.zeros_like(poses)
@@ -48,7 +48,7 @@ class Situation:
     def detour_limits(self) -> np.ndarray:
         """The world's limits, at little more than the policy's own speed: it may have been made slow on purpose."""
         limits = self.world.limits.copy()
-        limits[SPEED] = np.minimum(limits[SPEED], max(HEADROOM * _top_speed(self.policy), LEAST_TOP_SPEED))
+        limits[SPEED] = np.minimum(limits[SPEED], max(HEADROOM * top_speed(self.policy), LEAST_TOP_SPEED))
         return limits
 
     @cached_property
