@@ -14,7 +14,6 @@ from apg_ros.arm.response import at_rest
 from apg_ros.arm.robot import TICK
 from apg_ros.backends.simulators import open_simulator
 from apg_ros.errors import InputError
-from apg_ros.files.atomic import write_atomically
 from apg_ros.files.document import parse_yaml
 from apg_ros.files.motion import Motion
 from apg_ros.files.policy import Policy
@@ -25,7 +24,7 @@ from apg_ros.reach.controller import Controller
 from apg_ros.reach.forecast import REVIEW_EVERY, forecast
 from apg_ros.reach.outcome import assess
 from apg_ros.reach.situation import Situation
-from apg_ros.reach.store import FILE_NAME, load_adapter, save_adapter
+from apg_ros.reach.store import load_adapter, save_adapter
 from apg_ros.reach.warm_up import warm_up
 from apg_ros.report.reach import write_report
 from apg_ros.settings import Configuration, SimSettings
@@ -46,13 +45,11 @@ def adapt_command(
     scene_file: Path, policy_file: Path, out: Path, seed: int, simulator: str, assignments: Sequence[str]
 ) -> int:
     scene, situation, sim = _prepare(scene_file, policy_file, assignments, with_trials=False)
-    episodes = _MotionFolder(out / "episodes", "episode")
     with closing(open_simulator(simulator, scene.obstacles, sim)) as arm:
+        episodes = _MotionFolder(out / "episodes", "episode")
         began = time.perf_counter()
         result = adapt(arm, situation, scene.start, scene.start_spread, seed, _tell, episodes.save)
         spent = time.perf_counter() - began
-    if (out / FILE_NAME).is_file():
-        write_atomically(out / f"previous_{FILE_NAME}", (out / FILE_NAME).read_bytes())
     adapter_file = save_adapter(out, result.adapter, result.fit, situation.policy)
     moved = sum(len(motion.times) for motion in result.episodes) * TICK
     summary = (
@@ -87,8 +84,8 @@ def run_command(
     scene, situation, sim = _prepare(scene_file, policy_file, assignments, with_trials=True)
     adapter, fit = load_adapter(adapter_folder, situation.policy) if adapter_folder else ((), nominal_fit())
     starts, controller, solved = scene.trials or (scene.start,), Controller(response_of(fit)), 0
-    trials = _MotionFolder(out / "trials", "trial")
     with closing(open_simulator(simulator, scene.obstacles, sim)) as arm:
+        trials = _MotionFolder(out / "trials", "trial")
         for start in starts:
             motion = reach(arm, controller, situation, adapter, start)
             trials.save(motion)

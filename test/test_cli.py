@@ -138,3 +138,11 @@ def test_a_slow_policy_is_not_hurried_and_one_that_misses_is_pointed_out(tmp_pat
         commands = np.loadtxt(tmp_path / "episodes/episode_0001.csv", delimiter=",", skiprows=1)[:, 7:13]
         assert 0.7 * top_speed < np.abs(commands).max() < 1.01 * top_speed
         assert ("apg check-policy" in capsys.readouterr().out) == doubted
+
+
+def test_a_start_at_the_goal_counts_as_arrived(judge, tmp_path):
+    scene = changed_scene(
+        tmp_path, start=[0, -0.28, 1.309, 0, -1.047, 0], goal=[0.439, 0.194, 0.449], obstacles=[], trials=[]
+    )
+    assert apg("adapt", scene, tmp_path) == apg("run", scene, tmp_path) == 0
+    assert verdicts(judge, scene, tmp_path / "trials")[0].solved

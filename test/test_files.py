@@ -234,4 +234,4 @@ def test_a_save_that_runs_out_of_room_leaves_the_last_adapter_whole(saved, polic
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, usual)
     assert len(load_adapter(folder, policy)[0]) == len(adapter)
-    assert [file.name for file in folder.iterdir()] == [FILE_NAME]
+    assert sorted(file.name for file in folder.iterdir()) == [FILE_NAME, f"previous_{FILE_NAME}"]

@@ -26,8 +26,9 @@ def test_only_a_new_state_of_the_whole_arm_counts():
     assert reader.read(state(-5000, 0, still), 1.5)  # the clock started again
 
 
-@pytest.mark.parametrize("velocity", [[], [float("nan")] * 6])
+@pytest.mark.parametrize("velocity", [[], [float("nan")] * 6, [0.0] * 6])
 def test_a_missing_velocity_is_worked_out(velocity):
     reader = JointReader()
-    assert reader.read(state(0, 0, velocity), 1.0) is None
+    first = reader.read(state(0, 0, velocity), 1.0)
+    assert (first is None) == (velocity != [0.0] * 6)
     assert reader.read(state(25, 0.005, velocity), 1.03)[1] == pytest.approx(np.full(6, 0.2))

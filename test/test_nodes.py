@@ -9,13 +9,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import rclpy
 import yaml
 from geometry_msgs.msg import PointStamped
 from plant import Plant, dithered_ramps
 from rcl_interfaces.srv import DescribeParameters
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.time import Time
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray
+from std_msgs.msg import Float64MultiArray, Header, String
 from support import POLICY, SCENE
 from visualization_msgs.msg import MarkerArray
 
@@ -79,6 +81,7 @@ def bare_adapter(probe, **parameters):
     """``apg_adapter`` alone, with an arm of the test's own that it hears of in a jumbled order, beside a finger."""
     arm, order = Plant(), [3, 0, 5, 1, 4, 2]
     arm.reset(HOME)
+    arm.late = 0.0
     arm.silent, states = False, probe.node.create_publisher(JointState, topics.JOINT_STATES, BEST_EFFORT)
 
     def tick():
@@ -88,7 +91,8 @@ def bare_adapter(probe, **parameters):
         if not arm.silent:
             names = [JOINTS[index] for index in order] + ["right_finger_bottom_joint"]
             position, velocity = ([*values[order].tolist(), 0.0] for values in (arm.position, arm.velocity))
-            states.publish(JointState(name=names, position=position, velocity=velocity))
+            stamp = Time(seconds=time.time() - arm.late).to_msg() if arm.late else Time().to_msg()
+            states.publish(JointState(header=Header(stamp=stamp), name=names, position=position, velocity=velocity))
 
     probe.node.create_timer(0.025, tick)
     goals = probe.node.create_publisher(PointStamped, topics.GOAL, 1)
@@ -162,6 +166,34 @@ def test_a_short_loss_of_input_holds_the_arm_and_a_long_one_latches(probe):
         set_off(probe, arm, (0.4, 0.2, 0.3))
 
 
+def test_joint_states_that_come_late_hold_the_arm(probe):
+    with bare_adapter(probe, enabled=True) as (arm, _):
+        set_off(probe, arm)
+        arm.late, began = 0.5, time.monotonic()
+        probe.wait_for(lambda: probe.status == "fault")
+        assert not probe.commands(began + 0.25)[1].any()
+
+
+def test_a_latched_past_does_not_override_what_came_after_it(probe):
+    sender = probe.node.create_publisher(
+        String, "words", QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    )
+    for word in "abc":
+        sender.publish(String(data=word))
+    listener, built, replaced = rclpy.create_node("listener", namespace=probe.namespace), [], []
+    topics.listen(listener, String, "words", lambda message: built.append(message.data))
+    topics.latest(listener, String, "words", lambda message, _: replaced.append(message.data))
+    probe.wait_for(lambda: sender.get_subscription_count() == 8)
+    sender.publish(String(data="d"))
+    time.sleep(0.3)
+    for _ in range(60):
+        rclpy.spin_once(listener, timeout_sec=0.01)
+    listener.destroy_node()
+    assert set(built) == set("abcd")
+    assert built[-1] == replaced[-1] == "d"
+    assert replaced == sorted(replaced)
+
+
 def children(process):
     return [
         int(word) for file in Path(f"/proc/{process.pid}/task").glob("*/children") for word in file.read_text().split()
@@ -173,7 +205,7 @@ def alive(number):
     return status.exists() and status.read_text().rpartition(")")[2].split()[0] != "Z"
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGQUIT])
 def test_its_last_word_is_zeros(probe, number):
     with bare_adapter(probe, enabled=True) as (arm, process):
         set_off(probe, arm)
@@ -196,8 +228,10 @@ def test_an_arm_that_does_not_obey_is_a_fault(probe):
 
 def test_a_bad_parameter_file_or_policy_ends_the_node_with_one_message(tmp_path):
     (tmp_path / "params.yaml").write_text("/**:\n  ros__parameters:\n    guard:\n      margn: 0.01\n")
+    (tmp_path / "own.yaml").write_text("/**:\n  ros__parameters:\n    obstacle_source: camera\n")
     for policy, params_file, message in (
         (POLICY, tmp_path / "params.yaml", "did you mean 'guard.margin'"),
+        (POLICY, tmp_path / "own.yaml", "did you mean 'obstacle_sources'"),
         (SCENE, "", "unknown key"),
     ):
         command = NodeSpec("apg_adapter", {"policy": str(policy)}).command("lone", str(params_file))

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from apg_ros.arm.geometry import clearance
+from apg_ros.arm.geometry import POSITION, clearance
 from apg_ros.arm.obstacle import MOST_OBSTACLES, Obstacle, Shape
 from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.rotations import rotation_from_rpy
@@ -19,8 +19,7 @@ MOST_TRIALS = 1000
 FARTHEST_GOAL = 3.0  # m; beyond these, a length was almost surely typed in millimetres or centimetres
 FARTHEST_OBSTACLE = 10.0  # m
 PAST_LIMIT = 0.02  # rad: an unpowered arm can sag this far past a joint limit
-# The collision spheres stand proud of the arm, so only an overlap deeper than this is a contact, m.
-OVERLAP, BASE_OVERLAP = 0.01, 0.015
+BASE_OVERLAP = 0.015  # m by which the base's collision spheres may reach into whatever it is mounted on
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,11 +61,13 @@ def _starts(entries: list[Entry], obstacles: tuple[Obstacle, ...]) -> np.ndarray
         for joint, angle, limit in zip(robot.joints, pose, robot.position_limit, strict=True):
             if abs(angle) > limit + PAST_LIMIT:
                 entry.refuse(f"{joint} is at {angle:g}, past its limit of ±{limit:g}; angles are in radians")
-    for first_link, overlap in (1, OVERLAP), (0, BASE_OVERLAP):
-        _, pairs = clearance(build_world(obstacles, first_link=first_link), poses, -overlap)
+    for first_link, overlap in (1, 0.0), (0, BASE_OVERLAP):
+        world = build_world(obstacles, first_link=first_link)
+        world.limits[POSITION] += PAST_LIMIT
+        _, pairs = clearance(world, poses, -overlap)
         for entry, pair in zip(entries, pairs, strict=True):
             if pair >= 0:
-                entry.refuse(f"at {entry.value}, {describe_pair(pair, obstacles)} are in contact; start clear of it")
+                entry.refuse(f"at {entry.value}, {describe_pair(pair, obstacles)} are in contact, or within about 1 cm")
     return poses
 
 

@@ -2,6 +2,8 @@
 
 import sys
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +20,7 @@ from apg_ros.files.policy import Policy
 from apg_ros.nodes import topics
 from apg_ros.nodes.base import TunableNode, run
 from apg_ros.nodes.frames import is_base, vector
-from apg_ros.nodes.joint_states import JointReader
+from apg_ros.nodes.joint_states import LATEST, JointReader, lateness
 from apg_ros.nodes.planner_client import PlannerClient
 from apg_ros.nodes.policy_topic import PolicyTopic
 from apg_ros.nodes.surroundings import Surroundings
@@ -41,6 +43,7 @@ class AdapterNode(TunableNode):
         self._saved, fit = load_adapter(Path(folder).expanduser(), policy) if stored else ((), nominal_fit())
         self._supervisor = Supervisor(policy, self.configuration.settings, self._saved, fit, PlannerClient(self))
         self._supervisor.enable(enabled)
+        self._enabled, self._goals_since = enabled, 0  # ns: goals sent before this are void
         warm_up()
         top_speed(policy)  # measured once, and not in a tick
 
@@ -52,9 +55,9 @@ class AdapterNode(TunableNode):
         topics.follow(self, JointState, topics.JOINT_STATES, self._on_joint_state, depth=5)
         self.create_subscription(Float64MultiArray, topics.ARM_LIMITS, self._on_limits, topics.LATCHED)
         self.create_subscription(String, topics.ARM_FAULT, self._on_arm_fault, topics.LATCHED)
-        topics.listen(self, PointStamped, topics.GOAL, self._on_goal)
-        topics.listen(self, PoseStamped, topics.GOAL_POSE, self._on_goal_pose)
-        topics.listen(self, String, topics.MODEL, self._on_model)
+        topics.latest(self, PointStamped, topics.GOAL, partial(self._if_fresh, self._on_goal))
+        topics.latest(self, PoseStamped, topics.GOAL_POSE, partial(self._if_fresh, self._on_goal_pose))
+        topics.latest(self, String, topics.MODEL, self._on_model)
         self.offer("save", self._save)
         self.offer("reset", self._reset)
         self.offer("practise", self._practise)
@@ -63,8 +66,9 @@ class AdapterNode(TunableNode):
 
     def tuned(self, changes: dict[str, Any]) -> None:
         self._supervisor.tune(self.configuration.settings)
-        if "enabled" in changes:
-            self._supervisor.enable(changes["enabled"])
+        if changes.get("enabled", self._enabled) != self._enabled:
+            self._enabled, self._goals_since = changes["enabled"], time.time_ns()
+            self._supervisor.enable(self._enabled)
 
     def finish(self) -> None:
         self._commands.publish(topics.vector_message(np.zeros(6)))
@@ -88,6 +92,11 @@ class AdapterNode(TunableNode):
 
     def _on_joint_state(self, message: JointState, info: dict[str, Any]) -> None:
         received = topics.arrival_time(info)
+        late = lateness(message, self.get_clock().now().nanoseconds / 1e9)
+        if late > LATEST:
+            advice = "check the driver, the computers' clocks, and use_sim_time"
+            self.get_logger().warning(f"joint states are stamped {late:.2f} s ago; {advice}", throttle_duration_sec=2)
+            return
         if state := self._joints.read(message, received):
             self._supervisor.sense(*state, received)
         self._surroundings.sense(message, state[0] if state else None)
@@ -101,6 +110,12 @@ class AdapterNode(TunableNode):
 
     def _on_arm_fault(self, message: String) -> None:
         self._supervisor.arm_fault(message.data)
+
+    def _if_fresh(self, take: Callable[[Any], None], goal: Any, sent: int) -> None:
+        if sent >= self._goals_since:
+            take(goal)
+        else:
+            self.get_logger().warning("discarded a goal sent, by its sender's clock, before the last enabling or reset")
 
     def _on_goal(self, message: PointStamped) -> None:
         if is_base(message.header.frame_id):
@@ -119,7 +134,7 @@ class AdapterNode(TunableNode):
         else:
             self._supervisor.refuse_goal(f"the goal's orientation {orientation.tolist()} must have length 1")
 
-    def _on_model(self, message: String) -> None:
+    def _on_model(self, message: String, _: int) -> None:
         try:
             fit = parse_fit(message.data, topics.MODEL)
         except InputError as error:
@@ -138,6 +153,7 @@ class AdapterNode(TunableNode):
         return f"saved {file}"
 
     def _reset(self) -> str:
+        self._goals_since = time.time_ns()
         self._supervisor.reset(self._saved)
         return "stopped, and back to the saved adapter"
 

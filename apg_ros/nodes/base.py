@@ -17,7 +17,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
-from apg_ros.errors import ApgError, InputError
+from apg_ros.errors import ApgError, InputError, suggestion
 from apg_ros.settings import Configuration, Parameter
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
@@ -54,6 +54,13 @@ class TunableNode(Node):
         if not (path := self.declare(name, "", description)):
             raise InputError(f"the parameter '{name}' is needed. {description}")
         return Path(path).expanduser()
+
+    def check_spelling(self) -> None:
+        """Refuse a given parameter that is nearly, but not quite, one of the node's own."""
+        declared = list(self.get_parameters_by_prefix(""))
+        for name in self._parameter_overrides:
+            if "." not in name and name not in declared and get_close_matches(name, declared, cutoff=0.8):
+                raise InputError(f"there is no parameter '{name}'; {suggestion(name, declared)}")
 
     def offer(self, name: str, action: Callable[[], str]) -> None:
         """Serve ``node/name``. The reply holds what ``action`` returns, or the error that it raises."""
@@ -122,13 +129,14 @@ def run(make_node: Callable[[], TunableNode]) -> int:
     """Spin a node until it is told to end. Returns the exit status."""
     # rclpy's own handlers would shut ROS down before the node could stop the arm.
     signals: list[int] = []
-    for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+    for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT:
         signal.signal(number, lambda number, _: signals.append(number))
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node, executor = make_node(), SingleThreadedExecutor()
         executor.add_node(node)
         try:
+            node.check_spelling()
             while not signals:
                 executor.spin_once(0.05)
         finally:

@@ -10,7 +10,7 @@ from apg_ros.backends.interface import Reading
 from apg_ros.backends.servo import STEP
 from apg_ros.backends.simulators import open_simulator
 from apg_ros.files.scene import load_scene
-from apg_ros.nodes.arm_node import ArmNode
+from apg_ros.nodes.arm_node import LONGEST_STEP, ArmNode
 from apg_ros.nodes.base import run
 
 CLOCK = "/clock"
@@ -39,6 +39,9 @@ class SimArmNode(ArmNode):
     def publish(self, reading: Reading) -> None:
         if reading.time > self._published:  # two timers that fire together find no physics step between them
             self._published = reading.time
+            behind = self.get_clock().now().nanoseconds - self.now().nanoseconds
+            if not self._clock_out and behind > LONGEST_STEP * 1e9:  # a stall, which the simulator did not make up for
+                self._epoch += behind
             super().publish(reading)
 
     def now(self) -> Time:

@@ -32,6 +32,7 @@ METRICS = "apg_adapter/metrics"
 LEARNING_CURVE = "apg_adapter/learning_curve"
 PATHS = "apg_adapter/paths"
 
+OVERTAKING = 5.0  # s after a message within which an older one can still turn up
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
@@ -43,16 +44,44 @@ def follow(node: Node, kind: type, topic: str, callback: Callable[..., None], de
 
 
 def listen(node: Node, kind: type, topic: str, callback: Callable[[Any], None], raw: bool = False) -> None:
-    """Hear each message once, from latched and plain, reliable and best-effort publishers alike.
+    """Hear messages that build on each other. When one comes late, those sent after it are heard again."""
+    recent: deque[tuple[int, float, Any]] = deque(maxlen=20)
+
+    def in_order(message: Any, sent: int) -> None:
+        now = time.monotonic()
+        callback(message)
+        for later, heard, overtaker in sorted(recent, key=lambda each: each[0]):
+            if later > sent and now - heard < OVERTAKING:
+                callback(overtaker)
+        recent.append((sent, now, message))
+
+    _hear_all(node, kind, topic, in_order, raw)
+
+
+def latest(node: Node, kind: type, topic: str, callback: Callable[[Any, int], None]) -> None:
+    """Hear messages that replace each other, and when each was sent, ns. One that has been overtaken is dropped."""
+    newest, heard = 0, 0.0
+
+    def if_newer(message: Any, sent: int) -> None:
+        nonlocal newest, heard
+        if sent > newest or time.monotonic() - heard > OVERTAKING:  # or the sender's clock has been put back
+            newest, heard = sent, time.monotonic()
+            callback(message, sent)
+
+    _hear_all(node, kind, topic, if_newer)
+
+
+def _hear_all(node: Node, kind: type, topic: str, callback: Callable[[Any, int], None], raw: bool = False) -> None:
+    """Hear each message once, from latched and plain, reliable and best-effort publishers alike, in any order.
 
     No single subscription does that: one that asks for more than a publisher offers hears nothing from it.
     """
     heard: deque[int] = deque(maxlen=1000)
 
     def once(message: Any, info: dict[str, Any]) -> None:
-        if info["source_timestamp"] not in heard:
-            heard.append(info["source_timestamp"])
-            callback(message)
+        if (sent := info["source_timestamp"]) not in heard:
+            heard.append(sent)
+            callback(message, sent)
 
     for reliability, durability in product(
         [ReliabilityPolicy.RELIABLE, ReliabilityPolicy.BEST_EFFORT],

@@ -17,7 +17,7 @@ from apg_ros.reach.pilot import Pilot
 from apg_ros.reach.situation import Situation
 
 REVIEW_EVERY = 4  # ticks between two looks at the progress; the counts below are in looks
-SETTLING, LINGERING = 5, 20  # at the goal: the least before it counts, and the most spent on the last millimetres
+SETTLING, LINGERING = 6, 20  # at the goal: the least before it counts, and the most spent on the last millimetres
 STALLING = 15  # with no joint moving by more than STALL
 STALL = 0.01  # rad
 DITHER = 0.008  # rad/s, added in practice so that the model sees more than one smooth motion

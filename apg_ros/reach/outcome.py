@@ -46,6 +46,5 @@ def assess(situation: Situation, motion: Motion) -> Outcome:
         distance=float(distances[-1]),
         gaps=gaps,
         nearest=describe_pair(pair, situation.obstacles) if pair >= 0 else "",
-        # An arm that starts within its own collision spheres' spare is not touching, unless it goes on deeper.
-        contacts=() if gaps[0] < 0 and gaps.min() > gaps[0] - 1e-3 else tuple(sorted(motion.contacts)),
+        contacts=tuple(sorted(motion.contacts)),
     )

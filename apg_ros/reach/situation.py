@@ -1,6 +1,6 @@
 """All that is known about one reach, apart from where the arm starts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -38,6 +38,10 @@ class Situation:
     settings: Settings
     reported_limits: ArmLimits | None = None  # by the arm itself
     elapsed: float = 0.0  # s since the obstacles were where they say
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        # Only the fields: another thread pickles a situation while the control tick fills in its cached properties.
+        return Situation, tuple(getattr(self, entry.name) for entry in fields(self))
 
     @cached_property
     def world(self) -> World:

@@ -48,6 +48,8 @@ def save_adapter(folder: Path, adapter: Adapter, fit: Fit, policy: Policy) -> Pa
         "tasks": json.dumps([detour.tasks for detour in adapter]),
         "model": fit.to_json(),
     }
+    if (folder / FILE_NAME).is_file():
+        write_atomically(folder / f"previous_{FILE_NAME}", (folder / FILE_NAME).read_bytes())
     write_atomically(folder / FILE_NAME, save(tensors, metadata))
     return folder / FILE_NAME
 
