@@ -40,7 +40,9 @@ def _set_up(run: Run) -> tuple[Trial, PolicyFunction, dict[str, Any]]:
     if run.experiment == "lunar-lander":
         from apg_ros.experiments import lander  # cartpole needs no Box2D
 
-        return lander.TRIAL, lander.land, {"noise": 0.3}
+        # An early flight can stray by a hundred metres, and rehearsing from there would drown the last half metre.
+        settings = RehearsalSettings(discount=0.98, critic_rate=0.003, memory=3)
+        return lander.TRIAL, lander.land, {"noise": 0.3, "settings": settings}
     if run.experiment == "cartpole-lqr":
         settings = RehearsalSettings(actor_rate=0.03)  # a gain matrix has few weights, and each has far to go
         return cartpole.TRIAL, cartpole.lqr(), {"width": 0, "dynamics": cartpole.true_dynamics, "settings": settings}

@@ -31,6 +31,7 @@ class RehearsalSettings:
     actor_rate: float = 0.003
     critic_rate: float = 0.01
     restarts: float = 0.2  # share of the imagined systems that go back to a real state after each update
+    memory: int = 100  # latest episodes that such states are drawn from
 
 
 class Tuner:
@@ -112,7 +113,8 @@ class Tuner:
         return wishes
 
     def _rehearse(self, settings: RehearsalSettings) -> None:
-        random, seen, scale = self._random, np.concatenate([states for states, _ in self.history]), self._task.scale
+        random, scale = self._random, self._task.scale
+        seen = np.concatenate([states for states, _ in self.history[-settings.memory :]])
         firsts = np.array([states[0] for states, _ in self.history])
         self._task.bounds = low, high = seen.min(axis=0) - FARTHEST * scale, seen.max(axis=0) + FARTHEST * scale
 
