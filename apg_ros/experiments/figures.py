@@ -23,16 +23,18 @@ def draw_run(run: Run, folder: Path) -> None:
 def charts(experiment: str, groups: Groups) -> dict[str, Chart]:
     """Both costs by episode (figures 2 and 3), the actor's loss (figure 4) and its gradient (theorem 1)."""
     by_episode, by_update = "log₁₀(1 + episodes)", "log₁₀ updates"
+    # A lander that flies off misses by a hundred metres, which would flatten the rest of its curve.
+    unit, scaled = ("log₁₀ m", np.log10) if experiment == "lunar-lander" else ("m", np.asarray)
     drawn = {
         "original_cost": Chart(f"{experiment}: the original task", by_episode, "original cost"),
-        "added_cost": Chart(f"{experiment}: the added task", by_episode, "added cost, m"),
+        "added_cost": Chart(f"{experiment}: the added task", by_episode, f"added cost, {unit}"),
         "loss": Chart(f"{experiment}: the actor's loss", by_update, "log₁₀ |L₂|"),
         "gradient": Chart(f"{experiment}: the smallest gradient so far", by_update, "log₁₀ of its squared norm"),
     }
     for method, runs in groups.items():
         episodes = [np.log10(1 + np.arange(len(run.scores))) for run in runs]
         _spread(drawn["original_cost"], method, episodes, [[score.original for score in run.scores] for run in runs])
-        _spread(drawn["added_cost"], method, episodes, [[score.added for score in run.scores] for run in runs])
+        _spread(drawn["added_cost"], method, episodes, [scaled([s.added for s in run.scores]) for run in runs])
         if logs := [np.log10(np.abs(run.updates)).T for run in runs if run.updates]:
             counts, losses, norms = zip(*logs, strict=True)
             _spread(drawn["loss"], method, counts, losses)
