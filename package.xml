@@ -7,6 +7,7 @@
   <license>Apache-2.0</license>
 
   <!-- mujoco, numba, onnxruntime, safetensors and torch come from pip: see the README. -->
+  <!-- Optional: rviz2, robot_state_publisher and gz_sim_vendor (docs/gazebo.md), and MoveIt (docs/real_arm.md). -->
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
@@ -17,12 +18,15 @@
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2launch</exec_depend>
+  <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>tf2_ros_py</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
+  <test_depend>builtin_interfaces</test_depend>
   <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-pytest</test_depend>
 

@@ -26,7 +26,7 @@ setup(
         ),
     ],
     install_requires=[
-        "mujoco>=3.3",
+        "mujoco>=3.3.7",
         "numba>=0.60",
         "numpy>=1.26",
         "onnxruntime>=1.18",

@@ -9,10 +9,33 @@ from support import POLICY, SHARED, require
 from apg_ros.files.policy import Policy
 from apg_ros.system import isolate
 
+# The modules that a plain installation lacks.
+OPTIONAL = {
+    *["Box2D", "gymnasium", "mink", "onnx", "ray", "stable_baselines3"],
+    *["builtin_interfaces", "rcl_interfaces", "rclpy", "std_srvs"],
+    *(f"{kind}_msgs" for kind in ["diagnostic", "geometry", "rosgraph", "sensor", "std", "visualization"]),
+}
+
 isolate()
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
+
+
+class Module(pytest.Module):
+    """A test module that may import ROS or an extra at its top: without them it is skipped, except in CI."""
+
+    def collect(self):
+        try:
+            return super().collect()
+        except self.CollectError as error:
+            missing = error.__cause__.name if isinstance(error.__cause__, ModuleNotFoundError) else ""
+            require(missing.partition(".")[0] not in OPTIONAL, f"{missing}; run 'make setup'")
+            raise
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    return Module.from_parent(parent, path=module_path)
 
 
 @pytest.fixture(scope="session")
