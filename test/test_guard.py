@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from plant import ACCELERATION, SPEED, TICK, Plant
 
@@ -66,6 +66,7 @@ def random_scene(random):
 
 @settings(max_examples=int(os.environ.get("GUARD_EXAMPLES", 40)))
 @given(seed=st.integers(0, 2**32), kind=st.sampled_from(ARMS), noise=st.sampled_from([0, 1e-3]), learn=st.booleans())
+@example(seed=1201, kind=(2, 1.0, 0), noise=1e-3, learn=False)  # the wrist stops a tick sooner than predicted
 def test_hostile_commands_cause_no_contact_and_break_no_limit(seed, kind, noise, learn):
     random = np.random.default_rng(seed)
     situation, start = random_scene(random)

@@ -59,10 +59,10 @@ def suspects(response: np.ndarray, trusted: bool) -> np.ndarray:
 
 @kernel
 def _stopping_path(
-    arm: np.ndarray, limits: np.ndarray, state: np.ndarray, command: np.ndarray, held: int, path: np.ndarray
+    arm: np.ndarray, delay: int, limits: np.ndarray, state: np.ndarray, command: np.ndarray, held: int, path: np.ndarray
 ) -> int:
     """Write the poses of ``arm`` as it obeys ``command`` for ``held`` ticks and then zeros. Returns how many."""
-    delay, length = int(arm[0, DELAY]), 0
+    length = 0
     rests = np.empty(JOINTS, np.int64)
     sent = np.empty(HISTORY + LONGEST_STOP)
     for joint in range(JOINTS):
@@ -155,10 +155,12 @@ def _breach(
     slope: np.ndarray,
 ) -> float:
     """How badly ``command`` fails, or 0 if it is safe. Writes the ``slope`` of the command along which that mends."""
-    # Braking may begin at the next tick, or only when a watchdog finds the commands missing.
-    for held in int(np.ceil(reaction / TICK - 1e-6)), 1:
+    # The latest stop comes when a watchdog finds the commands missing. The earliest begins at the next tick, on an arm
+    # that is a tick quicker than its model: a joint that stops short can leave the others to run into something.
+    for held, sooner in (int(np.ceil(reaction / TICK - 1e-6)), 0), (1, 1):
         for arm in arms:
-            delay, length = int(arm[0, DELAY]), _stopping_path(arm, world.limits, state, command, held, path)
+            delay = max(int(arm[0, DELAY]) - sooner, 0)
+            length = _stopping_path(arm, delay, world.limits, state, command, held, path)
             # Up to the delay, the path is past changing.
             breach, when = _worst_breach(world, path[delay:length], time + delay * TICK, margin, scratch, slope)
             if breach > 0:
