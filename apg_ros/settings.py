@@ -25,6 +25,9 @@ class ReachSettings:
     authority: float = tunable(
         1.0, "Share of the learned correction that is used. Below 1, nothing is learned.", "", 0, 1
     )
+    step_aside: bool = tunable(
+        False, "Whether an arm that waits on its way to a goal makes way for an oncoming obstacle."
+    )
     practice_rounds: int = tunable(
         2, "Times that the arm goes back and reaches again, when asked to practise.", "", 1, 100
     )

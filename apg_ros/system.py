@@ -59,7 +59,7 @@ def simulation(
 ) -> list[NodeSpec]:
     """A simulated arm in ``scene``, which sets off for the scene's goal by itself."""
     return [
-        *learning_nodes(policy, adapter, scene, enabled=True, use_sim_time=use_sim_time),
+        *learning_nodes(policy, adapter, scene, enabled=True, use_sim_time=use_sim_time, **{"reach.step_aside": True}),
         NodeSpec("sim_arm", {"scene": str(scene), "simulator": simulator, "use_sim_time": use_sim_time}),
         NodeSpec("scene_publisher", {"scene": str(scene)}),
     ]

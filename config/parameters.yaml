@@ -11,6 +11,8 @@
       policy_clearance: 0.012
       # Share of the learned correction that is used. Below 1, nothing is learned. From 0 to 1.
       authority: 1.0
+      # Whether an arm that waits on its way to a goal makes way for an oncoming obstacle.
+      step_aside: false
       # Times that the arm goes back and reaches again, when asked to practise. From 1 to 100.
       practice_rounds: 2
       # Quaternion w, x, y, z for policies that take one, if the goal has none. From -1 to 1.

@@ -13,11 +13,12 @@ from support import SCENE
 from visualization_msgs.msg import Marker, MarkerArray
 
 from apg_ros.arm.geometry import clearance, distance_to_obstacle
-from apg_ros.arm.obstacle import Obstacle
+from apg_ros.arm.obstacle import Obstacle, alike
 from apg_ros.arm.world import build_world
 from apg_ros.bench.camera import cloud_message, scene_points
 from apg_ros.files.scene import load_scene
 from apg_ros.nodes import topics
+from apg_ros.nodes.cloud_inlet import frame_of
 from apg_ros.nodes.frames import Frames
 from apg_ros.nodes.markers import obstacle_markers, point
 from apg_ros.nodes.senses import Post, Senses
@@ -85,6 +86,22 @@ def test_markers_mean_what_they_do_to_rviz():
     adapter.hear(after=1.1)
     assert adapter.markers() == ["b/0"]
     assert adapter.markers(marker("", action=Marker.DELETEALL)) == []
+
+
+def test_a_backlog_of_messages_ends_as_if_each_had_been_read_in_turn():
+    random = np.random.default_rng(0)
+    for _ in range(60):
+        steady, behind, backlog = Adapter(), Adapter(), []
+        for _ in range(6):
+            actions = random.choice([Marker.ADD, Marker.DELETE, Marker.DELETEALL], 3, p=[0.7, 0.15, 0.15]).tolist()
+            markers = [
+                marker(str(random.choice(["", "a", "b"])), int(random.integers(2)), random.random(3), action=action)
+                for action in actions
+            ]
+            steady.hear(topics.OBSTACLES, MarkerArray(markers=markers), after=1.0)
+            backlog.append((topics.OBSTACLES, serialize_message(MarkerArray(markers=markers)), steady.now))
+        view = behind.senses.read(Post(backlog, steady.now, [], (), Settings()))
+        assert alike(view.obstacles, steady.obstacles, 0.0)
 
 
 def test_sizes_are_diameters_and_list_points_follow_the_pose():
@@ -170,6 +187,17 @@ def test_a_cloud_becomes_the_obstacles_without_the_arm_or_the_table():
     assert adapter.obstacles == ()
     adapter.hear(after=1.0)
     assert "fallen silent" in adapter.trouble
+
+
+def test_a_cloud_shows_its_camera_before_it_is_read():
+    assert frame_of(serialize_message(cloud_message(np.ones((5, 3)), "wrist_camera"))) == b"wrist_camera"
+
+
+def test_boards_are_covered_by_few_boxes():
+    scene, adapter = load_scene(SCENE), Adapter()
+    adapter.pose, points = scene.start, scene_points(scene.obstacles, scene.start, 50_000, np.random.default_rng(0))
+    adapter.hear(topics.POINTS, cloud_message(points))
+    assert len(adapter.obstacles) < 100
 
 
 def test_what_the_arm_hides_from_the_camera_is_remembered():

@@ -9,7 +9,7 @@ import numpy as np
 from geometry_msgs.msg import PointStamped
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import PointCloud2
-from visualization_msgs.msg import MarkerArray
+from visualization_msgs.msg import Marker, MarkerArray
 
 from apg_ros.arm.obstacle import MOST_OBSTACLES, Obstacle, alike
 from apg_ros.arm.world import build_world
@@ -56,16 +56,16 @@ class Senses:
     def read(self, post: Post) -> View:
         goals, clouds = [], {}
         for topic, content, came in post.messages:
-            if topic == topics.OBSTACLES:
-                self._markers.update(deserialize_message(content, MarkerArray), came)
-            elif topic == topics.POINTS:
+            if topic == topics.POINTS:
                 cloud = deserialize_message(content, PointCloud2)
-                clouds[cloud.header.frame_id] = cloud, came  # only each camera's latest matters
+                clouds[cloud.header.frame_id] = cloud, came
             elif topic == topics.GOAL:
                 goals.append(self._goal(deserialize_message(content, PointStamped)))
-            else:
+            elif topic != topics.OBSTACLES:
                 self._transforms(content, static=topic == topics.TF_STATIC)
             self._heard |= topic in (topics.OBSTACLES, topics.POINTS)
+        for markers, came in _standing(post.messages):
+            self._markers.update(markers, came)
         self._markers.expire(post.now)
         obstacles, trouble = self._markers.obstacles(post.now)
         held = post.held + tuple(each for each in obstacles if each.held)
@@ -117,6 +117,20 @@ class Senses:
         buffer = self._frames.buffer
         for transform in deserialize_message(content, TFMessage).transforms:
             (buffer.set_transform_static if static else buffer.set_transform)(transform, "apg_adapter")
+
+
+def _standing(messages: Sequence[tuple[str, bytes, float]]) -> list[tuple[MarkerArray, float]]:
+    """The marker messages, less what later ones replace. Reading that too would put a slow reader further behind."""
+    standing, replaced = [], set[tuple[str, int]]()
+    for topic, content, came in reversed(messages):
+        if topic == topics.OBSTACLES:
+            markers = deserialize_message(content, MarkerArray).markers
+            kept = [each for each in markers if each.action == Marker.DELETEALL or (each.ns, each.id) not in replaced]
+            standing.append((MarkerArray(markers=kept), came))
+            if any(each.action == Marker.DELETEALL and not each.ns for each in kept):
+                break
+            replaced.update((each.ns, each.id) for each in kept if each.action != Marker.DELETEALL)
+    return standing[::-1]
 
 
 @cache

@@ -9,7 +9,7 @@ import numpy as np
 from geometry_msgs.msg import PointStamped
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.serialization import serialize_message
-from sensor_msgs.msg import JointState, PointCloud2
+from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from visualization_msgs.msg import MarkerArray
 
@@ -17,12 +17,13 @@ from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import FINGER_JOINT
 from apg_ros.nodes import senses, topics
 from apg_ros.nodes.base import TunableNode
+from apg_ros.nodes.cloud_inlet import CloudInlet, frame_of
 from apg_ros.nodes.frames import has_tf2
 from apg_ros.reach.supervisor import Supervisor
 from apg_ros.worker import Worker
 
 SILENT = 0.12  # s without a word from a source that must be alive
-BEHIND = 0.5  # s that a message may wait to be read
+BEHIND, UNREAD = 0.5, 0.2  # s that the reader may take over anything, and that a marker may go unread
 IDLE = 0.1  # s between two looks when no message comes: lifetimes end, and cameras fall silent
 MOST_WAITING = 10_000  # messages
 LATE = "the obstacles are not being read in time"
@@ -40,12 +41,12 @@ class Surroundings:
         self._alive = {name.strip(): -np.inf for name in sources.split(",") if name.strip()}
         self._waiting: list[tuple[str, bytes, float]] = []
         self._poses: deque[tuple[float, np.ndarray]] = deque(maxlen=60)
+        self._unread = self._reading = np.inf  # when the oldest marker came, of those waiting and of those in hand
+        self._orders: deque[int] = deque()  # the supervisor's count when each goal still to be located came
         self._view: Future[senses.View] | None = None
         self._posted, self._closing, self._broken, self._trouble = -np.inf, False, "", senses.NO_OBSTACLES_YET
         topics.listen(node, MarkerArray, topics.OBSTACLES, partial(self._on_message, topics.OBSTACLES), raw=True)
-        topics.follow(
-            node, PointCloud2, topics.POINTS, lambda content, _: self._on_message(topics.POINTS, content), 2, raw=True
-        )
+        CloudInlet(node, self._on_cloud)
         topics.follow(node, String, topics.OBSTACLES_ALIVE, self._on_alive, depth=10)
         if has_tf2():
             from tf2_msgs.msg import TFMessage
@@ -56,6 +57,7 @@ class Surroundings:
 
     def locate(self, goal: PointStamped) -> None:
         """Pass on a goal in another frame, once it has been brought into ``base_link``."""
+        self._orders.append(self._supervisor.orders)
         self._on_message(topics.GOAL, serialize_message(goal))
 
     def sense(self, message: JointState, position: np.ndarray | None) -> None:
@@ -77,6 +79,7 @@ class Surroundings:
             if now - heard > SILENT
         ]
         behind = self._view is not None and now - self._posted > BEHIND
+        behind = behind or now - min(self._unread, self._reading) > UNREAD
         self._supervisor.troubles["obstacles"] = next(
             filter(None, [self._broken, self._trouble, *silent, LATE * behind]), ""
         )
@@ -86,34 +89,49 @@ class Surroundings:
 
     def _exchange(self, now: float) -> None:
         if self._view and self._view.done():
-            view, self._view = self._view.result(), None
+            view, self._view, self._reading = self._view.result(), None, np.inf
             # A view that was long in the making is already out of date.
             self._trouble = view.trouble or LATE * (now - self._posted > BEHIND)
             if view.obstacles is not None:
                 self._supervisor.surround(view.obstacles, self._posted)
             for goal in view.goals:
-                if isinstance(goal, str):
-                    self._supervisor.refuse_goal(goal)
-                else:
-                    self._supervisor.aim(goal, now)
+                self._deliver(goal, now)
         if not self._view and (self._waiting or now - self._posted > IDLE):
             held = (CLOSING_FINGERS,) if self._closing else ()
             post = senses.Post(self._waiting, self._clock(), list(self._poses), held, self._supervisor.settings)
             self._view, self._waiting, self._posted = self._worker.submit(senses.read, post), [], now
+            self._reading, self._unread = self._unread, np.inf
+
+    def _deliver(self, goal: np.ndarray | str, now: float) -> None:
+        """Pass on a located goal, unless something has overtaken it meanwhile."""
+        supervisor, orders = self._supervisor, self._orders.popleft()
+        if orders != supervisor.orders:
+            return
+        if isinstance(goal, str):
+            supervisor.refuse_goal(goal)
+        else:
+            supervisor.aim(goal, now)
+        self._orders = deque([supervisor.orders] * len(self._orders))  # those behind it are newer still
 
     def _clock(self) -> float:
         return self._node.get_clock().now().nanoseconds / 1e9
 
     def _on_message(self, topic: str, content: bytes) -> None:
-        if topic == topics.POINTS and len(clouds := [each for each in self._waiting if each[0] == topic]) > 3:
-            self._waiting.remove(clouds[0])  # a newer cloud replaces an older one, which no marker message does
         if len(self._waiting) > MOST_WAITING:
             self._broken = (
                 "obstacle messages came faster than they could be read, and some were lost; start the node again"
             )
         if not self._broken:
+            if topic == topics.OBSTACLES:
+                self._unread = min(self._unread, time.monotonic())
             self._waiting.append((topic, content, self._clock()))
             self.check(time.monotonic())
+
+    def _on_cloud(self, content: bytes) -> None:
+        """A camera's newer cloud replaces its older one."""
+        camera = frame_of(content)
+        self._waiting = [each for each in self._waiting if each[0] != topics.POINTS or frame_of(each[1]) != camera]
+        self._on_message(topics.POINTS, content)
 
     def _on_tf(self, topic: str, content: bytes) -> None:
         if len(self._waiting) < MOST_WAITING // 2:

@@ -1,5 +1,7 @@
 """Tells people and programs what the adapter is doing."""
 
+import time
+
 import numpy as np
 from std_msgs.msg import Float64MultiArray, String
 from visualization_msgs.msg import MarkerArray
@@ -23,10 +25,20 @@ class Telemetry:
         self._curve = node.create_publisher(Float64MultiArray, topics.LEARNING_CURVE, topics.LATCHED)
         self._paths = node.create_publisher(MarkerArray, topics.PATHS, topics.LATCHED)
         self._said, self._choice, self._lesson = ("", ""), supervisor.repertoire.choice, supervisor.repertoire.lesson
-        self._ticks, self._verdict = 0, 0
+        self._tick_times = node.create_publisher(Float64MultiArray, topics.TICK_TIMES, 10)
+        self._ticks, self._verdict, self._timed, self._durations = 0, 0, supervisor.ticked, list[float]()
 
     def publish(self) -> None:
-        """Call once a tick."""
+        """Call at the end of each tick, or in place of one."""
+        self._report()
+        if self._timed != self._supervisor.ticked:
+            self._timed = self._supervisor.ticked
+            self._durations.append(time.monotonic() - self._timed)
+        if len(self._durations) == METRICS_EVERY:
+            self._tick_times.publish(Float64MultiArray(data=self._durations))
+            self._durations = []
+
+    def _report(self) -> None:
         supervisor, situation = self._supervisor, self._supervisor.situation
         tracker, status = supervisor.controller.tracker, supervisor.status
         self._ticks, self._verdict = self._ticks + 1, max(self._verdict, supervisor.controller.verdict)

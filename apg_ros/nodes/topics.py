@@ -29,6 +29,7 @@ MODEL = "koopman_model/model"
 DF_DU = "koopman_model/df_du"
 STATUS = "apg_adapter/status"
 METRICS = "apg_adapter/metrics"
+TICK_TIMES = "apg_adapter/tick_times"
 LEARNING_CURVE = "apg_adapter/learning_curve"
 PATHS = "apg_adapter/paths"
 

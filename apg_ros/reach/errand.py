@@ -1,21 +1,28 @@
 """One goal, seen through in real time: look ahead, learn if need be, drive, and look again when things change."""
 
 from concurrent.futures import Future
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from apg_ros.arm.obstacle import alike
+from apg_ros.arm.response import VELOCITY, Q
+from apg_ros.arm.robot import TICK
 from apg_ros.reach.adapter import Adapter, Choice
 from apg_ros.reach.advisor import Advisor
 from apg_ros.reach.coach import Lesson, goal_trouble
-from apg_ros.reach.controller import Controller
+from apg_ros.reach.controller import WARY_MARGIN, Controller
+from apg_ros.reach.forecast import REVIEW_EVERY
+from apg_ros.reach.refuge import RefugePilot, find_refuge, threatened
 from apg_ros.reach.repertoire import Repertoire
 from apg_ros.reach.situation import Situation
 
 JITTER = 0.005  # m that a goal or an obstacle may move without a fresh look at the way
 ATTEMPTS = 4  # to learn a way, or to get unstuck, before the goal counts as blocked
-GLANCE, LESSON = 0.2, 1.5  # s that a forecast, and a lesson, are given before a change prompts another
+GLANCE, LESSON = 0.2, 2.0  # s that a forecast, and a first lesson, are given before a change prompts another
+UNANSWERED = 5.0  # s after which a forecast is overdue
+LEARNING = "learning a way"
 
 
 class Errand:
@@ -25,6 +32,9 @@ class Errand:
         self._answer: Future[Any] | None = None
         self._offered: Adapter = ()
         self._asked, self._learning, self._until_still = -np.inf, False, False
+        self._aside = False  # the arm is making way, rather than heading for the goal
+        self._overdue, self._allowance = False, LESSON
+        self._wary = False  # the arm has stuck behind the wider margin that a refuted model brings
         self._considered: Situation | None = None  # what the advisor was last asked about
         self._compared: Situation | None = None  # the latest that was found to be no different
 
@@ -32,17 +42,22 @@ class Errand:
         """The status, and the reason for it."""
         if self.arrived:
             return "arrived", "at the goal"
+        if self._aside:
+            return "moving", "stepping aside from an oncoming obstacle"
         if pilot := self._controller.pilot:
             return "moving", "the policy alone" if pilot.actor is None else "the adapted policy"
+        if self._overdue:
+            return "waiting", "the learner's process is not answering"
         if self._blocked:
             return "blocked", self._blocked
-        return "waiting", "learning a way" if self._learning else "looking ahead"
+        return "waiting", LEARNING if self._learning else "looking ahead"
 
     def halt(self) -> None:
-        """Stop the arm, and drop whatever was being worked out."""
+        """Stop the arm, and drop the forecast in hand. A lesson goes on, since it begins where the arm stops."""
         self._controller.stop()
-        self._advisor.forget()
-        self._answer, self._considered, self._learning = None, None, False
+        if not self._learning:
+            self._advisor.forget()
+            self._answer, self._considered, self._aside = None, None, False
 
     def steer(self, situation: Situation, state: np.ndarray, now: float) -> None:
         """Before each tick: act on the advisor's answer if there is one, and ask again if there is cause to."""
@@ -50,30 +65,72 @@ class Errand:
             answer, self._answer = self._answer.result(), None
             if isinstance(answer, Lesson):
                 self._learned(answer, situation)
+            elif isinstance(answer, RefugePilot):
+                self._aside = True
+                self._controller.engage(answer)
             else:
-                self._chosen(answer, situation, state)
-        if self.arrived or (self._answer and not self._learning):
+                self._chosen(answer, situation, state, now)
+        looking = self._answer is not None and not self._learning
+        self._overdue = looking and now - self._asked > UNANSWERED
+        if self.arrived or looking:
             return
-        if self._until_still and self._controller.still:
-            self._until_still, self._considered = False, None
-        if self._considered:
-            if now - self._asked < (LESSON if self._learning else GLANCE) or not self._changed(situation):
-                return
-            self._attempts = 0
-        self._asked, self._considered, self._learning = now, situation, False
-        pilot = self._controller.pilot
-        serving = self._offered = self._repertoire.serving(situation)
-        # While it still works, the detour in use is kept: changing for a hair's gain would only make the arm waver.
-        in_use = next((detour for detour in serving if pilot and detour.actor is pilot.actor), None)
-        self._answer = self._advisor.choose(situation, self._controller.tracker.response, serving, state, in_use)
+        if self._controller.pilot is None and _in_the_way(situation, state):
+            self._asked, self._learning = now, False
+            self.halt()
+            self._answer = self._advisor.submit(find_refuge, situation, state[0, Q], state[0, VELOCITY])
+        elif not self._due(situation, now):
+            return
+        elif self._learning:
+            # The attempt in hand is kept, and the next lesson gets longer, so a restless scene cannot undo them all.
+            self._advisor.forget()
+            self._allowance *= 2 if self._considered else 1
+            self._considered = None
+        else:
+            self._look(situation, state, now)
 
     def ended(self, situation: Situation) -> None:
         """The controller has stopped by itself: it has arrived, or is stuck."""
+        aside = self._aside
         self.halt()
-        self.arrived = self._controller.arrived
+        if aside:
+            return
+        self.arrived, self._wary = self._controller.arrived, self._controller.tracker.refuted
         self._attempts += 1
         if not self.arrived and (self._attempts >= ATTEMPTS or not situation.settings.may_learn):
             self._blocked, self._considered = "the arm has stopped making progress", situation
+
+    def _due(self, situation: Situation, now: float) -> bool:
+        """Whether it is time for a fresh look at the way."""
+        if self._until_still and self._controller.still:
+            self._until_still, self._considered = False, None
+        if self._considered is None:
+            return True
+        if now - self._asked < (self._allowance if self._learning else GLANCE):
+            return False
+        if self._changed(situation):
+            self._attempts = 0
+            return True
+        # The arm strays from a detour's forecast, and the policy is to have it back as soon as its own way is clear.
+        pilot = self._controller.pilot
+        return pilot is not None and pilot.actor is not None and now - self._asked > 3 * GLANCE
+
+    def _look(self, situation: Situation, state: np.ndarray, now: float) -> None:
+        self._asked, self._considered = now, situation
+        pilot, response = self._controller.pilot, self._controller.tracker.response
+        serving = self._offered = self._repertoire.serving(situation)
+        # While it still works, the detour in use is kept: changing for a hair's gain would only make the arm waver.
+        in_use = next((detour for detour in serving if pilot and detour.actor is pilot.actor), None)
+        if in_use:  # a wide berth, once asked for, is not given up halfway
+            reach, berth = situation.settings.reach, situation.settings.cost.margin / 2
+            reach = replace(reach, policy_clearance=max(reach.policy_clearance, berth))
+            situation = replace(situation, settings=replace(situation.settings, reach=reach))
+        self._answer = self._advisor.choose(self._as_guarded(situation), response, serving, state, in_use)
+
+    def _as_guarded(self, situation: Situation) -> Situation:
+        if not self._wary:
+            return situation
+        guard = replace(situation.settings.guard, margin=situation.settings.guard.margin + WARY_MARGIN)
+        return replace(situation, settings=replace(situation.settings, guard=guard))
 
     def _changed(self, situation: Situation) -> bool:
         before = self._considered
@@ -85,9 +142,17 @@ class Errand:
             return False
         return True
 
-    def _chosen(self, choice: Choice, situation: Situation, state: np.ndarray) -> None:
-        self._repertoire.choice, trouble = choice, goal_trouble(situation)
-        if choice.arrives or not (trouble or situation.settings.may_learn):
+    def _chosen(self, choice: Choice, situation: Situation, state: np.ndarray, now: float) -> None:
+        self._repertoire.choice, arrives, trouble = choice, choice.arrives, goal_trouble(situation)
+        settings, arrival = situation.settings, len(choice.path) * REVIEW_EVERY * TICK
+        if arrives and settings.reach.authority and threatened(situation, choice.path[-1], arrival):
+            arrives, trouble = False, "an obstacle is heading for the goal"  # and an arm that has arrived stays put
+        if self._aside:
+            if not arrives:
+                return
+            self._aside = False
+            self._controller.stop()
+        if arrives or not (trouble or settings.may_learn or _in_the_way(situation, state)):
             self._blocked, self._until_still = "", False
             self._controller.drive(choice.actor(self._offered), self._dither)
             return
@@ -97,13 +162,23 @@ class Errand:
         if trouble or self._attempts >= ATTEMPTS:
             self._blocked = trouble or "no way through was found"
         else:
-            serving, self._learning = self._repertoire.serving(situation), True
-            self._answer = self._advisor.teach(situation, self._controller.tracker.response, serving, state)
+            serving, response = self._repertoire.serving(situation), self._controller.tracker.response
+            self._asked, self._learning = now, True
+            self._answer = self._advisor.teach(self._as_guarded(situation), response, serving, state)
 
     def _learned(self, lesson: Lesson, situation: Situation) -> None:
         self._repertoire.add(lesson, situation)
-        self._learning, self._blocked = False, lesson.trouble
+        self._learning = False
+        if self._considered or not lesson.trouble:  # one that was cut short proves nothing
+            self._blocked = lesson.trouble
         self._attempts += 1
         if not lesson.trouble:
             # The lesson began where the arm comes to rest. It may well do from here too; if not, it will from there.
             self._considered, self._until_still = None, not self._controller.still
+
+
+def _in_the_way(situation: Situation, state: np.ndarray) -> bool:
+    """Whether the arm, if it braked now, should then step aside."""
+    reach, pose, velocity = situation.settings.reach, state[0, Q], state[0, VELOCITY]
+    rest = pose + velocity * situation.braking_time(velocity) / 2
+    return reach.step_aside and reach.authority > 0 and threatened(situation, rest)

@@ -21,6 +21,8 @@ class Repertoire:
         self._outdated = set(self.adapter)
 
     def serving(self, situation: Situation) -> Adapter:
+        if not situation.settings.reach.authority:
+            return ()
         outdated = self._outdated if situation.settings.may_learn else set()
         return tuple(detour for detour in self.adapter if detour.serves(situation) and detour not in outdated)
 

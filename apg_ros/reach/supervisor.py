@@ -17,6 +17,7 @@ from apg_ros.reach.adapter import Adapter
 from apg_ros.reach.advisor import Advisor
 from apg_ros.reach.controller import Controller
 from apg_ros.reach.errand import JITTER, Errand
+from apg_ros.reach.refuge import RefugePilot, for_escape
 from apg_ros.reach.repertoire import Repertoire
 from apg_ros.reach.situation import Situation
 from apg_ros.reach.way_back import Planner, WayBack
@@ -44,7 +45,10 @@ class Supervisor:
         self._errand: Errand | WayBack = self._new_errand()
         self._enabled, self._fault, self._arm_fault = False, "", ""
         self._goal: np.ndarray | None = None
-        self._goal_heard = self._goal_began = self._sensed = self._surrounded = self._informed = self._ticked = -np.inf
+        self._accepted: np.ndarray | None = None  # the last goal taken up; a reset does not make its repeats news
+        self._repeating = self._cut_off = False  # whether its publisher repeats it, and did so until an outage
+        self.orders = 0  # counts whatever ends a goal: a newer one, a reset, or a change of enabling
+        self._goal_heard = self._goal_began = self._sensed = self._surrounded = self._informed = self.ticked = -np.inf
         self._position, self._velocity = np.zeros(6), np.zeros(6)
         self._obstacles: tuple[Obstacle, ...] = ()
         # For each input but the joint states, why it cannot be relied on; empty while it can.
@@ -56,30 +60,33 @@ class Supervisor:
 
     def enable(self, enabled: bool) -> None:
         if enabled != self._enabled:
-            self._enabled, self._rounds = enabled, 0
+            self._enabled, self._rounds, self._accepted = enabled, 0, None
             self._begin(None)
 
     def reset(self, adapter: Adapter) -> None:
-        """Stop, drop the goal, and go back to ``adapter``."""
-        self.repertoire.adapter, self._rounds = adapter, 0
+        """Stop, drop the goal, and go back to ``adapter``. A fault stays."""
+        self.repertoire.adapter, self._rounds, fault = adapter, 0, self._fault
         self._begin(None)
+        self._fault = fault
 
     def aim(self, goal: np.ndarray, now: float, orientation: np.ndarray | None = None) -> None:
         """Take in a goal, m in ``base_link``, and its orientation as w, x, y, z if it has one."""
         if not np.isfinite(goal).all():
             self.refuse_goal(f"the goal {goal.tolist()} is not three finite numbers")
             return
-        repeated = self._goal is not None and np.linalg.norm(goal - self._goal) < JITTER
+        repeated = self._accepted is not None and bool(np.linalg.norm(goal - self._accepted) < JITTER)
         if orientation is not None and self.situation:
             repeated = repeated and abs(orientation @ self.situation.goal.orientation) > 0.9999
-        recent, self._goal_heard = now - self._goal_heard < REPEAT, now
-        if self._enabled and not (repeated and (recent or self.controller.pilot)):
+        self._repeating = repeated and (now - self._goal_heard < REPEAT or self._cut_off)
+        self._goal_heard, self._cut_off = now, False
+        if self._enabled and not (self._repeating or (repeated and self.controller.pilot)):
             self._goal_began, self._rounds = now, self._rounds if self._goal is None else 0
-            self._orientation = orientation
+            self._accepted, self._orientation = goal, orientation
             self._begin(goal)
 
     def refuse_goal(self, reason: str) -> None:
         """A goal that cannot be understood still ends the one before it."""
+        self._accepted = None
         self._begin(None)
         self.fail(reason)
 
@@ -124,12 +131,13 @@ class Supervisor:
         """Stop until there is a new goal or a new enabling."""
         self._fault, self._rounds = reason, 0
         self._errand.halt()
+        self.advisor.forget()
 
     def tick(self, now: float) -> np.ndarray:
         """The command to send now, rad/s."""
-        if now - self._ticked > 2 * TICK or now - self._sensed > STALE:
+        if now - self.ticked > 2 * TICK or now - self._sensed > STALE:
             self.controller.tracker.interrupt()
-        self._ticked = now
+        self.ticked = now
         if hindrance := self._hindrance(now):
             return self.hold(hindrance)
         try:
@@ -159,8 +167,9 @@ class Supervisor:
             self.fail(self._arm_fault)
         elif under_way and self._informed > -np.inf and now - max(self._informed, self._goal_began) > LOST:
             self.fail(f"for over {LOST:g} s: {missing or 'the control loop did not run'}")
+            self._cut_off = self._repeating and self._informed - self._goal_heard < REPEAT
         if not missing:
-            self._informed = now
+            self._informed = self._sensed
         if self._fault:
             return f"{self._fault}; send a new goal, or enable again, to go on"
         if not self._enabled:
@@ -176,7 +185,8 @@ class Supervisor:
         state[0, Q], state[0, VELOCITY] = self._position, self._velocity
         self._errand.steer(situation, state, now)
         driving = controller.pilot is not None
-        command = controller.tick(situation, self._position, self._velocity, now - self._sensed)
+        guarded = for_escape(situation, self._position) if isinstance(controller.pilot, RefugePilot) else situation
+        command = controller.tick(guarded, self._position, self._velocity, now - self._sensed)
         if driving:
             self._trail.append(self._position)
             if controller.pilot is None:
@@ -194,6 +204,8 @@ class Supervisor:
 
     def _begin(self, goal: np.ndarray | None) -> None:
         self._errand.halt()
+        self.advisor.forget()
+        self.orders += 1
         self._goal, self._fault, self._errand, self._trail = goal, "", self._new_errand(), []
         self._update_situation()
 

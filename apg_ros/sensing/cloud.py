@@ -15,6 +15,7 @@ TABLE = 0.015  # m above the table that count as the table
 OWN = 0.012  # m around the collision spheres in which a point counts as the arm's own
 BLIND = OWN + 0.02  # m around them in which the camera cannot tell that something has gone
 LONELY, NEIGHBOURHOOD = 4, 0.025  # a voxel with fewer points than this within that many m is noise
+OUTWEIGHED = 6  # so is one beside a voxel with this many times its points: it is a surface's spray
 SLACK = 0.003  # m that a voxel may lie outside a box and still count as in it
 SUPPORT = 0.6  # share of a box's voxels that must remain for it to stand
 
@@ -83,7 +84,9 @@ def _voxels(points: np.ndarray) -> np.ndarray:
     means = np.column_stack([np.bincount(voxel_of, axis) for axis in points.T]) / counts[:, None]
     doubtful = np.flatnonzero(counts < LONELY)
     neighbours = KDTree(means).query(means[doubtful], LONELY, distance_upper_bound=NEIGHBOURHOOD)[1]
-    return np.delete(means, doubtful[np.append(counts, 0)[neighbours].sum(axis=1) < LONELY], axis=0)
+    around = np.append(counts, 0)[neighbours]
+    stray = (around.sum(axis=1) < LONELY) | (around.max(axis=1) > OUTWEIGHED * counts[doubtful])
+    return np.delete(means, doubtful[stray], axis=0)
 
 
 def _hidden(points: np.ndarray, camera: np.ndarray | None, arm: World, poses: np.ndarray) -> np.ndarray:

@@ -1,0 +1,48 @@
+"""A goal that its publisher repeats must not undo a reset or a fault."""
+
+import numpy as np
+import pytest
+
+from apg_ros.arm.model import nominal_fit
+from apg_ros.reach.supervisor import Supervisor
+from apg_ros.settings import Settings
+
+HOME, GOAL = np.array([0, -0.28, 1.309, 0, -1.047, 0]), np.array([0.1, -0.45, 0.3])
+
+
+@pytest.fixture
+def supervisor(policy):
+    made = Supervisor(policy, Settings(), (), nominal_fit())
+    made.troubles.clear()
+    made.enable(True)
+    for now in 0.0, 1.0:
+        made.sense(HOME, np.zeros(6), now)
+        made.aim(GOAL, now)
+        made.tick(now)
+    yield made
+    made.advisor.close()
+
+
+def test_a_repeat_does_not_undo_a_reset_but_a_later_request_does(supervisor):
+    supervisor.reset(())
+    supervisor.aim(GOAL, 2.0)
+    assert supervisor.situation is None
+    supervisor.aim(GOAL, 4.0)
+    assert supervisor.situation is not None
+
+
+def test_a_long_outage_latches_through_repeats_and_resets(supervisor):
+    supervisor.tick(1.1)
+    supervisor.tick(2.95)
+    assert supervisor.status == "waiting"
+    supervisor.tick(3.05)
+    assert supervisor.status == "fault"
+    for now in 6.0, 7.0:
+        supervisor.sense(HOME, np.zeros(6), now)
+        supervisor.aim(GOAL, now)
+        supervisor.tick(now)
+        assert supervisor.status == "fault"
+        supervisor.reset(())
+    supervisor.aim(GOAL + 0.1, 7.0)
+    supervisor.tick(7.0)
+    assert supervisor.status == "waiting"
