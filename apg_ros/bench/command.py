@@ -16,7 +16,7 @@ from apg_ros.bench.run import Result, Run, Setup, digest, perform
 from apg_ros.bench.table import write_report
 from apg_ros.bench.workers import on_cores, on_ray
 from apg_ros.commands import configure
-from apg_ros.errors import InputError
+from apg_ros.errors import ApgError, InputError
 from apg_ros.files.scene import load_scene
 from apg_ros.resources import SAMPLE_POLICY, resource
 from apg_ros.settings import Configuration
@@ -24,6 +24,8 @@ from apg_ros.settings import Configuration
 
 def main(arguments: Sequence[str]) -> int:
     """Returns 0 once every run is made, whatever the methods scored."""
+    if list(arguments[:1]) == ["live"]:
+        return _live(arguments[1:])
     options = _parser().parse_args(arguments)
     if options.judge and not options.judge.is_file():
         raise InputError(f"--judge: there is no file '{options.judge}'")
@@ -49,10 +51,19 @@ def main(arguments: Sequence[str]) -> int:
     return 0
 
 
+def _live(arguments: Sequence[str]) -> int:
+    try:
+        from apg_ros.bench.live import command
+    except ImportError as error:
+        raise ApgError(f"the live benchmark needs ROS 2 ({error}); source it, or install the 'ros' extra") from None
+    return command.main(arguments)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "apg bench",
-        description="Compare methods on the simulated arm. Runs that are already in the folder are kept and reported.",
+        description="Compare methods on the simulated arm. Runs that are already in the folder are kept and reported.\n"
+        "For the ROS nodes in a world that changes, see 'apg bench live --help'.",
         epilog="methods:\n" + "\n".join(f"  {name:12} {method.description}" for name, method in METHODS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )

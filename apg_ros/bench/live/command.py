@@ -1,0 +1,112 @@
+"""``apg bench live``: families × methods through the real nodes, one trial after another."""
+
+import argparse
+import json
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from apg_ros.bench.live.cases import CYCLE, JITTER, LIVE_FAMILIES, Case, cycle, unseen
+from apg_ros.bench.live.cell import Cell, Record, open_cell
+from apg_ros.bench.live.memory import memory
+from apg_ros.bench.live.soak import soak
+from apg_ros.bench.live.trials import Trial, figures, score
+from apg_ros.bench.options import seed_number, whole_number
+from apg_ros.bench.table import markdown
+from apg_ros.errors import InputError
+from apg_ros.files.atomic import write_atomically
+from apg_ros.files.policy import Policy
+from apg_ros.resources import SAMPLE_POLICY, resource
+
+METHODS: dict[str, dict[str, Any]] = {"ours": {}, "guard": {"reach.authority": 0.0}}
+FAMILIES = {name: family.__doc__ for name, family in LIVE_FAMILIES.items()} | {
+    "cycle": "Five goals in turn: twice, then after a restart from the saved adapter, then with jittering markers.",
+    "soak": "An hour of the arm's time, as fast as it goes and without ROS, to watch the memory.",
+}
+
+Played = Iterator[tuple[str, Case, Record]]  # each trial, with its row of the table
+
+
+def main(arguments: Sequence[str]) -> int:
+    """Returns 0 once every trial is made, whatever the methods scored."""
+    options = _parser().parse_args(arguments)
+    if options.judge and not options.judge.is_file():
+        raise InputError(f"--judge: there is no file '{options.judge}'")
+    policy = Policy(options.policy or resource(SAMPLE_POLICY))
+    for family in options.families:
+        if family == "soak":
+            random = np.random.default_rng(options.seed)
+            cases = [unseen(number, policy, random) for number in range(options.trials)]
+            for line in soak(policy, cases, 60):
+                print(line, flush=True)
+        else:
+            for method in options.methods:
+                _run(family, method, policy, options)
+    if results := sorted(options.out.glob("*/*/trials.json")):
+        columns = {file: figures([Trial(**each) for each in json.loads(file.read_text())]) for file in results}
+        rows = [[file.parent.parent.name, file.parent.name, *column.values()] for file, column in columns.items()]
+        table = markdown([["Family", "Method", *columns[results[0]]], *rows])
+        write_atomically(options.out / "table.md", table.encode())
+        print(table, end="")
+    return 0
+
+
+def _run(family: str, method: str, policy: Policy, options: argparse.Namespace) -> None:
+    random = np.random.default_rng([options.seed, list(FAMILIES).index(family)])
+    with open_cell() as cell:
+        if family == "cycle":
+            cycles = [cycle(number, policy, random) for number in range(-(-options.trials // CYCLE))]
+            played: Played = (trial for cases in cycles for trial in _cycle(cell, cases, policy, method))
+        else:
+            cases = [LIVE_FAMILIES[family](number, policy, random) for number in range(options.trials)]
+            played = _in_turn(cell, family, cases, policy, method)
+        # Scoring waits until the end, since it would hold up the arm.
+        recorded = [(*trial, memory(os.getpid()), os.getloadavg()[0]) for trial in played]
+    trials: dict[str, list[Trial]] = {}
+    for row, case, record, used, load in recorded:
+        folder, made = options.out / row / method, trials.setdefault(row, [])
+        made.append(score(case, record, policy, folder / f"{len(made) + 1:03}", options.judge, used, load))
+        write_atomically(folder / "trials.json", json.dumps([asdict(trial) for trial in made]).encode())
+
+
+def _in_turn(cell: Cell, family: str, cases: list[Case], policy: Policy, method: str) -> Played:
+    with cell.serving(policy.file, cases[0], **METHODS[method]):
+        for case in cases:
+            cell.place(case)
+            yield family, case, cell.trial(case)
+
+
+def _cycle(cell: Cell, cases: list[Case], policy: Policy, method: str) -> Played:
+    with TemporaryDirectory() as adapter:
+        with cell.serving(policy.file, cases[0], adapter, **METHODS[method]):
+            cell.place(cases[0])
+            cell.trial(cases[-1])  # so that every round begins at the last goal
+            for row in "cycle_1_first", "cycle_2_again":
+                yield from ((row, case, cell.trial(case)) for case in cases)
+            cell.call("save")
+        with cell.serving(policy.file, cases[0], adapter, **METHODS[method]):
+            for row, jitter in ("cycle_3_restarted", 0.0), ("cycle_4_jitter", JITTER):
+                yield from ((row, case, cell.trial(replace(case, jitter=jitter))) for case in cases)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "apg bench live",
+        description="Run the real nodes in real time, in a world that changes. The table shows all that DIR holds.",
+        epilog="families:\n" + "\n".join(f"  {name:9} {description}" for name, description in FAMILIES.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("--out", type=Path, required=True, metavar="DIR", help="folder for the results")
+    add("--families", nargs="+", choices=FAMILIES, default=list(FAMILIES), metavar="FAMILY", help="default: all")
+    add("--methods", nargs="+", choices=METHODS, default=list(METHODS), help="default: both")
+    add("--trials", type=whole_number(1, 1000), default=20, metavar="N", help="of each family (20)")
+    add("--seed", type=seed_number, default=0, metavar="S", help="the same seed gives the same scenes")
+    add("--policy", type=Path, metavar="POLICY.yaml", help="default: the sample policy")
+    add("--judge", type=Path, metavar="JUDGE.py", help="also score the recorded motions with this script")
+    return parser
