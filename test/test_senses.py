@@ -211,6 +211,15 @@ def test_what_the_arm_hides_from_the_camera_is_remembered():
     assert adapter.distance(*aside) > 0.3
 
 
+def test_the_arm_once_mistaken_for_an_obstacle_is_not_remembered():
+    adapter, random, pose = Adapter(), np.random.default_rng(0), HOME + 0.5
+    adapter.hear(topics.POINTS, cloud_message(scene_points((), pose, 50_000, random)))  # the joint states are late
+    assert adapter.obstacles
+    adapter.pose = pose
+    adapter.hear(topics.POINTS, cloud_message(scene_points((), pose, 50_000, random)))
+    assert adapter.obstacles == ()
+
+
 def test_a_cloud_that_cannot_be_used_is_trouble():
     adapter, good = Adapter(), np.full((10, 3), 0.5)
     short, huge, integers = (cloud_message(good) for _ in range(3))

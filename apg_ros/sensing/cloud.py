@@ -90,11 +90,11 @@ def _voxels(points: np.ndarray) -> np.ndarray:
 
 
 def _hidden(points: np.ndarray, camera: np.ndarray | None, arm: World, poses: np.ndarray) -> np.ndarray:
-    """Which points the arm keeps the camera from seeing. One that is well inside the arm was never there."""
+    """Which points the arm keeps the camera from seeing. One nearer than the guard allows was the arm's own."""
     distances = _distances_to_arm(arm, poses, points, BLIND)
     hidden = distances < BLIND
     if camera is not None and len(points):
         steps = np.linspace(0, 1, 50)[:, None, None]
         rays = (points + steps * (camera - points)).reshape(-1, 3)
         hidden |= (_distances_to_arm(arm, poses[-1:], rays, OWN) < OWN).reshape(len(steps), -1).any(axis=0)
-    return hidden & (distances > -OWN)
+    return hidden & (distances > OWN / 2)
