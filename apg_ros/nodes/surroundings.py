@@ -24,6 +24,7 @@ from apg_ros.worker import Worker
 
 SILENT = 0.12  # s without a word from a source that must be alive
 BEHIND, UNREAD = 0.5, 0.2  # s that the reader may take over anything, and that a marker may go unread
+BULKY = 20_000  # bytes, about 100 markers: a larger message takes too long to read to be held to UNREAD
 IDLE = 0.1  # s between two looks when no message comes: lifetimes end, and cameras fall silent
 MOST_WAITING = 10_000  # messages
 LATE = "the obstacles are not being read in time"
@@ -41,7 +42,7 @@ class Surroundings:
         self._alive = {name.strip(): -np.inf for name in sources.split(",") if name.strip()}
         self._waiting: list[tuple[str, bytes, float]] = []
         self._poses: deque[tuple[float, np.ndarray]] = deque(maxlen=60)
-        self._unread = self._reading = np.inf  # when the oldest marker came, of those waiting and of those in hand
+        self._unread = self._reading = np.inf  # by when the markers that wait, and those in hand, must be read
         self._orders: deque[int] = deque()  # the supervisor's count when each goal still to be located came
         self._view: Future[senses.View] | None = None
         self._posted, self._closing, self._broken, self._trouble = -np.inf, False, "", senses.NO_OBSTACLES_YET
@@ -79,7 +80,7 @@ class Surroundings:
             if now - heard > SILENT
         ]
         behind = self._view is not None and now - self._posted > BEHIND
-        behind = behind or now - min(self._unread, self._reading) > UNREAD
+        behind = behind or now > min(self._unread, self._reading)
         self._supervisor.troubles["obstacles"] = next(
             filter(None, [self._broken, self._trouble, *silent, LATE * behind]), ""
         )
@@ -123,7 +124,7 @@ class Surroundings:
             )
         if not self._broken:
             if topic == topics.OBSTACLES:
-                self._unread = min(self._unread, time.monotonic())
+                self._unread = min(self._unread, time.monotonic() + (UNREAD if len(content) < BULKY else BEHIND))
             self._waiting.append((topic, content, self._clock()))
             self.check(time.monotonic())
 
