@@ -1,11 +1,13 @@
 """Small policies, made on the spot."""
 
 import uuid
+from importlib.util import find_spec
 
 import numpy as np
 import onnx
 import yaml
 from onnx import TensorProto, helper, numpy_helper
+from support import require
 
 
 def policy_file(folder, **keys):
@@ -71,6 +73,7 @@ class Dress:
 
     def stable_baselines3(self, parts=None):
         """PPO under a VecNormalize that the weights undo. ``parts`` makes the observation a dictionary."""
+        require(find_spec("stable_baselines3"), "stable-baselines3; run 'make setup'")
         import gymnasium
         import torch
         from stable_baselines3 import PPO

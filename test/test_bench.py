@@ -12,7 +12,8 @@ import numpy as np
 import pytest
 from support import POLICY, SHARED
 
-from apg_ros.arm.geometry import clearance, tool_position
+from apg_ros.arm.geometry import clearance
+from apg_ros.arm.kinematics import tool_position
 from apg_ros.arm.world import build_world
 from apg_ros.backends.mujoco_arm import MujocoArm
 from apg_ros.bench.algorithm_one import AlgorithmOne, Tuning

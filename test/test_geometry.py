@@ -6,7 +6,8 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 from support import SCENE
 
-from apg_ros.arm.geometry import clearance, crowding, pose_links, tool_position
+from apg_ros.arm.geometry import clearance, crowding
+from apg_ros.arm.kinematics import pose_links, tool_position
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.rotations import quaternion_from_rotation, rotation_from_quaternion, rotation_from_rpy

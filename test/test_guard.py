@@ -8,7 +8,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from plant import ACCELERATION, SPEED, TICK, Plant
 
-from apg_ros.arm.geometry import clearance, crowding, tool_position
+from apg_ros.arm.geometry import clearance, crowding
+from apg_ros.arm.kinematics import tool_position
 from apg_ros.arm.model import ArmModel, nominal_fit, response_of
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import gen3_lite
@@ -67,6 +68,9 @@ def random_scene(random):
 @settings(max_examples=int(os.environ.get("GUARD_EXAMPLES", 40)))
 @given(seed=st.integers(0, 2**32), kind=st.sampled_from(ARMS), noise=st.sampled_from([0, 1e-3]), learn=st.booleans())
 @example(seed=1201, kind=(2, 1.0, 0), noise=1e-3, learn=False)  # the wrist stops a tick sooner than predicted
+@example(seed=44, kind=(5, 0.8, 0.06), noise=1e-3, learn=True)  # noise makes a slow joint's lag look longer
+@example(seed=285, kind=(8, 1.3, 0), noise=1e-3, learn=True)  # the wrist lunges before the delay is known
+@example(seed=423, kind=(8, 1.3, 0), noise=0, learn=True)  # a young fit has the joints travel too little
 def test_hostile_commands_cause_no_contact_and_break_no_limit(seed, kind, noise, learn):
     random = np.random.default_rng(seed)
     situation, start = random_scene(random)

@@ -7,10 +7,8 @@ import time
 
 import numpy as np
 import pytest
-from kortex_server import HOME, PASSWORD, SPEEDS, KortexServer
-
-pytest.importorskip("rclpy")
 from kortex_rig import CLIENTS, Rig, use_client
+from kortex_server import HOME, PASSWORD, SPEEDS, KortexServer
 
 from apg_ros.nodes import topics
 

@@ -10,19 +10,16 @@ import time
 import numpy as np
 import pytest
 import yaml
+from geometry_msgs.msg import Point, PointStamped
+from kortex_rig import CLIENTS, stalled, use_client
 from kortex_server import PASSWORD, KortexServer
+from std_msgs.msg import Float64MultiArray
 from support import POLICY, ROOT, SCENE
 
 from apg_ros.errors import InputError
 from apg_ros.files.scene import load_scene
-from apg_ros.system import NodeSpec, running
-
-pytest.importorskip("rclpy")
-from geometry_msgs.msg import Point, PointStamped
-from kortex_rig import CLIENTS, stalled, use_client
-from std_msgs.msg import Float64MultiArray
-
 from apg_ros.nodes.topics import LATCHED, LEARNING_CURVE
+from apg_ros.system import NodeSpec, running
 
 LAUNCH = runpy.run_path(str(ROOT / "launch/gen3_lite_real.launch.py"))
 DEFAULTS = {argument.name: argument.default for argument in LAUNCH["ARGUMENTS"]}

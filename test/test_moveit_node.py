@@ -9,21 +9,18 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
-from planning_scenes import pose, primitive, scene, thing
-from support import POLICY, ROOT, SCENE
-
-from apg_ros.arm.obstacle import Obstacle
-from apg_ros.system import NodeSpec, running
-
-pytest.importorskip("rclpy")
 from geometry_msgs.msg import Point, PointStamped
+from planning_scenes import pose, primitive, scene, thing
 from std_msgs.msg import Float64MultiArray, String
 from std_srvs.srv import Trigger
+from support import POLICY, ROOT, SCENE
 from visualization_msgs.msg import MarkerArray
 
+from apg_ros.arm.obstacle import Obstacle
 from apg_ros.nodes import topics
 from apg_ros.nodes.marker_scene import MarkerScene
 from apg_ros.nodes.markers import obstacle_markers
+from apg_ros.system import NodeSpec, running
 
 POLE = thing("pole", primitive(3, 0.5, 0.02), at=pose((-0.5, 0.4, 0.55)), frame="world")
 CUP = thing("cup", primitive(2, 0.03), at=pose((0, 0, 0.01)), frame="tool_frame")

@@ -10,7 +10,7 @@ from plant import Plant
 from policies import Dress, linear_policy, policy_file, python_policy, save_model
 from support import POLICY
 
-from apg_ros.arm.geometry import pose_links
+from apg_ros.arm.kinematics import pose_links
 from apg_ros.arm.model import nominal_fit, response_of
 from apg_ros.arm.response import SENT, at_rest
 from apg_ros.arm.robot import gen3_lite

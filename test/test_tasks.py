@@ -8,7 +8,7 @@ import pytest
 import yaml
 from support import POLICY, ROOT, SCENE
 
-from apg_ros.arm.geometry import tool_position
+from apg_ros.arm.kinematics import tool_position
 from apg_ros.arm.world import build_world
 from apg_ros.backends.mujoco_arm import MujocoArm
 from apg_ros.cli import main

@@ -12,7 +12,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.optimize import least_squares
 
-from apg_ros.arm.geometry import clearance, link_frames, tool_position
+from apg_ros.arm.geometry import clearance
+from apg_ros.arm.kinematics import link_frames, tool_position
 from apg_ros.arm.model import response_of
 from apg_ros.arm.robot import TICK, gen3_lite
 from apg_ros.arm.world import build_world

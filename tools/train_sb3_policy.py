@@ -10,7 +10,7 @@ from gymnasium.spaces import Box
 from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
-from apg_ros.arm.geometry import SPEED
+from apg_ros.arm.kinematics import SPEED
 from apg_ros.arm.model import nominal_fit, response_of
 from apg_ros.arm.response import VELOCITY, Q, advance, at_rest
 from apg_ros.arm.robot import RATE

@@ -1,18 +1,15 @@
-"""Kinematics, and the gaps between the arm and all that it must keep away from.
+"""The gaps between the arm and all that it must keep away from.
 
 One kernel, ``survey``, measures every gap and its slope. The guard, the route search and the learner all use it.
 """
 
-from math import cos, sin, sqrt
-from typing import NamedTuple
+from math import sqrt
 
 import numpy as np
 
+from apg_ros.arm.kinematics import JOINTS, LINKS, POSITION, World, place, pose_links, sweep
 from apg_ros.jit import inner_kernel, kernel
 
-JOINTS = 6
-LINKS = 7
-POSITION, SPEED, ACCELERATION = range(3)  # rows of World.limits
 # Columns of World.obstacles.
 CENTRE, ROTATION, HALF_SIZE, ROUNDING, IS_CYLINDER, FIRST_LINK, BOUND, TRAVELLING = 0, 3, 12, 15, 16, 17, 18, 19
 PAIR, GAP, SLOPE = range(3)  # columns of a survey's findings; the slope takes six
@@ -20,63 +17,11 @@ PAIR, GAP, SLOPE = range(3)  # columns of a survey's findings; the slope takes s
 METRES_PER_RADIAN = 0.4
 
 
-class World(NamedTuple):
-    """The arm and its surroundings as the kernels read them; see ``world.build_world``."""
-
-    origins: np.ndarray  # (6, 3, 4) each joint's frame in its parent link
-    tool: np.ndarray  # (3,) m, in the last link
-    tree: np.ndarray  # (nodes, 4) each link's spheres under their bounding spheres, depth first, in the link's frame
-    skip: np.ndarray  # (nodes,) the node after this one's subtree; the very next one, for a leaf
-    roots: np.ndarray  # (7,) each link's first node
-    link_pairs: np.ndarray  # (pairs, 2) links that can touch, the one nearer the base first
-    lever: np.ndarray  # (6,) m: turning a joint by 1 rad changes no gap by more than this
-    limits: np.ndarray  # (3, 6) rad, rad/s, rad/s²
-    obstacles: np.ndarray  # (obstacles, 22), the table first, as they are at time 0
-    obstacle_speed: float  # m/s, of the fastest
-    tool_speed: float  # m/s allowed
-
-
 @kernel
 def workspace(world: World) -> tuple[np.ndarray, np.ndarray]:
     """Room for ``survey``: the links' frames, and a row of findings for every pair."""
     pairs = LINKS * len(world.obstacles) + len(world.link_pairs) + JOINTS
     return np.zeros((LINKS, 3, 4)), np.empty((pairs, SLOPE + JOINTS))
-
-
-@inner_kernel
-def pose_links(origins: np.ndarray, q: np.ndarray, frames: np.ndarray) -> None:
-    """Write each link's frame in ``base_link``, as [rotation | position], into ``frames``."""
-    frames[0, 0, 0] = frames[0, 1, 1] = frames[0, 2, 2] = 1.0
-    for joint in range(JOINTS):
-        cosine, sine = cos(q[joint]), sin(q[joint])
-        for row in range(3):
-            a, b, c = frames[joint, row, 0], frames[joint, row, 1], frames[joint, row, 2]
-            for column in range(4):
-                frames[joint + 1, row, column] = (
-                    a * origins[joint, 0, column] + b * origins[joint, 1, column] + c * origins[joint, 2, column]
-                )
-            x, y = frames[joint + 1, row, 0], frames[joint + 1, row, 1]
-            frames[joint + 1, row, 0], frames[joint + 1, row, 1] = cosine * x + sine * y, cosine * y - sine * x
-            frames[joint + 1, row, 3] += frames[joint, row, 3]
-
-
-@inner_kernel
-def _place(frames: np.ndarray, link: int, x: float, y: float, z: float) -> tuple[float, float, float]:
-    """A point of a link, in ``base_link``."""
-    return (
-        frames[link, 0, 0] * x + frames[link, 0, 1] * y + frames[link, 0, 2] * z + frames[link, 0, 3],
-        frames[link, 1, 0] * x + frames[link, 1, 1] * y + frames[link, 1, 2] * z + frames[link, 1, 3],
-        frames[link, 2, 0] * x + frames[link, 2, 1] * y + frames[link, 2, 2] * z + frames[link, 2, 3],
-    )
-
-
-@inner_kernel
-def _sweep(frames: np.ndarray, joint: int, x: float, y: float, z: float) -> tuple[float, float, float]:
-    """How a point beyond ``joint`` moves as that joint turns, m/rad."""
-    link = joint + 1
-    x, y, z = x - frames[link, 0, 3], y - frames[link, 1, 3], z - frames[link, 2, 3]
-    axis_x, axis_y, axis_z = frames[link, 0, 2], frames[link, 1, 2], frames[link, 2, 2]
-    return axis_y * z - axis_z * y, axis_z * x - axis_x * z, axis_x * y - axis_y * x
 
 
 @inner_kernel
@@ -134,7 +79,7 @@ def _measure(
     node, gap, nearest = world.roots[link], within, -1
     end = world.skip[node]
     while node < end:
-        x, y, z = _place(frames, link, tree[node, 0], tree[node, 1], tree[node, 2])
+        x, y, z = place(frames, link, tree[node, 0], tree[node, 1], tree[node, 2])
         reach = gap + tree[node, 3]
         distance = distance_to(world, frames, target, x - away_x, y - away_y, z - away_z, reach)
         if distance < reach and world.skip[node] == node + 1:
@@ -142,7 +87,7 @@ def _measure(
         node = node + 1 if distance < reach else world.skip[node]
     if nearest < 0:
         return count
-    x, y, z = _place(frames, link, tree[nearest, 0], tree[nearest, 1], tree[nearest, 2])
+    x, y, z = place(frames, link, tree[nearest, 0], tree[nearest, 1], tree[nearest, 2])
     distance, nudge = gap + tree[nearest, 3], 1e-7
     a, b, c = x - away_x, y - away_y, z - away_z
     normal_x = (distance_to(world, frames, target, a + nudge, b, c, distance + 1e-6) - distance) / nudge
@@ -150,7 +95,7 @@ def _measure(
     normal_z = (distance_to(world, frames, target, a, b, c + nudge, distance + 1e-6) - distance) / nudge
     found[count, PAIR], found[count, GAP] = pair, gap
     for joint in range(JOINTS):
-        along_x, along_y, along_z = _sweep(frames, joint, x, y, z)
+        along_x, along_y, along_z = sweep(frames, joint, x, y, z)
         slope = normal_x * along_x + normal_y * along_y + normal_z * along_z
         found[count, SLOPE + joint] = slope if first_joint <= joint < link else 0.0
     return count + 1
@@ -167,7 +112,7 @@ def survey(world: World, q: np.ndarray, time: float, within: float, frames: np.n
     obstacles, count = world.obstacles, 0
     for link in range(LINKS):
         root = world.tree[world.roots[link]]
-        x, y, z = _place(frames, link, root[0], root[1], root[2])
+        x, y, z = place(frames, link, root[0], root[1], root[2])
         for target in range(len(obstacles)):
             a = x - obstacles[target, CENTRE] - time * obstacles[target, TRAVELLING]
             b = y - obstacles[target, CENTRE + 1] - time * obstacles[target, TRAVELLING + 1]
@@ -232,43 +177,3 @@ def crowding(
                 for other in range(JOINTS):
                     hessian[index, joint, other] += curvature * found[row, SLOPE + joint] * found[row, SLOPE + other]
     return cost, gradient, hessian
-
-
-@inner_kernel
-def tool_speed(world: World, frames: np.ndarray, velocities: np.ndarray, slope: np.ndarray) -> float:
-    """The speed of ``tool_frame``, m/s, with the links posed in ``frames``. Writes its slope along each velocity."""
-    x, y, z = _place(frames, JOINTS, world.tool[0], world.tool[1], world.tool[2])
-    a, b, c = 0.0, 0.0, 0.0
-    for joint in range(JOINTS):
-        along_x, along_y, along_z = _sweep(frames, joint, x, y, z)
-        a, b, c = a + along_x * velocities[joint], b + along_y * velocities[joint], c + along_z * velocities[joint]
-    speed = sqrt(a * a + b * b + c * c) + 1e-12
-    for joint in range(JOINTS):
-        along_x, along_y, along_z = _sweep(frames, joint, x, y, z)
-        slope[joint] = (a * along_x + b * along_y + c * along_z) / speed
-    return speed
-
-
-@kernel
-def link_frames(world: World, poses: np.ndarray) -> np.ndarray:
-    """For each pose, every link's frame in ``base_link`` as [rotation | position]. Joints turn about their z."""
-    frames = np.zeros((len(poses), LINKS, 3, 4))
-    for index in range(len(poses)):
-        pose_links(world.origins, poses[index], frames[index])
-    return frames
-
-
-@kernel
-def tool_position(world: World, poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each pose, ``tool_frame`` in ``base_link``, m, and its Jacobian (3, 6), m/rad."""
-    frames = np.zeros((LINKS, 3, 4))
-    positions, jacobians = np.empty((len(poses), 3)), np.empty((len(poses), 3, JOINTS))
-    for index in range(len(poses)):
-        pose_links(world.origins, poses[index], frames)
-        x, y, z = _place(frames, JOINTS, world.tool[0], world.tool[1], world.tool[2])
-        positions[index, 0], positions[index, 1], positions[index, 2] = x, y, z
-        for joint in range(JOINTS):
-            along = _sweep(frames, joint, x, y, z)
-            for axis in range(3):
-                jacobians[index, axis, joint] = along[axis]
-    return positions, jacobians

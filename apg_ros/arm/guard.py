@@ -7,29 +7,19 @@ arm brakes, along a path that was checked a tick ago.
 
 import numpy as np
 
-from apg_ros.arm.geometry import (
-    ACCELERATION,
-    GAP,
-    JOINTS,
-    PAIR,
-    SLOPE,
-    SPEED,
-    World,
-    pose_links,
-    survey,
-    tool_speed,
-    workspace,
-)
+from apg_ros.arm.geometry import GAP, PAIR, SLOPE, survey, workspace
+from apg_ros.arm.kinematics import ACCELERATION, JOINTS, SPEED, World, pose_links, tool_speed
 from apg_ros.arm.response import (
     DECAY,
     DELAY,
-    DRIFT,
     FIRST,
     HISTORY,
+    LEAD,
     LONGEST_DELAY,
     PROMISED,
     SECOND,
     SENT,
+    TRAVEL,
     VELOCITY,
     Q,
     command_window,
@@ -42,6 +32,7 @@ PASSED, BENT, BRAKED = range(3)  # verdicts
 LONGEST_STOP = 400  # ticks
 LOOKOUT = 0.06  # m beyond the margin that each check sees; more means fewer but dearer checks
 PARKED = 20  # ticks for which the stopped arm must stay clear of moving obstacles
+NOISE = 0.001  # m
 ATTEMPTS = 4
 # The arms that are assumed until the model is trusted: eager, and either late or very late with a lag of 0.1 s.
 WORSE_GAIN, WORSE_ARMS = 1.3, ((7, 1.0), (LONGEST_DELAY, 0.22))  # ticks of delay, and share of a step made in a tick
@@ -51,9 +42,9 @@ def suspects(response: np.ndarray, trusted: bool) -> np.ndarray:
     """The arms that a command must be safe on: the model's and, until that is trusted, worse ones."""
     if trusted:
         return response[None]
-    arms = np.array([response] * (1 + len(WORSE_ARMS)))
+    arms = np.array([response, *[0 * response] * len(WORSE_ARMS)])  # they take nothing from a model that is in doubt
     for arm, (delay, pace) in zip(arms[1:], WORSE_ARMS, strict=True):
-        arm[:, [DELAY, DECAY, FIRST, SECOND]], arm[:, DRIFT:] = (delay, -pace, WORSE_GAIN * pace, 0), 0
+        arm[:, [DELAY, DECAY, FIRST, TRAVEL, LEAD]] = delay, -pace, WORSE_GAIN * pace, TICK, TICK
     return arms
 
 
@@ -88,14 +79,25 @@ def _stopping_path(
 
 
 @inner_kernel
+def _note_present(world: World, pose: np.ndarray, time: float, margin: float, scratch: tuple[np.ndarray, ...]) -> None:
+    """Note each gap as it is now, up to the margin, less what noise in the measured velocity could take off it."""
+    frames, found, _, present = scratch
+    for pair in range(len(present)):
+        present[pair] = margin - NOISE
+    for row in range(survey(world, pose, time, margin, frames, found)):
+        present[int(found[row, PAIR])] = found[row, GAP] - NOISE
+
+
+@inner_kernel
 def _worst_breach(
     world: World, path: np.ndarray, began: float, margin: float, scratch: tuple[np.ndarray, ...], slope: np.ndarray
 ) -> tuple[float, int]:
     """How far any gap along ``path`` falls below its floor, m, and after how many ticks. Writes that gap's ``slope``.
 
-    A gap's floor is the margin or, if it is already narrower at the path's first pose, what it is there.
+    A gap's floor is the margin or, if it is already narrower at the path's first pose, what it is there. The commands
+    in flight are no excuse, though: a floor is never below what ``_note_present`` found.
     """
-    frames, found, floors = scratch
+    frames, found, floors, present = scratch
     for pair in range(len(floors)):
         floors[pair] = margin
     worst, when, room = 0.0, 0, -1.0
@@ -110,7 +112,7 @@ def _worst_breach(
         for row in range(survey(world, pose, began + tick * TICK, margin + LOOKOUT, frames, found)):
             pair = int(found[row, PAIR])
             if tick == 0:
-                floors[pair] = min(margin, found[row, GAP] - 1e-9)
+                floors[pair] = max(min(margin, found[row, GAP] - 1e-9), present[pair])
             spare = found[row, GAP] - floors[pair]
             room = min(room, max(spare, 0.0))
             if -spare > worst:
@@ -183,7 +185,7 @@ def guard(
     """
     model, limits = arms[0], world.limits
     frames, found = workspace(world)
-    scratch, path = (frames, found, np.empty(len(found))), np.empty((LONGEST_STOP + 1, JOINTS))
+    scratch, path = (frames, found, np.empty(len(found)), np.empty(len(found))), np.empty((LONGEST_STOP + 1, JOINTS))
     low, high, slope, brake = np.empty(JOINTS), np.empty(JOINTS), np.empty(JOINTS), np.empty(JOINTS)
     commands, verdicts = np.empty((len(states), JOINTS)), np.full(len(states), BRAKED)
     slowness = np.empty(JOINTS)
@@ -192,7 +194,7 @@ def guard(
     top_speed = world.tool_speed * slowness.min()
     for index in range(len(states)):
         state, command, sound = states[index], commands[index], True
-        pose_links(world.origins, state[Q], frames)
+        _note_present(world, state[Q], time, margin, scratch)  # which also poses the links
         share = min(top_speed / tool_speed(world, frames, wishes[index], slope), 1.0)
         for joint in range(JOINTS):
             least, most = command_window(model, joint, limits[ACCELERATION, joint] * TICK, state[PROMISED, joint])
@@ -202,8 +204,8 @@ def guard(
             least, most = min(least, ceiling), max(most, -ceiling)
             low[joint], high[joint] = min(max(-fastest, least), most), max(min(fastest, most), least)
             command[joint] = min(max(share * wishes[index, joint], low[joint]), high[joint])
-            # By a trusted model this ramp brakes just as zeros do, and keeps to the acceleration limits.
-            brake[joint] = min(max(0.0, least), most) if len(arms) == 1 else 0.0
+            # On a trusted joint with no lag this ramp brakes just as zeros do, and keeps to the acceleration limit.
+            brake[joint] = min(max(0.0, least), most) if len(arms) == 1 and model[joint, DECAY] < -0.8 else 0.0
             sound = sound and np.isfinite(wishes[index, joint] + state[Q, joint] + state[VELOCITY, joint])
         for attempt in range(ATTEMPTS if sound else 0):
             pose_links(world.origins, state[Q], frames)

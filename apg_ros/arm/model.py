@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from apg_ros.arm.geometry import JOINTS
+from apg_ros.arm.kinematics import JOINTS
 from apg_ros.arm.response import DECAY, DELAY, DRIFT, FIRST, FREE_SPEED, KNOTS, LEAD, LONGEST_DELAY, SECOND, TRAVEL
 from apg_ros.arm.robot import TICK, gen3_lite
 from apg_ros.errors import InputError
@@ -54,7 +54,7 @@ def response_of(fit: Fit) -> np.ndarray:
     response = _tabulate(fit)
     pace, push = -response[:, DECAY], response[:, FIRST] + response[:, SECOND]
     sensible = (pace > 0.05) & (pace < 1.5) & (push > 0.3 * pace) & (push < 2 * pace)
-    sensible &= np.abs(response[:, TRAVEL] / TICK - 1) < 0.5
+    response[:, TRAVEL] = response[:, TRAVEL].clip(0.95 * TICK, 1.05 * TICK)  # a young fit can be far out
     sensible &= (np.abs(response[:, DRIFT:]) <= 0.7 * pace[:, None] * np.abs(KNOTS) + 1e-9).all(axis=1)
     if not sensible.all():
         response[~sensible, DECAY:] = _tabulate(nominal_fit())[~sensible, DECAY:]

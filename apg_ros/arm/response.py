@@ -6,7 +6,7 @@ the commands sent so far lead to, and those commands, newest first. Kernels take
 
 import numpy as np
 
-from apg_ros.arm.geometry import ACCELERATION, JOINTS
+from apg_ros.arm.kinematics import ACCELERATION, JOINTS
 from apg_ros.arm.robot import TICK
 from apg_ros.jit import inner_kernel, kernel
 

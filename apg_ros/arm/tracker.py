@@ -4,8 +4,8 @@ from collections import deque
 
 import numpy as np
 
-from apg_ros.arm.geometry import JOINTS
 from apg_ros.arm.guard import WORSE_GAIN, suspects
+from apg_ros.arm.kinematics import JOINTS
 from apg_ros.arm.response import FIRST, FREE_SPEED, SECOND, SENT, VELOCITY, Q, advance, at_rest, replay
 from apg_ros.arm.robot import TICK, gen3_lite
 

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from apg_ros.arm.geometry import JOINTS, LINKS, World, pose_links, tool_position
+from apg_ros.arm.kinematics import JOINTS, LINKS, World, pose_links, tool_position
 from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.world import build_world
 from apg_ros.jit import kernel

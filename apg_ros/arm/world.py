@@ -7,7 +7,8 @@ from math import hypot
 
 import numpy as np
 
-from apg_ros.arm.geometry import CENTRE, LINKS, METRES_PER_RADIAN, TRAVELLING, World
+from apg_ros.arm.geometry import CENTRE, METRES_PER_RADIAN, TRAVELLING
+from apg_ros.arm.kinematics import LINKS, World
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import LINKS_ON_TABLE, SELF_COLLISION_PAIRS, gen3_lite
 from apg_ros.settings import Settings

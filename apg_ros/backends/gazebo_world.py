@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from xml.sax.saxutils import escape
 
-from apg_ros.arm.geometry import LINKS
+from apg_ros.arm.kinematics import LINKS
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import BASE_FRAME, LINKS_ON_TABLE, SELF_COLLISION_PAIRS, gen3_lite
 from apg_ros.arm.rotations import quaternion_from_rotation

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from apg_ros.arm.geometry import JOINTS
+from apg_ros.arm.kinematics import JOINTS
 from apg_ros.arm.model import nominal_fit, response_of
 from apg_ros.bench.driving import Assignment
 from apg_ros.learning.network import Network

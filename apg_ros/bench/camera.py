@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from sensor_msgs.msg import PointCloud2, PointField
 
-from apg_ros.arm.geometry import LINKS, pose_links
+from apg_ros.arm.kinematics import LINKS, pose_links
 from apg_ros.arm.obstacle import ROUND_AXES, Obstacle
 from apg_ros.arm.robot import BASE_FRAME, gen3_lite
 

@@ -8,7 +8,7 @@ import mink
 import mujoco
 import numpy as np
 
-from apg_ros.arm.geometry import JOINTS
+from apg_ros.arm.kinematics import JOINTS
 from apg_ros.arm.model import nominal_fit, response_of
 from apg_ros.arm.response import advance, anticipate, at_rest
 from apg_ros.arm.robot import LINKS_ON_TABLE, RATE, SELF_COLLISION_PAIRS, TICK, gen3_lite

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from apg_ros.arm.geometry import tool_position
+from apg_ros.arm.kinematics import tool_position
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.world import build_world
 from apg_ros.backends.simulators import open_simulator

@@ -6,7 +6,8 @@ ones that suit them.
 
 import numpy as np
 
-from apg_ros.arm.geometry import JOINTS, POSITION, World, clearance, tool_position
+from apg_ros.arm.geometry import clearance
+from apg_ros.arm.kinematics import JOINTS, POSITION, World, tool_position
 
 STEP, RESOLUTION = 0.5, 0.01  # rad: the longest edge, and the most that a joint moves between two checked poses
 GUESSES, EXTENSIONS = 400, 3000

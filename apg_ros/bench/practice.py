@@ -6,7 +6,8 @@ from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
-from apg_ros.arm.geometry import JOINTS, clearance
+from apg_ros.arm.geometry import clearance
+from apg_ros.arm.kinematics import JOINTS
 from apg_ros.arm.model import ArmModel, response_of
 from apg_ros.arm.robot import RATE
 from apg_ros.bench.driving import Assignment, TimedController

@@ -8,7 +8,8 @@ import torch
 from stable_baselines3 import SAC
 from stable_baselines3.common.logger import Logger
 
-from apg_ros.arm.geometry import JOINTS, crowding, tool_position
+from apg_ros.arm.geometry import crowding
+from apg_ros.arm.kinematics import JOINTS, tool_position
 from apg_ros.bench.driving import Assignment
 from apg_ros.bench.practice import Residual
 from apg_ros.reach.rehearsal import TYPICAL

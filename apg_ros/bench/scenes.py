@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import yaml
 
-from apg_ros.arm.geometry import JOINTS, POSITION, World, clearance, tool_position
+from apg_ros.arm.geometry import clearance
+from apg_ros.arm.kinematics import JOINTS, POSITION, World, tool_position
 from apg_ros.arm.model import nominal_fit, response_of
 from apg_ros.arm.response import at_rest
 from apg_ros.arm.world import build_world

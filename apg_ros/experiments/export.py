@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from apg_ros.arm.geometry import JOINTS
+from apg_ros.arm.kinematics import JOINTS
 from apg_ros.arm.robot import RATE, gen3_lite
 from apg_ros.experiments.free_reach import BEARING, GOAL, SIZE, SOFTENING
 from apg_ros.files.atomic import write_atomically

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from apg_ros.arm.geometry import ACCELERATION, JOINTS, clearance, crowding, tool_position
+from apg_ros.arm.geometry import clearance, crowding
+from apg_ros.arm.kinematics import ACCELERATION, JOINTS, tool_position
 from apg_ros.arm.response import steady_gain
 from apg_ros.arm.world import build_world
 from apg_ros.reach.stride import DURATION, MOTION, POSE, stride

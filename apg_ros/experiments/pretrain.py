@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from apg_ros.arm.geometry import JOINTS
+from apg_ros.arm.kinematics import JOINTS
 from apg_ros.arm.model import ArmModel, response_of
 from apg_ros.arm.robot import TICK, gen3_lite
 from apg_ros.backends.interface import SimulatedArm

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable
 from functools import reduce
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +68,8 @@ def torchscript(keys: dict[str, Entry], width: int) -> Loaded:
 
 
 def stable_baselines3(keys: dict[str, Entry], width: int) -> Loaded:
+    if not find_spec("stable_baselines3"):
+        keys["format"].refuse("needs the package stable-baselines3; install it with pip")
     import torch
     from gymnasium import spaces
     from stable_baselines3.common.save_util import load_from_zip_file

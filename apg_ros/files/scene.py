@@ -6,7 +6,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from apg_ros.arm.geometry import POSITION, clearance
+from apg_ros.arm.geometry import clearance
+from apg_ros.arm.kinematics import POSITION
 from apg_ros.arm.obstacle import MOST_OBSTACLES, Obstacle, Shape
 from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.rotations import rotation_from_rpy

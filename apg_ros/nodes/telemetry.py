@@ -6,7 +6,8 @@ import numpy as np
 from std_msgs.msg import Float64MultiArray, String
 from visualization_msgs.msg import MarkerArray
 
-from apg_ros.arm.geometry import clearance, tool_position
+from apg_ros.arm.geometry import clearance
+from apg_ros.arm.kinematics import tool_position
 from apg_ros.arm.response import Q
 from apg_ros.nodes import topics
 from apg_ros.nodes.base import ERROR, OK, WARN, TunableNode

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from apg_ros.arm.geometry import JOINTS, POSITION, SPEED
+from apg_ros.arm.kinematics import JOINTS, POSITION, SPEED
 from apg_ros.arm.model import nominal_fit, response_of
 from apg_ros.arm.response import VELOCITY, Q, advance, at_rest
 from apg_ros.arm.robot import RATE

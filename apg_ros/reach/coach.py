@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from apg_ros.arm.geometry import JOINTS, POSITION, TRAVELLING, clearance, distance_to_obstacle
+from apg_ros.arm.geometry import TRAVELLING, clearance, distance_to_obstacle
+from apg_ros.arm.kinematics import JOINTS, POSITION
 from apg_ros.arm.response import at_rest
 from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.world import obstacle_names

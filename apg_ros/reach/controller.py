@@ -4,8 +4,8 @@ from collections import deque
 
 import numpy as np
 
-from apg_ros.arm.geometry import JOINTS
 from apg_ros.arm.guard import PASSED
+from apg_ros.arm.kinematics import JOINTS
 from apg_ros.arm.response import VELOCITY, Q, anticipate
 from apg_ros.arm.robot import RATE, gen3_lite
 from apg_ros.arm.tracker import Tracker
@@ -21,7 +21,7 @@ SETTLING, LINGERING = 6, 20  # at the goal: the least before it counts, and the 
 STALLING = 15  # with no joint moving by more than STALL
 STALL = 0.01  # rad
 DITHER = 0.008  # rad/s, added in practice so that the model sees more than one smooth motion
-WARY_SPEED, WARY_MARGIN = 0.4, 0.008  # rad/s at most, and m more, while the model is wrong about the arm
+WARY_SPEED, WARY_MARGIN = 0.4, 0.008  # rad/s at most while the model is wrong, and m more until it is trusted
 DEAF = 10  # with a joint steadily commanded that does not follow
 
 
@@ -76,9 +76,9 @@ class Controller:
 
     def guarded(self, situation: Situation, wish: np.ndarray) -> np.ndarray:
         """The safe command nearest to ``wish``, in the state last measured."""
-        tracker, wider = self.tracker, 0.0
+        tracker, wider = self.tracker, 0.0 if self.tracker.trusted else WARY_MARGIN
         if tracker.refuted:
-            wish, wider = wish * (WARY_SPEED / np.abs(wish).max(initial=WARY_SPEED)), WARY_MARGIN
+            wish = wish * (WARY_SPEED / np.abs(wish).max(initial=WARY_SPEED))
         commands, verdicts = situation.guard(tracker.suspects, tracker.state, wish[None], wider=wider)
         self.verdict = int(verdicts[0])
         return commands[0]

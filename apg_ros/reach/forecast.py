@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from apg_ros.arm.geometry import SPEED, clearance
+from apg_ros.arm.geometry import clearance
 from apg_ros.arm.guard import suspects
+from apg_ros.arm.kinematics import SPEED
 from apg_ros.arm.response import VELOCITY, Q, advance, anticipate
 from apg_ros.arm.robot import RATE, TICK
 from apg_ros.learning.network import Network

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from apg_ros.arm.geometry import ACCELERATION, JOINTS, POSITION, SPEED, World, clearance
+from apg_ros.arm.geometry import clearance
+from apg_ros.arm.kinematics import ACCELERATION, JOINTS, POSITION, SPEED, World
 from apg_ros.reach.pilot import Pilot
 from apg_ros.reach.situation import Situation
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from apg_ros.arm.geometry import JOINTS
+from apg_ros.arm.kinematics import JOINTS
 from apg_ros.arm.response import steady_gain
 from apg_ros.learning.apg import Learner
 from apg_ros.learning.network import Network, fit

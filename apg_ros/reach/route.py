@@ -10,7 +10,8 @@ from math import comb
 
 import numpy as np
 
-from apg_ros.arm.geometry import ACCELERATION, JOINTS, SPEED, clearance, crowding, link_frames, tool_position
+from apg_ros.arm.geometry import clearance, crowding
+from apg_ros.arm.kinematics import ACCELERATION, JOINTS, SPEED, link_frames, tool_position
 from apg_ros.reach.situation import Situation
 
 DEGREE = 7

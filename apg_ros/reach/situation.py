@@ -5,8 +5,8 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from apg_ros.arm.geometry import ACCELERATION, SPEED, World, tool_position
 from apg_ros.arm.guard import guard
+from apg_ros.arm.kinematics import ACCELERATION, SPEED, World, tool_position
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.world import ArmLimits, build_world, world_after

@@ -7,7 +7,7 @@ faithful, smooth stand-in for the same ticks of the control loop.
 
 import numpy as np
 
-from apg_ros.arm.geometry import ACCELERATION, JOINTS, SPEED
+from apg_ros.arm.kinematics import ACCELERATION, JOINTS, SPEED
 from apg_ros.arm.response import DECAY, FIRST, LEAD, SECOND, TRAVEL, free_change
 from apg_ros.arm.robot import TICK
 from apg_ros.jit import inner_kernel, kernel

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from apg_ros.arm.geometry import ACCELERATION, JOINTS, crowding, tool_position
+from apg_ros.arm.geometry import crowding
+from apg_ros.arm.kinematics import ACCELERATION, JOINTS, tool_position
 from apg_ros.reach.situation import Situation
 from apg_ros.reach.stride import DURATION, LAST_COMMAND, MOTION, POSE, SIZE, stride
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from apg_ros.arm.geometry import clearance, crowding, distance_to_obstacle, link_frames, tool_position
+from apg_ros.arm.geometry import clearance, crowding, distance_to_obstacle
 from apg_ros.arm.guard import guard, suspects
+from apg_ros.arm.kinematics import link_frames, tool_position
 from apg_ros.arm.model import nominal_fit, response_of
 from apg_ros.arm.response import advance, anticipate, at_rest, replay
 from apg_ros.arm.world import build_world

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from apg_ros.arm.geometry import link_frames, tool_position
+from apg_ros.arm.kinematics import link_frames, tool_position
 from apg_ros.arm.rotations import rotation_from_rpy
 from apg_ros.files.atomic import write_atomically
 from apg_ros.files.motion import Motion

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from apg_ros.arm.geometry import clearance, tool_position
+from apg_ros.arm.geometry import clearance
+from apg_ros.arm.kinematics import tool_position
 from apg_ros.arm.obstacle import ROUND_AXES, Obstacle
 from apg_ros.arm.robot import TICK
 from apg_ros.files.motion import Motion

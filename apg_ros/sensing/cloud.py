@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from apg_ros.arm.geometry import LINKS, World, distance_to, distance_to_obstacle, pose_links
+from apg_ros.arm.geometry import distance_to, distance_to_obstacle
+from apg_ros.arm.kinematics import LINKS, World, pose_links
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.world import build_world
 from apg_ros.jit import kernel

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from apg_ros.arm.geometry import World, link_frames, tool_position
+from apg_ros.arm.kinematics import World, link_frames, tool_position
 from apg_ros.arm.robot import gen3_lite
 from apg_ros.errors import InputError
 from apg_ros.settings import TaskSettings

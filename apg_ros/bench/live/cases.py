@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from apg_ros.arm.geometry import clearance, tool_position
+from apg_ros.arm.geometry import clearance
+from apg_ros.arm.kinematics import tool_position
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import TICK
 from apg_ros.arm.world import build_world
