@@ -203,12 +203,20 @@ def test_boards_are_covered_by_few_boxes():
 def test_what_the_arm_hides_from_the_camera_is_remembered():
     adapter, random = Adapter(Camera()), np.random.default_rng(0)
     behind, aside = np.array([-0.3, 0.0, 0.2]), np.array([0.3, 0.6, 0.2])
-    for centres in [behind, aside], []:
+    for centres in *[[behind, aside]] * 6, []:
         balls = [Obstacle("ball", "sphere", centre, np.full(3, 0.04)) for centre in centres]
         points = scene_points(balls, HOME, 50_000, random) - [1, 0, 0]
         adapter.hear(topics.POINTS, cloud_message(points @ np.array([[0, -1, 0], [1, 0, 0], [0, 0, 1]]), "camera"))
     assert adapter.distance(*behind) < 0.02
     assert adapter.distance(*aside) > 0.3
+
+
+def test_what_is_glimpsed_beside_the_arm_for_one_frame_is_not_remembered():
+    adapter, random = Adapter(), np.random.default_rng(0)
+    adapter.hear(topics.POINTS, cloud_message(scene_points((), HOME + np.eye(6)[0] * 0.06, 50_000, random)))
+    assert adapter.obstacles
+    adapter.hear(topics.POINTS, cloud_message(scene_points((), HOME, 50_000, random)))
+    assert adapter.obstacles == ()
 
 
 def test_the_arm_once_mistaken_for_an_obstacle_is_not_remembered():

@@ -34,7 +34,7 @@ class Errand:
         self._asked, self._learning, self._until_still = -np.inf, False, False
         self._aside = False  # the arm is making way, rather than heading for the goal
         self._overdue, self._allowance = False, LESSON
-        self._wary = False  # the arm has stuck behind the wider margin that a refuted model brings
+        self._wary = False  # the arm has stuck behind the wider margin that an untrusted model brings
         self._considered: Situation | None = None  # what the advisor was last asked about
         self._compared: Situation | None = None  # the latest that was found to be no different
 
@@ -94,7 +94,7 @@ class Errand:
         self.halt()
         if aside:
             return
-        self.arrived, self._wary = self._controller.arrived, self._controller.tracker.refuted
+        self.arrived, self._wary = self._controller.arrived, not self._controller.tracker.trusted
         self._attempts += 1
         if not self.arrived and (self._attempts >= ATTEMPTS or not situation.settings.may_learn):
             self._blocked, self._considered = "the arm has stopped making progress", situation

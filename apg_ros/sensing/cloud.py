@@ -17,6 +17,7 @@ OWN = 0.012  # m around the collision spheres in which a point counts as the arm
 BLIND = OWN + 0.02  # m around them in which the camera cannot tell that something has gone
 LONELY, NEIGHBOURHOOD = 4, 0.025  # a voxel with fewer points than this within that many m is noise
 OUTWEIGHED = 6  # so is one beside a voxel with this many times its points: it is a surface's spray
+LASTING = 4  # frames in a row that a voxel must be seen to be remembered: a moving arm's own stray points are not
 SLACK = 0.003  # m that a voxel may lie outside a box and still count as in it
 SUPPORT = 0.6  # share of a box's voxels that must remain for it to stand
 
@@ -49,6 +50,7 @@ def _holders(boxes: np.ndarray, points: np.ndarray) -> np.ndarray:
 class CloudMap:
     def __init__(self, name: str) -> None:
         self._name, self._voxels = name, np.empty((0, 3))
+        self._frames = np.empty(0, int)  # in how many frames in a row each voxel was seen
         self.boxes: list[Obstacle] = []
         self._support = np.empty(0)  # voxels in each box when it was fitted
 
@@ -61,8 +63,11 @@ class CloudMap:
         """
         seen = _voxels(points[(np.abs(points).max(axis=1) < RANGE) & (points[:, 2] > table + TABLE)])
         seen = seen[_distances_to_arm(arm, poses, seen, OWN) >= OWN]
-        gone = self._voxels[np.isinf(KDTree(seen).query(self._voxels, distance_upper_bound=VOXEL)[0])]
-        self._voxels = np.vstack([seen, gone[_hidden(gone, camera, arm, poses)]])
+        earlier = KDTree(self._voxels).query(seen, distance_upper_bound=VOXEL)[1]
+        kept = np.isinf(KDTree(seen).query(self._voxels, distance_upper_bound=VOXEL)[0]) & (self._frames >= LASTING)
+        kept[kept] = _hidden(self._voxels[kept], camera, arm, poses)
+        self._frames = np.r_[np.append(self._frames, 0)[earlier] + 1, self._frames[kept]]
+        self._voxels = np.vstack([seen, self._voxels[kept]])
 
         holders = self._holders()
         standing = np.bincount(holders + 1, minlength=len(self.boxes) + 1)[1:] >= SUPPORT * self._support
