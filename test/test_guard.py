@@ -71,6 +71,7 @@ def random_scene(random):
 @example(seed=44, kind=(5, 0.8, 0.06), noise=1e-3, learn=True)  # noise makes a slow joint's lag look longer
 @example(seed=285, kind=(8, 1.3, 0), noise=1e-3, learn=True)  # the wrist lunges before the delay is known
 @example(seed=423, kind=(8, 1.3, 0), noise=0, learn=True)  # a young fit has the joints travel too little
+@example(seed=325, kind=(2, 1.0, 0), noise=0, learn=True)  # the earliest and latest stops pass either side of it
 def test_hostile_commands_cause_no_contact_and_break_no_limit(seed, kind, noise, learn):
     random = np.random.default_rng(seed)
     situation, start = random_scene(random)

@@ -33,6 +33,7 @@ LONGEST_STOP = 400  # ticks
 LOOKOUT = 0.06  # m beyond the margin that each check sees; more means fewer but dearer checks
 PARKED = 20  # ticks for which the stopped arm must stay clear of moving obstacles
 NOISE = 0.001  # m
+CLOSE = 0.025  # m beyond the margin
 ATTEMPTS = 4
 # The arms that are assumed until the model is trusted: eager, and either late or very late with a lag of 0.1 s.
 WORSE_GAIN, WORSE_ARMS = 1.3, ((7, 1.0), (LONGEST_DELAY, 0.22))  # ticks of delay, and share of a step made in a tick
@@ -92,15 +93,15 @@ def _note_present(world: World, pose: np.ndarray, time: float, margin: float, sc
 def _worst_breach(
     world: World, path: np.ndarray, began: float, margin: float, scratch: tuple[np.ndarray, ...], slope: np.ndarray
 ) -> tuple[float, int]:
-    """How far any gap along ``path`` falls below its floor, m, and after how many ticks. Writes that gap's ``slope``.
+    """How far any gap along ``path`` falls below its floor, m (negative if none does), and after how many ticks.
 
-    A gap's floor is the margin or, if it is already narrower at the path's first pose, what it is there. The commands
-    in flight are no excuse, though: a floor is never below what ``_note_present`` found.
+    Writes that gap's ``slope``. A floor is the margin or, if the gap is already narrower at the path's first pose, what
+    it is there. The commands in flight are no excuse, though: it is never below what ``_note_present`` found.
     """
     frames, found, floors, present = scratch
     for pair in range(len(floors)):
         floors[pair] = margin
-    worst, when, room = 0.0, 0, -1.0
+    worst, when, room = -LOOKOUT, 0, -1.0
     for tick in range(len(path) + (PARKED if world.obstacle_speed else 0)):
         pose, before = path[min(tick, len(path) - 1)], path[min(max(tick - 1, 0), len(path) - 1)]
         room -= world.obstacle_speed * TICK
@@ -159,12 +160,17 @@ def _breach(
     """How badly ``command`` fails, or 0 if it is safe. Writes the ``slope`` of the command along which that mends."""
     # The latest stop comes when a watchdog finds the commands missing. The earliest begins at the next tick, on an arm
     # that is a tick quicker than its model: a joint that stops short can leave the others to run into something.
-    for held, sooner in (int(np.ceil(reaction / TICK - 1e-6)), 0), (1, 1):
+    # If either comes close to anything, the stops between them, the likeliest among them, are checked too.
+    latest, closest = int(np.ceil(reaction / TICK - 1e-6)), -LOOKOUT
+    for number, (held, sooner) in enumerate(((latest, 0), (1, 1), (1, 0), ((latest + 1) // 2, 0))):
+        if number == 2 and closest < -CLOSE:
+            break
         for arm in arms:
             delay = max(int(arm[0, DELAY]) - sooner, 0)
             length = _stopping_path(arm, delay, world.limits, state, command, held, path)
             # Up to the delay, the path is past changing.
             breach, when = _worst_breach(world, path[delay:length], time + delay * TICK, margin, scratch, slope)
+            closest = max(closest, breach)
             if breach > 0:
                 for joint in range(JOINTS):
                     # A change of command moves a joint for as long as the joint is still braking.

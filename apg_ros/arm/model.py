@@ -54,7 +54,7 @@ def response_of(fit: Fit) -> np.ndarray:
     response = _tabulate(fit)
     pace, push = -response[:, DECAY], response[:, FIRST] + response[:, SECOND]
     sensible = (pace > 0.05) & (pace < 1.5) & (push > 0.3 * pace) & (push < 2 * pace)
-    response[:, TRAVEL] = response[:, TRAVEL].clip(0.95 * TICK, 1.05 * TICK)  # a young fit can be far out
+    response[:, TRAVEL] = response[:, TRAVEL].clip(TICK, 1.05 * TICK)  # a young fit could shorten the braking distance
     sensible &= (np.abs(response[:, DRIFT:]) <= 0.7 * pace[:, None] * np.abs(KNOTS) + 1e-9).all(axis=1)
     if not sensible.all():
         response[~sensible, DECAY:] = _tabulate(nominal_fit())[~sensible, DECAY:]
