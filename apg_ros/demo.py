@@ -11,6 +11,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 from std_srvs.srv import Trigger
 
+from apg_ros.arm.robot import TICK
 from apg_ros.backends.mujoco_arm import MujocoArm
 from apg_ros.errors import ApgError
 from apg_ros.files.motion import Motion
@@ -29,15 +30,14 @@ PATIENCE = 180.0  # s, enough to compile the kernels on a slow machine
 
 
 class Recorder(Node):
-    """Records the arm at each command from the moment that the adapter sets off."""
+    """Records the arm about once a tick, from the moment that the adapter sets off."""
 
     def __init__(self) -> None:
         super().__init__("demo", namespace=SIM_NAMESPACE)
         self.motion, self.status, self.curve = Motion(), "", np.empty((0, 2))
-        self._state: JointState | None = None
-        self._metrics = np.zeros(4)
+        self._command, self._metrics = np.zeros(6), np.zeros(4)
         self.save = self.create_client(Trigger, "apg_adapter/save")
-        self.create_subscription(JointState, topics.JOINT_STATES, self._on_state, 10)
+        self.create_subscription(JointState, topics.JOINT_STATES, self._on_state, 200)
         self.create_subscription(Float64MultiArray, topics.COMMANDS, self._on_command, 10)
         self.create_subscription(Float64MultiArray, topics.METRICS, self._on_metrics, 10)
         self.create_subscription(Float64MultiArray, topics.LEARNING_CURVE, self._on_curve, topics.LATCHED)
@@ -45,7 +45,10 @@ class Recorder(Node):
         self.create_subscription(String, topics.CONTACTS, self._on_contact, 10)
 
     def _on_state(self, message: JointState) -> None:
-        self._state = message
+        stamp, times = message.header.stamp.sec + message.header.stamp.nanosec / 1e9, self.motion.times
+        if stamp > times[-1] + 0.9 * TICK if times else self._command.any():
+            _, _, model_error, verdict = self._metrics
+            self.motion.add(stamp, np.array(message.position), self._command, int(verdict), model_error)
 
     def _on_status(self, message: String) -> None:
         self.status = message.data
@@ -54,11 +57,7 @@ class Recorder(Node):
         self.motion.contacts.add(message.data)
 
     def _on_command(self, message: Float64MultiArray) -> None:
-        state, self._state = self._state, None
-        if state and (self.motion.times or any(message.data)):
-            stamp = state.header.stamp.sec + state.header.stamp.nanosec / 1e9
-            _, _, model_error, verdict = self._metrics
-            self.motion.add(stamp, np.array(state.position), np.array(message.data), int(verdict), model_error)
+        self._command = np.array(message.data)
 
     def _on_metrics(self, message: Float64MultiArray) -> None:
         self._metrics = np.array(message.data)

@@ -72,6 +72,7 @@ def random_scene(random):
 @example(seed=285, kind=(8, 1.3, 0), noise=1e-3, learn=True)  # the wrist lunges before the delay is known
 @example(seed=423, kind=(8, 1.3, 0), noise=0, learn=True)  # a young fit has the joints travel too little
 @example(seed=325, kind=(2, 1.0, 0), noise=0, learn=True)  # the earliest and latest stops pass either side of it
+@example(seed=451, kind=(2, 1.0, 0), noise=1e-3, learn=True)  # the model is trusted with a delay one tick too short
 def test_hostile_commands_cause_no_contact_and_break_no_limit(seed, kind, noise, learn):
     random = np.random.default_rng(seed)
     situation, start = random_scene(random)

@@ -158,15 +158,15 @@ def _breach(
     slope: np.ndarray,
 ) -> float:
     """How badly ``command`` fails, or 0 if it is safe. Writes the ``slope`` of the command along which that mends."""
-    # The latest stop comes when a watchdog finds the commands missing. The earliest begins at the next tick, on an arm
-    # that is a tick quicker than its model: a joint that stops short can leave the others to run into something.
+    # The latest stop comes when a watchdog finds the commands missing, on an arm a tick slower than its model. The
+    # earliest begins at once, on one a tick quicker: a joint that stops short can leave the others to hit something.
     # If either comes close to anything, the stops between them, the likeliest among them, are checked too.
     latest, closest = int(np.ceil(reaction / TICK - 1e-6)), -LOOKOUT
-    for number, (held, sooner) in enumerate(((latest, 0), (1, 1), (1, 0), ((latest + 1) // 2, 0))):
+    for number, (held, sooner) in enumerate(((latest, -1), (1, 1), (1, 0), ((latest + 1) // 2, 0))):
         if number == 2 and closest < -CLOSE:
             break
         for arm in arms:
-            delay = max(int(arm[0, DELAY]) - sooner, 0)
+            delay = min(max(int(arm[0, DELAY]) - sooner, 0), LONGEST_DELAY)
             length = _stopping_path(arm, delay, world.limits, state, command, held, path)
             # Up to the delay, the path is past changing.
             breach, when = _worst_breach(world, path[delay:length], time + delay * TICK, margin, scratch, slope)
