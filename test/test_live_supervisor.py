@@ -46,3 +46,15 @@ def test_a_long_outage_latches_through_repeats_and_resets(supervisor):
     supervisor.aim(GOAL + 0.1, 7.0)
     supervisor.tick(7.0)
     assert supervisor.status == "waiting"
+
+
+def test_an_arm_that_is_moved_while_it_is_held_does_not_discredit_the_model(supervisor):
+    now = 1.0
+    for pose, enabled in (HOME, True), (HOME + 0.3, False), (HOME + 0.3, True):
+        supervisor.enable(enabled)
+        supervisor.aim(np.array([5.0, 0, 0]), now)  # out of reach, so the arm is watched but never driven
+        for tick in range(12):
+            now += 0.025
+            supervisor.sense(pose, np.full(6, 0.04 * (enabled and tick == 3)), now)
+            supervisor.tick(now)
+    assert not supervisor.controller.tracker.refuted

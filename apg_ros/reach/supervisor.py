@@ -135,7 +135,7 @@ class Supervisor:
 
     def tick(self, now: float) -> np.ndarray:
         """The command to send now, rad/s."""
-        if now - self.ticked > 2 * TICK or now - self._sensed > STALE:
+        if now - self.ticked > 2 * TICK:
             self.controller.tracker.interrupt()
         self.ticked = now
         if hindrance := self._hindrance(now):
@@ -152,6 +152,7 @@ class Supervisor:
     def hold(self, reason: str) -> np.ndarray:
         """Zeros, in place of a tick in which the arm may not be driven."""
         self._errand.halt()
+        self.controller.tracker.interrupt()  # nothing is measured in this tick, and the model must not be blamed for it
         self.status, self.reason = "fault" if self._fault else "waiting", reason
         return self.controller.rest()
 
