@@ -36,6 +36,10 @@ class Recorder(Node):
         super().__init__("demo", namespace=SIM_NAMESPACE)
         self.motion, self.status, self.curve = Motion(), "", np.empty((0, 2))
         self._command, self._metrics = np.zeros(6), np.zeros(4)
+        self._heard: dict[str, float] = {}  # when each stream was first heard
+        self._goal = self.create_client(Trigger, "scene_publisher/send_goal")
+        self._starter = self.create_timer(0.1, self._start)
+        self.create_subscription(String, topics.MODEL, lambda _: self._hear(topics.MODEL), topics.LATCHED)
         self.save = self.create_client(Trigger, "apg_adapter/save")
         self.create_subscription(JointState, topics.JOINT_STATES, self._on_state, 200)
         self.create_subscription(Float64MultiArray, topics.COMMANDS, self._on_command, 10)
@@ -44,7 +48,16 @@ class Recorder(Node):
         self.create_subscription(String, topics.STATUS, self._on_status, topics.LATCHED)
         self.create_subscription(String, topics.CONTACTS, self._on_contact, 10)
 
+    def _hear(self, topic: str) -> None:
+        self._heard.setdefault(topic, time.monotonic())
+
+    def _start(self) -> None:
+        if len(self._heard) == 3 and time.monotonic() > max(self._heard.values()) + 1 and self._goal.service_is_ready():
+            self._starter.cancel()
+            self._goal.call_async(Trigger.Request())
+
     def _on_state(self, message: JointState) -> None:
+        self._hear(topics.JOINT_STATES)
         stamp, times = message.header.stamp.sec + message.header.stamp.nanosec / 1e9, self.motion.times
         if stamp > times[-1] + 0.9 * TICK if times else self._command.any():
             _, _, model_error, verdict = self._metrics
@@ -57,6 +70,7 @@ class Recorder(Node):
         self.motion.contacts.add(message.data)
 
     def _on_command(self, message: Float64MultiArray) -> None:
+        self._hear(topics.COMMANDS)
         self._command = np.array(message.data)
 
     def _on_metrics(self, message: Float64MultiArray) -> None:
@@ -75,7 +89,9 @@ def demo(scene_file: Path, policy_file: Path, out: Path) -> int:
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         recorder = Recorder()
-        with running(simulation(scene_file, policy_file, str(out)), SIM_NAMESPACE) as processes:
+        nodes = simulation(scene_file, policy_file, str(out))
+        nodes[-1].parameters["send_goal"] = False  # the recorder asks for it, once every node is up and heard
+        with running(nodes, SIM_NAMESPACE) as processes:
             deadline = time.monotonic() + PATIENCE
             while time.monotonic() < deadline:
                 rclpy.spin_once(recorder, timeout_sec=0.1)

@@ -1,5 +1,6 @@
 """What every node shares: its life cycle, its parameters, and its diagnostics."""
 
+import gc
 import signal
 import sys
 from collections.abc import Callable, Collection
@@ -137,6 +138,7 @@ def run(make_node: Callable[[], TunableNode]) -> int:
         executor.add_node(node)
         try:
             node.check_spelling()
+            gc.freeze()  # a full collection over everything imported would stall the node for several ticks
             while not signals:
                 executor.spin_once(0.05)
         finally:
