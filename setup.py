@@ -41,7 +41,5 @@ setup(
         "experiments": ["gymnasium>=1.0", "box2d", "onnx", "pygame-ce", "stable-baselines3>=2.7"],
         "test": ["hypothesis", "mypy", "onnx", "pytest", "ruff", "types-PyYAML"],
     },
-    entry_points={
-        "console_scripts": ["apg = apg_ros.cli:main", *(f"{node} = apg_ros.nodes.{node}:main" for node in NODES)]
-    },
+    entry_points={"console_scripts": ["apg = apg_ros.cli:main", *(f"{node} = apg_ros.cli:node" for node in NODES)]},
 )

@@ -1,13 +1,15 @@
-"""The ``apg`` command. Each subcommand imports what it needs when it runs, so that ``--help`` answers at once."""
+"""``apg``, and the nodes' commands. Each imports what it needs when it runs, so that ``--help`` answers at once."""
 
 import argparse
 import os
+import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
 
-from apg_ros.errors import ApgError, InputError
+from apg_ros.errors import ApgError
+from apg_ros.options import seed_number
 from apg_ros.resources import SAMPLE_POLICY, SAMPLE_SCENE, resource
 
 # Commands with options of their own: the module whose main(arguments) runs each, and what it does.
@@ -21,6 +23,7 @@ DELEGATED = {
     "import-isaac": ("apg_ros.policies.isaac_lab", "write the policy file for an Isaac Lab export"),
     "check-arm": ("apg_ros.kortex.check", "report on a real arm without moving it"),
 }
+ROS_MODULE = re.compile(r"rclpy|\w+_(msgs|srvs|interfaces)")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -30,14 +33,28 @@ def main(arguments: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("MUJOCO_GL", "disable")  # nothing is rendered, and looking for OpenGL takes a while
     words = list(sys.argv[1:] if arguments is None else arguments)
+    if words and words[0] in DELEGATED:
+        return _exit_status(lambda: import_module(DELEGATED[words[0]][0]).main(words[1:]))
+    options = _parser().parse_args(words)
+    return _exit_status(lambda: options.action(options))
+
+
+def node() -> int:
+    """Run the node that this command is named after."""
+    return _exit_status(lambda: import_module(f"apg_ros.nodes.{Path(sys.argv[0]).name}").main())
+
+
+def _exit_status(command: Callable[[], int]) -> int:
     try:
-        if words and words[0] in DELEGATED:
-            return int(import_module(DELEGATED[words[0]][0]).main(words[1:]))
-        options = _parser().parse_args(words)
-        return int(options.action(options))
+        return command()
     except ApgError as error:
         print(f"apg: {error}", file=sys.stderr)
-        return 2 if isinstance(error, InputError) else 1
+        return error.exit_status
+    except ModuleNotFoundError as error:
+        if not ROS_MODULE.match(error.name or ""):
+            raise
+        print(f"apg: this needs ROS 2 ({error}); source it, or install the 'ros' extra", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         return 130
 
@@ -54,7 +71,7 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("scene", type=Path, metavar="SCENE.yaml")
         command.add_argument("--policy", type=Path, required=True, metavar="POLICY.yaml")
         command.add_argument("--out", type=Path, required=True, metavar="DIR", help="folder for the results")
-        command.add_argument("--seed", type=_seed, default=0, metavar="N", help="seed of the learner's random choices")
+        command.add_argument("--seed", type=seed_number, default=0, metavar="N", help="seed of the learner's choices")
         command.add_argument("--arm", choices=["mujoco", "gazebo"], default="mujoco", help="the simulator")
         command.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="set a parameter")
     run.add_argument("--adapter", type=Path, metavar="DIR", help="what 'adapt' wrote; else the policy runs unadapted")
@@ -74,12 +91,6 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _seed(word: str) -> int:
-    if not word.isdecimal():
-        raise argparse.ArgumentTypeError(f"must be a whole number, 0 or more, not '{word}'")
-    return int(word)
-
-
 def _adapt(options: argparse.Namespace) -> int:
     from apg_ros.commands import adapt_command
 
@@ -93,10 +104,8 @@ def _run(options: argparse.Namespace) -> int:
 
 
 def _demo(options: argparse.Namespace) -> int:
-    try:
-        from apg_ros.demo import demo
-    except ImportError as error:
-        raise ApgError(f"the demo needs ROS 2 ({error}); source it, or install the 'ros' extra") from None
+    from apg_ros.demo import demo
+
     return demo(options.scene or resource(SAMPLE_SCENE), options.policy or resource(SAMPLE_POLICY), options.out)
 
 

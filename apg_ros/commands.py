@@ -1,11 +1,10 @@
 """``apg adapt`` and ``apg run``: files in, the lock-step core, files out."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -14,8 +13,8 @@ from apg_ros.arm.response import at_rest
 from apg_ros.arm.robot import TICK
 from apg_ros.backends.simulators import open_simulator
 from apg_ros.errors import InputError
-from apg_ros.files.document import parse_yaml
 from apg_ros.files.motion import Motion
+from apg_ros.files.parameters import configure
 from apg_ros.files.policy import Policy
 from apg_ros.files.scene import Scene, load_scene
 from apg_ros.lockstep import adapt, reach, situation_of
@@ -27,18 +26,7 @@ from apg_ros.reach.situation import Situation
 from apg_ros.reach.store import load_adapter, save_adapter
 from apg_ros.reach.warm_up import warm_up
 from apg_ros.report.reach import write_report
-from apg_ros.settings import Configuration, SimSettings
-
-
-def configure(assignments: Sequence[str], defaults: Mapping[str, Any] | None = None) -> Configuration:
-    """The configuration after ``defaults``, and then each ``NAME=VALUE`` of ``--set``."""
-    changes = dict(defaults or {})
-    for assignment in assignments:
-        name, equals, value = assignment.replace(":=", "=").partition("=")
-        if not equals:
-            raise InputError(f"--set takes NAME=VALUE, not '{assignment}'")
-        changes[name.strip()] = parse_yaml(value, f"--set {assignment}")
-    return Configuration().changed(changes)
+from apg_ros.settings import SimSettings
 
 
 def adapt_command(

@@ -2,6 +2,7 @@
 
 import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import rclpy
@@ -20,11 +21,11 @@ from apg_ros.files.scene import load_scene
 from apg_ros.lockstep import policy_alone, situation_of
 from apg_ros.nodes import topics
 from apg_ros.reach.outcome import assess
-from apg_ros.reach.store import FILE_NAME
+from apg_ros.reach.store import load_adapter, save_adapter
 from apg_ros.report.animation import write_animation
 from apg_ros.report.reach import write_report
 from apg_ros.settings import Configuration
-from apg_ros.system import SIM_NAMESPACE, isolate, running, simulation
+from apg_ros.system import SIM_NAMESPACE, NodeSpec, isolate, running, simulation
 
 PATIENCE = 180.0  # s, enough to compile the kernels on a slow machine
 
@@ -58,7 +59,7 @@ class Recorder(Node):
 
     def _on_state(self, message: JointState) -> None:
         self._hear(topics.JOINT_STATES)
-        stamp, times = message.header.stamp.sec + message.header.stamp.nanosec / 1e9, self.motion.times
+        stamp, times = topics.seconds(message.header.stamp), self.motion.times
         if stamp > times[-1] + 0.9 * TICK if times else self._command.any():
             _, _, model_error, verdict = self._metrics
             self.motion.add(stamp, np.array(message.position), self._command, int(verdict), model_error)
@@ -84,25 +85,9 @@ def demo(scene_file: Path, policy_file: Path, out: Path) -> int:
     scene, configuration = load_scene(scene_file, with_trials=False), Configuration()
     situation = situation_of(scene, Policy(policy_file), configuration.settings)
     before = policy_alone(MujocoArm(scene.obstacles, configuration.sim), situation, scene.start, until_contact=True)
-    (out / FILE_NAME).unlink(missing_ok=True)  # the last demo's, which would leave nothing to learn
-    isolate()
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    try:
-        recorder = Recorder()
-        nodes = simulation(scene_file, policy_file, str(out))
-        nodes[-1].parameters["send_goal"] = False  # the recorder asks for it, once every node is up and heard
-        with running(nodes, SIM_NAMESPACE) as processes:
-            deadline = time.monotonic() + PATIENCE
-            while time.monotonic() < deadline:
-                rclpy.spin_once(recorder, timeout_sec=0.1)
-                if recorder.status in ("arrived", "blocked", "fault"):
-                    deadline = min(deadline, time.monotonic() + 0.5)  # to see the arm at rest
-                for name, process in processes.items():
-                    if process.poll() is not None:
-                        raise ApgError(f"{name} ended early; its message is above")
-            rclpy.spin_until_future_complete(recorder, recorder.save.call_async(Trigger.Request()), timeout_sec=5)
-    finally:
-        rclpy.try_shutdown()
+    with TemporaryDirectory() as empty:  # an adapter in ``out`` would leave nothing to learn
+        recorder = _record(simulation(scene_file, policy_file, empty, send_goal=False))
+        save_adapter(out, *load_adapter(Path(empty), situation.policy), situation.policy)
 
     print(f"\nbefore, the policy alone: {assess(situation, before)}")
     if len(recorder.motion.times) < 2:
@@ -121,3 +106,24 @@ def demo(scene_file: Path, policy_file: Path, out: Path) -> int:
     write_animation(out / "before_after.svg", situation, before, recorder.motion)
     print(f"report: {out / 'report.html'}")
     return 0 if after.solved else 1
+
+
+def _record(nodes: list[NodeSpec]) -> Recorder:
+    """Run the nodes until the reach has ended, and have the adapter save."""
+    isolate()
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        recorder = Recorder()
+        with running(nodes, SIM_NAMESPACE) as processes:
+            deadline = time.monotonic() + PATIENCE
+            while time.monotonic() < deadline:
+                rclpy.spin_once(recorder, timeout_sec=0.1)
+                if recorder.status in ("arrived", "blocked", "fault"):
+                    deadline = min(deadline, time.monotonic() + 0.5)  # to see the arm at rest
+                for name, process in processes.items():
+                    if process.poll() is not None:
+                        raise ApgError(f"{name} ended early; its message is above")
+            rclpy.spin_until_future_complete(recorder, recorder.save.call_async(Trigger.Request()), timeout_sec=5)
+    finally:
+        rclpy.try_shutdown()
+    return recorder

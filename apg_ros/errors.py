@@ -7,9 +7,13 @@ from difflib import get_close_matches
 class ApgError(Exception):
     """Base of every error that is reported without a traceback."""
 
+    exit_status = 1
+
 
 class InputError(ApgError):
     """A file, parameter or message that cannot be used."""
+
+    exit_status = 2
 
 
 class ArmError(ApgError):

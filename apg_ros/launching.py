@@ -25,7 +25,7 @@ def common_arguments(namespace: str) -> list[Argument]:
     return [
         Argument("adapter", "", "Folder that the adapter is loaded from, and that apg_adapter/save writes to."),
         Argument("namespace", namespace, "Namespace of all the nodes and topics."),
-        Argument("params_file", str(resource("config/parameters.yaml")), "ROS parameter file for all the nodes."),
+        Argument("params_file", str(resource("config/parameters.yaml")), "ROS parameter file for our nodes."),
     ]
 
 
@@ -44,7 +44,7 @@ def launch_description(arguments: Sequence[Argument], nodes: Callable[[Mapping[s
             package=node.package,
             executable=node.name,
             namespace=namespace,
-            parameters=[params_file, node.parameters],
+            parameters=[params_file, node.parameters] if node.package == "apg_ros" else [node.parameters],
             remappings=list(node.remappings.items()),
             arguments=list(node.arguments),
             **process,

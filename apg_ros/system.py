@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from apg_ros.files.document import Entry
-from apg_ros.files.tasks import scene_parameters
+from apg_ros.files.parameters import scene_parameters
 
 SIM_NAMESPACE, REAL_NAMESPACE = "sim", "gen3_lite"
 
@@ -55,13 +55,18 @@ def learning_nodes(policy: Path, adapter: str = "", scene: Path | None = None, *
 
 
 def simulation(
-    scene: Path, policy: Path, adapter: str = "", simulator: str = "mujoco", use_sim_time: bool = False
+    scene: Path,
+    policy: Path,
+    adapter: str = "",
+    simulator: str = "mujoco",
+    use_sim_time: bool = False,
+    send_goal: bool = True,
 ) -> list[NodeSpec]:
-    """A simulated arm in ``scene``, which sets off for the scene's goal by itself."""
+    """A simulated arm in ``scene``, which sets off for the scene's goal by itself if ``send_goal``."""
     return [
         *learning_nodes(policy, adapter, scene, enabled=True, use_sim_time=use_sim_time, **{"reach.step_aside": True}),
         NodeSpec("sim_arm", {"scene": str(scene), "simulator": simulator, "use_sim_time": use_sim_time}),
-        NodeSpec("scene_publisher", {"scene": str(scene)}),
+        NodeSpec("scene_publisher", {"scene": str(scene), "send_goal": send_goal}),
     ]
 
 

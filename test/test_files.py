@@ -10,8 +10,8 @@ from policies import linear_policy
 from support import POLICY, ROOT, SCENE
 
 from apg_ros.arm.model import nominal_fit
-from apg_ros.commands import configure
 from apg_ros.errors import InputError
+from apg_ros.files.parameters import configure
 from apg_ros.files.policy import Goal, Policy
 from apg_ros.files.scene import load_scene
 from apg_ros.reach.adapter import Detour

@@ -83,6 +83,12 @@ def test_a_command_that_needs_an_extra_names_it_in_one_line(prefix, tmp_path, li
     assert done.returncode and remedy in done.stderr and len(done.stderr.splitlines()) == 1, done.stderr
 
 
+@pytest.mark.parametrize("node", ["apg_adapter", "koopman_model", "kortex_arm", "sim_arm"])
+def test_a_node_without_ros_says_so_in_one_line(prefix, node):
+    done = run(prefix, node)
+    assert done.returncode == 1 and "'ros' extra" in done.stderr and len(done.stderr.splitlines()) == 1, done.stderr
+
+
 def test_without_ros_its_tests_are_skipped_except_in_ci(prefix):
     line = f"python -m pytest -p no:cacheprovider {ROOT}/test/test_messages.py"
     assert "1 skipped" in run(prefix, line).stdout

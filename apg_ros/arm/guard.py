@@ -2,7 +2,7 @@
 
 A command is checked by running it through the model, behind the commands already in flight, and then zeros, on which
 the arm brakes as hard as it can. One that fails is bent away from the trouble and checked again. If none passes, the
-arm brakes, along a path that was checked a tick ago.
+arm brakes: a tick ago, the earliest and the latest such stop were found clear.
 """
 
 import numpy as np
@@ -17,13 +17,13 @@ from apg_ros.arm.response import (
     LEAD,
     LONGEST_DELAY,
     PROMISED,
-    SECOND,
     SENT,
     TRAVEL,
     VELOCITY,
     Q,
     command_window,
     respond,
+    slowness,
 )
 from apg_ros.arm.robot import TICK
 from apg_ros.jit import inner_kernel, kernel
@@ -194,17 +194,17 @@ def guard(
     scratch, path = (frames, found, np.empty(len(found)), np.empty(len(found))), np.empty((LONGEST_STOP + 1, JOINTS))
     low, high, slope, brake = np.empty(JOINTS), np.empty(JOINTS), np.empty(JOINTS), np.empty(JOINTS)
     commands, verdicts = np.empty((len(states), JOINTS)), np.full(len(states), BRAKED)
-    slowness = np.empty(JOINTS)
+    allowed = np.empty(JOINTS)  # share of each speed limit that may be asked for: an eager joint gives more than that
     for joint in range(JOINTS):
-        slowness[joint] = min(-model[joint, DECAY] / (model[joint, FIRST] + model[joint, SECOND]), 1.0)
-    top_speed = world.tool_speed * slowness.min()
+        allowed[joint] = min(slowness(model, joint), 1.0)
+    top_speed = world.tool_speed * allowed.min()
     for index in range(len(states)):
         state, command, sound = states[index], commands[index], True
         _note_present(world, state[Q], time, margin, scratch)  # which also poses the links
         share = min(top_speed / tool_speed(world, frames, wishes[index], slope), 1.0)
         for joint in range(JOINTS):
             least, most = command_window(model, joint, limits[ACCELERATION, joint] * TICK, state[PROMISED, joint])
-            fastest = limits[SPEED, joint] * slowness[joint]
+            fastest = limits[SPEED, joint] * allowed[joint]
             # A lowered limit is approached gradually, and a changed model may not ask for more.
             ceiling = max(fastest, abs(state[SENT, joint]))
             least, most = min(least, ceiling), max(most, -ceiling)
@@ -214,7 +214,8 @@ def guard(
             brake[joint] = min(max(0.0, least), most) if len(arms) == 1 and model[joint, DECAY] < -0.8 else 0.0
             sound = sound and np.isfinite(wishes[index, joint] + state[Q, joint] + state[VELOCITY, joint])
         for attempt in range(ATTEMPTS if sound else 0):
-            pose_links(world.origins, state[Q], frames)
+            if attempt:  # the last check left them somewhere along its path
+                pose_links(world.origins, state[Q], frames)
             breach = tool_speed(world, frames, command, slope) - 1.001 * top_speed
             for joint in range(JOINTS):
                 slope[joint] = -slope[joint]

@@ -36,6 +36,12 @@ def steady_gain(response: np.ndarray) -> np.ndarray:
 
 
 @inner_kernel
+def slowness(response: np.ndarray, joint: int) -> float:
+    """The inverse of one joint's ``steady_gain``, for kernels."""
+    return -response[joint, DECAY] / (response[joint, FIRST] + response[joint, SECOND])
+
+
+@inner_kernel
 def free_change(response: np.ndarray, joint: int, velocity: float) -> tuple[float, float]:
     """A joint's change of velocity in a tick without any command, rad/s, and the slope of that along the velocity."""
     place = min(max(velocity / KNOT_SPACING + KNOT_COUNT // 2, 0.0), KNOT_COUNT - 1.001)

@@ -11,13 +11,20 @@ from apg_ros.arm.geometry import CENTRE, METRES_PER_RADIAN, TRAVELLING
 from apg_ros.arm.kinematics import LINKS, World
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import LINKS_ON_TABLE, SELF_COLLISION_PAIRS, gen3_lite
-from apg_ros.settings import Settings
+from apg_ros.settings import CellSettings, Settings
 
 TABLE = Obstacle("the table", "box", np.array([0.0, 0.0, -1.0]), np.array([20.0, 20.0, 2.0]))
 DOUBT = 0.2  # s: a moving obstacle is taken to be larger by the way that it goes in this time
 HELD_CELL, MOST_HELD_CELLS = 0.02, 8  # m, and cells along a side: the grid of spheres that covers a held object
 
 ArmLimits = tuple[tuple[float, ...], tuple[float, ...]]  # speeds, rad/s, and accelerations, rad/s²
+
+
+def fixtures(cell: CellSettings) -> tuple[Obstacle, ...]:
+    """The table, and then the tool if there is one."""
+    table = replace(TABLE, position=TABLE.position + np.array([0, 0, cell.table_height]))
+    tool = Obstacle("tool", "box", np.array(cell.tool_offset), np.array(cell.tool_size), held=True)
+    return (table, tool) if any(cell.tool_size) else (table,)
 
 
 def build_world(
@@ -31,13 +38,11 @@ def build_world(
     Links before ``first_link`` are not measured against obstacles: no motion changes the base's gaps.
     """
     robot, settings = gen3_lite(), settings or Settings()
-    cell, limits = settings.cell, np.array([robot.speed_limit, robot.acceleration_limit])
+    limits = np.array([robot.speed_limit, robot.acceleration_limit])
     limits = np.minimum(limits * [[settings.reach.speed_scale], [1]], reported or limits)
-    held = [_cover(obstacle) for obstacle in obstacles if obstacle.held]
-    if any(cell.tool_size):
-        held.append(_cover(Obstacle("tool", "box", np.array(cell.tool_offset), np.array(cell.tool_size))))
+    table, *tool = fixtures(settings.cell)
+    held = [_cover(obstacle) for obstacle in (*obstacles, *tool) if obstacle.held]
     tree, skip, roots, lever = _body(np.concatenate(held).tobytes() if held else b"")
-    table = replace(TABLE, position=TABLE.position + np.array([0, 0, cell.table_height]))
     rows = np.array([_row(table, LINKS_ON_TABLE), *(_row(each, first_link) for each in obstacles if not each.held)])
     return World(
         origins=robot.origins,

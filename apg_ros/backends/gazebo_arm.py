@@ -17,24 +17,20 @@ from apg_ros.arm.robot import gen3_lite
 from apg_ros.backends.bodies import body_names
 from apg_ros.backends.gazebo_contacts import ContactListener
 from apg_ros.backends.gazebo_world import ARM_MODEL, TABLE_LINK, write_world
-from apg_ros.backends.interface import Reading
-from apg_ros.backends.servo import STEP, Servo
+from apg_ros.backends.physics_arm import PhysicsArm
 from apg_ros.errors import ArmError
 from apg_ros.settings import SimSettings
 
 
-class GazeboArm:
-    """Each joint's motor follows the servo with the torque that it has, so an obstacle really stops the arm."""
-
+class GazeboArm(PhysicsArm):
     def __init__(self, gazebo: ModuleType, obstacles: Sequence[Obstacle], settings: SimSettings) -> None:
         """``gazebo`` is the module ``gz.sim``, under whichever name it is installed."""
         os.environ.setdefault("GZ_IP", "127.0.0.1")
-        self._gazebo, self._servo = gazebo, Servo(settings, STEP)
+        super().__init__(settings)
+        self._gazebo, self._velocities = gazebo, np.zeros(6)
         self._joints: list[Any] = []
         self._state: list[tuple[list[float] | None, list[float] | None]] = []  # each joint's position and velocity
         self._destination: np.ndarray | None = None
-        self._time = self._owed = 0.0
-        self._contacts: set[str] = set()
         world = f"apg_{secrets.token_hex(4)}"  # so that two simulations on one host do not hear each other
         with TemporaryDirectory() as folder, _own_signals():
             self._fixture = gazebo.TestFixture(str(write_world(Path(folder), world, obstacles)))
@@ -43,48 +39,33 @@ class GazeboArm:
         self._fixture.finalize()
         self._listener = ContactListener(str(gazebo.__file__), world, body_names(obstacles, TABLE_LINK))
         try:
-            self._step()
+            self._step(np.zeros(6))
         except ArmError:
             self.close()
             raise
-
-    def reset(self, pose: np.ndarray) -> None:
-        self._servo, self._destination = Servo(self._servo.settings, STEP), pose
-        self._step()
-        self._contacts.clear()
-
-    def tune(self, settings: SimSettings) -> None:
-        self._servo.settings = settings
-
-    def command(self, velocities: np.ndarray) -> None:
-        self._servo.command(velocities)
-
-    def advance(self, duration: float) -> None:
-        self._owed += duration
-        while self._owed > STEP / 2:
-            self._owed -= STEP
-            self._time += STEP
-            self._step()
-
-    def read(self) -> Reading:
-        contacts, self._contacts = tuple(sorted(self._contacts)), set()
-        position, velocity = np.array(self._state)[:, :, 0].T.copy()
-        return Reading(self._time, position, velocity, contacts)
 
     def close(self) -> None:
         self._listener.close()
         with _own_signals():
             self._fixture = None
 
-    def _step(self) -> None:
+    def _place(self, pose: np.ndarray) -> None:
+        self._destination = pose
+        self._step(np.zeros(6))
+
+    def _joint_state(self) -> tuple[np.ndarray, np.ndarray]:
+        position, velocity = np.array(self._state)[:, :, 0].T.copy()
+        return position, velocity
+
+    def _step(self, velocities: np.ndarray) -> set[str]:
         # One at a time: a window's pause button would hold a longer run, and this process with it, for ever.
-        self._state = []
+        self._state, self._velocities = [], velocities
         self._fixture.server().run(True, 1, False)  # which returns True whatever has gone wrong
         if not self._state:
             raise ArmError("Gazebo has stopped: it was interrupted, or its own message is above")
         if not all(position for position, _ in self._state):
             raise ArmError("Gazebo's physics did not load; its own message is above. With conda, get 'sqlite>=3.45'")
-        self._contacts |= self._listener.next_step()
+        return self._listener.next_step()
 
     def _actuate(self, _: Any, entities: Any) -> None:
         if not self._joints:
@@ -95,7 +76,7 @@ class GazeboArm:
                 self._joints[-1].enable_velocity_check(entities, True)
         pose, self._destination = self._destination, None
         if pose is None:
-            for joint, velocity in zip(self._joints, self._servo.step().tolist(), strict=True):
+            for joint, velocity in zip(self._joints, self._velocities.tolist(), strict=True):
                 joint.set_velocity(entities, [velocity])
         else:
             for joint, position in zip(self._joints, pose.tolist(), strict=True):

@@ -9,8 +9,8 @@ import numpy as np
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import LINKS_ON_TABLE, SELF_COLLISION_PAIRS, URDF, gen3_lite
 from apg_ros.backends.bodies import body_names
-from apg_ros.backends.interface import Reading
-from apg_ros.backends.servo import SAG, STEP, Servo
+from apg_ros.backends.physics_arm import PhysicsArm
+from apg_ros.backends.servo import SAG, STEP
 from apg_ros.resources import resource
 from apg_ros.settings import SimSettings
 
@@ -18,49 +18,32 @@ from apg_ros.settings import SimSettings
 SOFT_SKIN = [0.0001, 0.95, 0.02, 0.7, 6]
 
 
-class MujocoArm:
-    """Each joint's motor follows the servo with the torque that it has, so an obstacle really stops the arm."""
-
+class MujocoArm(PhysicsArm):
     def __init__(self, obstacles: Sequence[Obstacle], settings: SimSettings) -> None:
+        super().__init__(settings)
         self.model = build_model(obstacles)
         self.data = mujoco.MjData(self.model)
         names = body_names(obstacles, "world")
         self._geom_names = [names[self.model.body(body).name] for body in self.model.geom_bodyid]
-        self._effort, self._servo = gen3_lite().effort_limit, Servo(settings, STEP)
-        self._torque, self._owed = np.zeros(6), 0.0
-        self._contacts: set[str] = set()
-
-    def reset(self, pose: np.ndarray) -> None:
-        self.data.qpos[:], self.data.qvel[:] = pose, 0
-        self._servo = Servo(self._servo.settings, STEP)
-        self._contacts.clear()
-
-    def tune(self, settings: SimSettings) -> None:
-        self._servo.settings = settings
-
-    def command(self, velocities: np.ndarray) -> None:
-        self._servo.command(velocities)
-
-    def advance(self, duration: float) -> None:
-        model, data, torque = self.model, self.data, self._torque
-        self._owed += duration
-        while self._owed > STEP / 2:
-            self._owed -= STEP
-            mujoco.mj_step1(model, data)
-            mujoco.mj_mulM(model, data, torque, (self._servo.step() - data.qvel) / STEP)
-            data.qfrc_applied = np.minimum(np.maximum(torque, -self._effort), self._effort) + data.qfrc_bias
-            if data.ncon:
-                self._contacts.update(
-                    " and ".join(self._geom_names[geom] for geom in pair) for pair in data.contact.geom
-                )
-            mujoco.mj_step2(model, data)
-
-    def read(self) -> Reading:
-        contacts, self._contacts = tuple(sorted(self._contacts)), set()
-        return Reading(self.data.time, self.data.qpos.copy(), self.data.qvel.copy(), contacts)
+        self._effort, self._torque = gen3_lite().effort_limit, np.zeros(6)
 
     def close(self) -> None:
         """There is nothing to release."""
+
+    def _place(self, pose: np.ndarray) -> None:
+        self.data.qpos[:], self.data.qvel[:] = pose, 0
+
+    def _step(self, velocities: np.ndarray) -> set[str]:
+        model, data, torque = self.model, self.data, self._torque
+        mujoco.mj_step1(model, data)
+        mujoco.mj_mulM(model, data, torque, (velocities - data.qvel) / STEP)
+        data.qfrc_applied = np.minimum(np.maximum(torque, -self._effort), self._effort) + data.qfrc_bias
+        touching = data.contact.geom.tolist() if data.ncon else []
+        mujoco.mj_step2(model, data)
+        return {" and ".join(self._geom_names[geom] for geom in pair) for pair in touching}
+
+    def _joint_state(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.data.qpos.copy(), self.data.qvel.copy()
 
 
 def build_model(obstacles: Sequence[Obstacle]) -> mujoco.MjModel:

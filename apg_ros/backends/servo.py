@@ -15,9 +15,9 @@ SAG = 0.05  # rad from a joint's limit to its hard stop
 class Servo:
     """Obeys late, with a gain and a lag, within the speed and acceleration limits. A velocity never expires."""
 
-    def __init__(self, settings: SimSettings, step: float) -> None:
-        self.settings, self._step, self._robot = settings, step, gen3_lite()
-        self._most = self._robot.acceleration_limit * step
+    def __init__(self, settings: SimSettings) -> None:
+        self.settings, self._robot = settings, gen3_lite()
+        self._most = self._robot.acceleration_limit * STEP
         self._time = 0.0
         self._in_flight: deque[tuple[float, np.ndarray]] = deque()
         self._target, self._velocity = np.zeros(6), np.zeros(6)
@@ -30,11 +30,11 @@ class Servo:
 
     def step(self) -> np.ndarray:
         """The joint velocities, rad/s, for the next physics step."""
-        self._time += self._step
-        while self._in_flight and self._in_flight[0][0] < self._time - self._step / 2:
+        self._time += STEP
+        while self._in_flight and self._in_flight[0][0] < self._time - STEP / 2:
             self._target = self._in_flight.popleft()[1]
         change = self._target - self._velocity
         if self.settings.lag:
-            change *= 1 - exp(-self._step / self.settings.lag)
+            change *= 1 - exp(-STEP / self.settings.lag)
         self._velocity = self._velocity + np.minimum(np.maximum(change, -self._most), self._most)
         return self._velocity

@@ -11,13 +11,13 @@ from pathlib import Path
 
 from apg_ros.bench.ledger import Ledger
 from apg_ros.bench.methods import FREE, METHODS, load
-from apg_ros.bench.options import seed_number, whole_number
 from apg_ros.bench.run import Result, Run, Setup, digest, perform
 from apg_ros.bench.table import write_report
 from apg_ros.bench.workers import on_cores, on_ray
-from apg_ros.commands import configure
-from apg_ros.errors import ApgError, InputError
+from apg_ros.errors import InputError
+from apg_ros.files.parameters import configure
 from apg_ros.files.scene import load_scene
+from apg_ros.options import seed_number, whole_number
 from apg_ros.resources import SAMPLE_POLICY, resource
 from apg_ros.settings import Configuration
 
@@ -25,7 +25,9 @@ from apg_ros.settings import Configuration
 def main(arguments: Sequence[str]) -> int:
     """Returns 0 once every run is made, whatever the methods scored."""
     if list(arguments[:1]) == ["live"]:
-        return _live(arguments[1:])
+        from apg_ros.bench.live import command  # only this needs ROS
+
+        return command.main(arguments[1:])
     options = _parser().parse_args(arguments)
     if options.judge and not options.judge.is_file():
         raise InputError(f"--judge: there is no file '{options.judge}'")
@@ -49,14 +51,6 @@ def main(arguments: Sequence[str]) -> int:
     print(write_report(setup.out, ledger.results, start_ups, _notes(setup)), end="")
     print(f"report: {options.out / 'report.html'}")
     return 0
-
-
-def _live(arguments: Sequence[str]) -> int:
-    try:
-        from apg_ros.bench.live import command
-    except ImportError as error:
-        raise ApgError(f"the live benchmark needs ROS 2 ({error}); source it, or install the 'ros' extra") from None
-    return command.main(arguments)
 
 
 def _parser() -> argparse.ArgumentParser:

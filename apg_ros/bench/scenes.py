@@ -14,7 +14,6 @@ from apg_ros.arm.model import nominal_fit, response_of
 from apg_ros.arm.response import at_rest
 from apg_ros.arm.world import build_world
 from apg_ros.bench.families import FAMILIES
-from apg_ros.bench.options import seed_number, whole_number
 from apg_ros.bench.planner import find_way, goal_poses
 from apg_ros.errors import InputError
 from apg_ros.files.atomic import write_atomically
@@ -22,6 +21,7 @@ from apg_ros.files.document import Entry
 from apg_ros.files.policy import Policy
 from apg_ros.files.scene import Scene, parse_scene
 from apg_ros.lockstep import situation_of
+from apg_ros.options import seed_number, whole_number
 from apg_ros.reach.forecast import Forecast, forecast
 from apg_ros.resources import SAMPLE_POLICY, resource
 from apg_ros.settings import Settings

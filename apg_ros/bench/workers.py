@@ -1,16 +1,15 @@
 """Spreads runs over local cores or a Ray cluster. Either way, results come back as they are ready."""
 
 import multiprocessing
-import os
 import signal
 import socket
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
 
 from apg_ros.errors import ApgError, InputError
+from apg_ros.worker import end_with_parent
 
 Job = TypeVar("Job")
 Answer = TypeVar("Answer")
@@ -21,7 +20,7 @@ def on_cores(work: Callable[[Job], Answer], jobs: Sequence[Job], cores: int) -> 
     if cores == 1:
         yield from map(work, jobs)
         return
-    pool = ProcessPoolExecutor(cores, multiprocessing.get_context("spawn"), _end_with_parent)
+    pool = ProcessPoolExecutor(cores, multiprocessing.get_context("spawn"), _begin)
     try:
         for future in as_completed([pool.submit(work, job) for job in jobs]):
             yield future.result()
@@ -31,15 +30,9 @@ def on_cores(work: Callable[[Job], Answer], jobs: Sequence[Job], cores: int) -> 
         pool.shutdown(cancel_futures=True)
 
 
-def _end_with_parent() -> None:
+def _begin() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends a worker at once, and without a traceback
-
-    def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+    end_with_parent()
 
 
 def on_ray(work: Callable[[Job], Answer], jobs: Sequence[Job], address: str) -> Iterator[Answer]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from apg_ros.bench.options import seed_number, whole_number
 from apg_ros.errors import ApgError, InputError
+from apg_ros.options import seed_number, whole_number
 
 count = whole_number(1, 100_000)
 

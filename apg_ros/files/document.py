@@ -54,7 +54,8 @@ class Entry:
     value: Any
 
     @classmethod
-    def read(cls, file: Path) -> "Entry":
+    def read(cls, file: Path, drop_python_tags: bool = False) -> "Entry":
+        """A whole file. Nothing is ever built from a Python tag: it is an error, unless it is to be dropped."""
         try:
             with file.open("rb") as stream:
                 content = stream.read(LARGEST_FILE + 1)
@@ -62,6 +63,7 @@ class Entry:
             raise InputError(f"{file}: cannot be read: {error.strerror}") from None
         if len(content) > LARGEST_FILE:
             raise InputError(f"{file}: larger than the limit of {LARGEST_FILE / 1e6:g} MB; is it the right file?")
+        content = re.sub(rb"!!python/\S+", b"", content) if drop_python_tags else content
         return cls(file, "", parse_yaml(content, str(file)))
 
     def refuse(self, problem: str) -> NoReturn:
@@ -97,14 +99,14 @@ class Entry:
         return self.value
 
     def number(self, low: float = -inf, high: float = inf, unit: str = "") -> float:
-        if not _is_number(self.value):
+        if not is_number(self.value):
             self.expected("a number")
         if not low <= self.value <= high:
             self.expected(f"from {low:g} to {high:g} {unit}".strip())
         return float(self.value)
 
     def numbers(self, count: int) -> np.ndarray:
-        if not isinstance(self.value, list) or len(self.value) != count or not all(map(_is_number, self.value)):
+        if not isinstance(self.value, list) or len(self.value) != count or not all(map(is_number, self.value)):
             self.expected(f"a list of {count} numbers")
         return np.array(self.value, float)
 
@@ -115,5 +117,5 @@ class Entry:
         return angles
 
 
-def _is_number(value: Any) -> bool:
+def is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e300

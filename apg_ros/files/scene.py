@@ -13,7 +13,7 @@ from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.rotations import rotation_from_rpy
 from apg_ros.arm.world import build_world, describe_pair
 from apg_ros.files.document import Entry
-from apg_ros.files.tasks import OPTIONAL_KEYS, REQUIRED_KEYS, scene_parameters
+from apg_ros.files.parameters import OPTIONAL_KEYS, REQUIRED_KEYS, scene_parameters
 
 SIZE_KEYS = {"sphere": ["radius"], "box": ["size"], "cylinder": ["radius", "height"]}
 MOST_TRIALS = 1000

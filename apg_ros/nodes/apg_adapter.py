@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import PointStamped, PoseStamped
-from rclpy.duration import Duration
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 
@@ -18,11 +17,12 @@ from apg_ros.arm.robot import BASE_FRAME, TICK
 from apg_ros.errors import InputError
 from apg_ros.files.policy import Policy
 from apg_ros.nodes import topics
-from apg_ros.nodes.base import TunableNode, run
+from apg_ros.nodes.base import TunableNode
 from apg_ros.nodes.frames import is_base, vector
 from apg_ros.nodes.joint_states import LATEST, JointReader, lateness
 from apg_ros.nodes.planner_client import PlannerClient
 from apg_ros.nodes.policy_topic import PolicyTopic
+from apg_ros.nodes.process import run
 from apg_ros.nodes.surroundings import Surroundings
 from apg_ros.nodes.telemetry import Telemetry
 from apg_ros.reach.situation import top_speed
@@ -32,8 +32,8 @@ from apg_ros.reach.warm_up import warm_up
 
 
 class AdapterNode(TunableNode):
-    def __init__(self) -> None:
-        super().__init__("apg_adapter", ["reach", "guard", "cell", "cost", "task", "learner"])
+    def __init__(self, name: str) -> None:
+        super().__init__(name, ["reach", "guard", "cell", "cost", "task", "learner"])
         policy = Policy(self.declare_file("policy", "Path of the policy file."))
         folder = self.declare(
             "adapter", "", "Folder that the adapter is loaded from at start, and saved to.", live=True
@@ -71,8 +71,7 @@ class AdapterNode(TunableNode):
             self._supervisor.enable(self._enabled)
 
     def finish(self) -> None:
-        self._commands.publish(topics.vector_message(np.zeros(6)))
-        self._commands.wait_for_all_acked(Duration(seconds=0.2))
+        topics.send_last_zeros(self._commands)
         self._supervisor.advisor.close()
         self._surroundings.close()
 
@@ -136,12 +135,9 @@ class AdapterNode(TunableNode):
 
     def _on_model(self, message: String, _: int) -> None:
         try:
-            fit = parse_fit(message.data, topics.MODEL)
+            self._supervisor.remodel(parse_fit(message.data, topics.MODEL))
         except InputError as error:
             self.get_logger().error(f"{error}; keeping the last model", throttle_duration_sec=5)
-            return
-        if fit.samples:  # else it is the prior, and a stored model knows better
-            self._supervisor.remodel(fit)
 
     def _save(self) -> str:
         supervisor, folder = self._supervisor, self.get_parameter("adapter").value
@@ -163,7 +159,7 @@ class AdapterNode(TunableNode):
 
 
 def main() -> int:
-    return run(AdapterNode)
+    return run("apg_adapter", AdapterNode)
 
 
 if __name__ == "__main__":

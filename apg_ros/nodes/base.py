@@ -1,24 +1,21 @@
-"""What every node shares: its life cycle, its parameters, and its diagnostics."""
+"""What every node shares: its parameters, its services and its diagnostics."""
 
-import gc
-import signal
-import sys
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor, SetParametersResult
 from rclpy.clock import Clock, ClockType
-from rclpy.exceptions import ParameterException
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
-from rclpy.signals import SignalHandlerOptions
+from rclpy.parameter import Parameter as RosParameter
 from std_srvs.srv import Trigger
 
 from apg_ros.errors import ApgError, InputError, suggestion
+from apg_ros.files.document import parse_yaml
+from apg_ros.files.parameters import for_ros
 from apg_ros.settings import Configuration, Parameter
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
@@ -41,6 +38,7 @@ class TunableNode(Node):
         for entry in self._tunable.values():
             value = list(entry.value) if isinstance(entry.value, tuple) else entry.value
             self.declare_parameter(entry.name, value, _descriptor(entry))
+        self.add_pre_set_parameters_callback(lambda parameters: [self._as_typed(each) for each in parameters])
         self.add_on_set_parameters_callback(self._check)
         self.add_post_set_parameters_callback(self._apply)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
@@ -99,6 +97,14 @@ class TunableNode(Node):
     def finish(self) -> None:
         """Called on every way out, while ROS still works."""
 
+    def _as_typed(self, parameter: RosParameter) -> RosParameter:
+        """``ros2 param set`` sends ``15e-2`` and ``[0, 0, 0.1]`` as text."""
+        entry = self._tunable.get(parameter.name)
+        if entry and isinstance(parameter.value, str) and not isinstance(entry.value, str):
+            with suppress(InputError, TypeError):  # the check that follows says what is wrong
+                return RosParameter(entry.name, value=for_ros(parse_yaml(parameter.value, entry.name)))
+        return parameter
+
     def _changed(self, parameters: list[Any]) -> Configuration:
         return self.configuration.changed({each.name: each.value for each in parameters if each.name in self._tunable})
 
@@ -124,29 +130,3 @@ def _descriptor(entry: Parameter) -> ParameterDescriptor:
     elif type(entry.value) is int:
         descriptor.integer_range = [IntegerRange(from_value=int(entry.low), to_value=int(entry.high))]
     return descriptor
-
-
-def run(make_node: Callable[[], TunableNode]) -> int:
-    """Spin a node until it is told to end. Returns the exit status."""
-    # rclpy's own handlers would shut ROS down before the node could stop the arm.
-    signals: list[int] = []
-    for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT:
-        signal.signal(number, lambda number, _: signals.append(number))
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    try:
-        node, executor = make_node(), SingleThreadedExecutor()
-        executor.add_node(node)
-        try:
-            node.check_spelling()
-            gc.freeze()  # a full collection over everything imported would stall the node for several ticks
-            while not signals:
-                executor.spin_once(0.05)
-        finally:
-            node.finish()
-            node.destroy_node()
-    except (ApgError, ParameterException) as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 2 if isinstance(error, InputError | ParameterException) else 1
-    finally:
-        rclpy.try_shutdown()
-    return 0

@@ -5,19 +5,19 @@ import time
 from typing import Any
 
 import numpy as np
-from rclpy.duration import Duration
 from std_msgs.msg import Float64MultiArray
 
 from apg_ros.nodes import topics
 from apg_ros.nodes.arm_node import COMMAND_TIMEOUT, PERIOD
-from apg_ros.nodes.base import ERROR, OK, TunableNode, run
+from apg_ros.nodes.base import ERROR, OK, TunableNode
+from apg_ros.nodes.process import run
 
 
 class WatchdogNode(TunableNode):
     """It repeats its zeros for as long as the silence lasts, since the controller may miss any one message."""
 
-    def __init__(self) -> None:
-        super().__init__("command_watchdog")
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
         self._heard, self._moving, self._tripped = time.monotonic(), False, False
         self._commands = self.create_publisher(Float64MultiArray, topics.COMMANDS, 1)
         topics.follow(self, Float64MultiArray, topics.COMMANDS, self._on_command, depth=1)
@@ -25,8 +25,7 @@ class WatchdogNode(TunableNode):
         self.every(0.5, self._report)
 
     def finish(self) -> None:
-        self._send_zeros()
-        self._commands.wait_for_all_acked(Duration(seconds=0.2))
+        topics.send_last_zeros(self._commands)
 
     def _on_command(self, message: Float64MultiArray, info: dict[str, Any]) -> None:
         # The controller drops a malformed command and keeps the one before, so that counts as silence.
@@ -37,10 +36,7 @@ class WatchdogNode(TunableNode):
     def _watch(self) -> None:
         if time.monotonic() - self._heard > COMMAND_TIMEOUT:
             self._tripped |= self._moving
-            self._send_zeros()
-
-    def _send_zeros(self) -> None:
-        self._commands.publish(topics.vector_message(np.zeros(6)))
+            self._commands.publish(topics.vector_message(np.zeros(6)))
 
     def _report(self) -> None:
         if self._tripped:
@@ -50,7 +46,7 @@ class WatchdogNode(TunableNode):
 
 
 def main() -> int:
-    return run(WatchdogNode)
+    return run("command_watchdog", WatchdogNode)
 
 
 if __name__ == "__main__":

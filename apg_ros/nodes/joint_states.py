@@ -6,6 +6,7 @@ import numpy as np
 from sensor_msgs.msg import JointState
 
 from apg_ros.arm.robot import gen3_lite
+from apg_ros.nodes.topics import seconds
 
 CLOCK_RESET = 0.5  # s: a stamp further back than this means that the clock has started again
 LATEST = 0.15  # s that a joint state may be late: with the arm's own delay, the most that the model allows for
@@ -13,13 +14,10 @@ OTHER_CLOCK = 600.0  # s late, from which a stamp is taken to count from some ot
 DIFFERENCING = 0.02  # s: the shortest span over which a missing velocity is worked out
 
 
-def _stamp(message: JointState) -> float:
-    return float(message.header.stamp.sec + message.header.stamp.nanosec / 1e9)
-
-
 def lateness(message: JointState, now: float) -> float:
     """How long before ``now`` the state was measured, s; 0 if its stamp does not say."""
-    return now - _stamp(message) if _stamp(message) and now - _stamp(message) < OTHER_CLOCK else 0.0
+    stamp = seconds(message.header.stamp)
+    return now - stamp if stamp and now - stamp < OTHER_CLOCK else 0.0
 
 
 class JointReader:
@@ -33,7 +31,7 @@ class JointReader:
             return None
         order = [names.index(joint) for joint in gen3_lite().joints]
         position = np.array(message.position)[order]
-        stamp = _stamp(message) or received
+        stamp = seconds(message.header.stamp) or received
         behind = self._recent[-1][0] - stamp if self._recent else -1.0
         if not np.isfinite(position).all() or 0 <= behind < CLOCK_RESET:
             return None

@@ -11,14 +11,15 @@ from apg_ros.arm.model import ArmModel, df_du
 from apg_ros.arm.sampler import Sampler
 from apg_ros.learning.fit import Fit
 from apg_ros.nodes import topics
-from apg_ros.nodes.base import OK, TunableNode, run
+from apg_ros.nodes.base import OK, TunableNode
 from apg_ros.nodes.joint_states import JointReader
+from apg_ros.nodes.process import run
 
 
 class KoopmanNode(TunableNode):
-    def __init__(self) -> None:
+    def __init__(self, name: str) -> None:
         import_module("apg_ros.learning.lifting")  # loads torch now, rather than in the middle of a motion
-        super().__init__("koopman_model", ["koopman"])
+        super().__init__(name, ["koopman"])
         self._model, self._sampler, self._joints = ArmModel(), Sampler(), JointReader()
         self._published: Fit | None = None
         self._model_out = self.create_publisher(String, topics.MODEL, topics.LATCHED)
@@ -54,7 +55,7 @@ class KoopmanNode(TunableNode):
 
 
 def main() -> int:
-    return run(KoopmanNode)
+    return run("koopman_model", KoopmanNode)
 
 
 if __name__ == "__main__":

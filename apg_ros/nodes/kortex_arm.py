@@ -1,6 +1,5 @@
 """``kortex_arm``: a physical Gen3 Lite, through ``kortex_api``."""
 
-import gc
 import sys
 
 from sensor_msgs.msg import JointState
@@ -15,7 +14,8 @@ from apg_ros.kortex.client import Feedback
 from apg_ros.kortex.session import Login
 from apg_ros.nodes import topics
 from apg_ros.nodes.arm_node import ArmNode
-from apg_ros.nodes.base import ERROR, WARN, run
+from apg_ros.nodes.base import ERROR, WARN
+from apg_ros.nodes.process import run
 
 OPTIONS = {
     "username": "User to log in as. The password is the environment variable KORTEX_PASSWORD.",
@@ -28,9 +28,9 @@ OPTIONS = {
 class KortexNode(ArmNode):
     arm: KortexArm
 
-    def __init__(self) -> None:
+    def __init__(self, name: str) -> None:
         kortex_api()
-        super().__init__("kortex_arm")
+        super().__init__(name)
         if not (robot_ip := self.declare("robot_ip", "", "The arm's IPv4 address. There is no default.")):
             raise InputError("the parameter 'robot_ip' is needed: the arm's IPv4 address")
         options = {name: self.declare(name, getattr(Login, name), text) for name, text in OPTIONS.items()}
@@ -43,7 +43,6 @@ class KortexNode(ArmNode):
         self.offer("clear_faults", self._clear_faults)
         self.offer("open_gripper", lambda: self._grip(0.0))
         self.offer("close_gripper", lambda: self._grip(1.0))
-        gc.freeze()  # a full collection over everything imported would look like a stall
         self.serve(self._connect(clear_faults=False))
 
     def publish(self, reading: Reading) -> None:
@@ -107,7 +106,7 @@ class KortexNode(ArmNode):
 
 
 def main() -> int:
-    return run(KortexNode)
+    return run("kortex_arm", KortexNode)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from apg_ros.arm.obstacle import MOST_OBSTACLES, ROUND_AXES, Obstacle, Shape
 from apg_ros.arm.robot import TOOL_FRAME
 from apg_ros.errors import InputError
 from apg_ros.nodes.frames import Frames, is_base, rotation, vector
+from apg_ros.nodes.topics import seconds
 from apg_ros.sensing.track import MEMORY, Track
 
 SHAPES: dict[int, Shape] = {Marker.CUBE: "box", Marker.SPHERE: "sphere", Marker.CYLINDER: "cylinder"}
@@ -43,7 +44,7 @@ class MarkerScene:
             elif marker.action == Marker.DELETE:
                 self._shown.pop(key, None)
             else:
-                expiry = now + (marker.lifetime.sec + marker.lifetime.nanosec / 1e9 or inf)
+                expiry = now + (seconds(marker.lifetime) or inf)
                 self._shown[key] = _Shown(marker, expiry, before[key].track if key in before else Track())
                 self._place(self._shown[key], now)
 

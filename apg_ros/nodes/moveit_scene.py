@@ -7,7 +7,6 @@ move and removal, nothing from before the start is missed, and every answer prov
 import sys
 import time
 from concurrent.futures import BrokenExecutor, Future
-from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
 
@@ -17,15 +16,16 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import BASE_FRAME, TOOL_FRAME
-from apg_ros.arm.world import TABLE
+from apg_ros.arm.world import fixtures
 from apg_ros.errors import ApgError
 from apg_ros.moveit import planner
 from apg_ros.moveit.scene import scene_obstacles
 from apg_ros.nodes import topics
-from apg_ros.nodes.base import ERROR, OK, TunableNode, run
+from apg_ros.nodes.base import ERROR, OK, TunableNode
 from apg_ros.nodes.frames import Frames
 from apg_ros.nodes.marker_scene import MarkerScene
 from apg_ros.nodes.markers import obstacle_markers
+from apg_ros.nodes.process import run
 from apg_ros.worker import Worker
 
 NAME = "moveit_scene"  # of the node, of its markers' namespace, and on obstacles_alive
@@ -34,13 +34,13 @@ HEARTBEAT = 0.025  # s
 
 
 class MoveItSceneNode(TunableNode):
-    def __init__(self) -> None:
+    def __init__(self, name: str) -> None:
         try:
             import tf2_ros
             from moveit_msgs.srv import GetPlanningScene
         except ImportError as error:
             raise ApgError(f"{error}; run 'sudo apt install ros-jazzy-moveit ros-jazzy-moveit-py'") from None
-        super().__init__(NAME, ["guard", "cell"])
+        super().__init__(name, ["guard", "cell"])
         service = self.declare("scene_service", "/get_planning_scene", "MoveIt's service that gives its scene.")
         standalone = self.declare("standalone", False, "Whether to keep a planning scene here, with no move_group.")
         self._scenes = self.create_client(GetPlanningScene, "get_planning_scene" if standalone else service)
@@ -117,10 +117,7 @@ class MoveItSceneNode(TunableNode):
             trouble = "a request must be two poses of six finite angles"
         if trouble:
             return self._refuse_plan(trouble)
-        cell = settings.cell
-        obstacles += (replace(TABLE, position=TABLE.position + np.array([0, 0, cell.table_height])),)
-        if any(cell.tool_size):
-            obstacles += (Obstacle("tool", "box", np.array(cell.tool_offset), np.array(cell.tool_size), held=True),)
+        obstacles += fixtures(settings.cell)
         try:
             job = self._worker.submit(
                 planner.plan, self._instance, ends.reshape(2, 6), obstacles, settings.guard.margin
@@ -153,7 +150,7 @@ def scene_markers(obstacles: list[Obstacle], refusals: list[str]) -> MarkerArray
 
 
 def main() -> int:
-    return run(MoveItSceneNode)
+    return run(NAME, MoveItSceneNode)
 
 
 if __name__ == "__main__":

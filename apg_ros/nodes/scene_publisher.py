@@ -8,13 +8,14 @@ from visualization_msgs.msg import MarkerArray
 from apg_ros.arm.robot import BASE_FRAME
 from apg_ros.files.scene import load_scene
 from apg_ros.nodes import topics
-from apg_ros.nodes.base import TunableNode, run
+from apg_ros.nodes.base import TunableNode
 from apg_ros.nodes.markers import obstacle_markers, point
+from apg_ros.nodes.process import run
 
 
 class SceneNode(TunableNode):
-    def __init__(self) -> None:
-        super().__init__("scene_publisher")
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
         self._scene = load_scene(self.declare_file("scene", "Path of the scene file."), with_trials=False)
         self.create_publisher(MarkerArray, topics.OBSTACLES, topics.LATCHED).publish(
             obstacle_markers(self._scene.obstacles)
@@ -32,7 +33,7 @@ class SceneNode(TunableNode):
 
 
 def main() -> int:
-    return run(SceneNode)
+    return run("scene_publisher", SceneNode)
 
 
 if __name__ == "__main__":

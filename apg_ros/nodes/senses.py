@@ -72,11 +72,8 @@ class Senses:
         for camera, (cloud, came) in clouds.items():
             self._cameras[camera] = came, self._cloud(cloud, came, post, held)
         for camera, (heard, wrong) in self._cameras.items():
-            trouble = (
-                trouble
-                or wrong
-                or (f"the camera in '{camera}' has fallen silent" * (post.now - heard > CAMERA_SILENCE))
-            )
+            silence = f"the camera in '{camera}' has fallen silent" if post.now - heard > CAMERA_SILENCE else ""
+            trouble = trouble or wrong or silence
         obstacles += post.held + tuple(box for each in self._maps.values() for box in each.boxes)
         if len(obstacles) > MOST_OBSTACLES:
             obstacles, trouble = (), f"there are {len(obstacles)} obstacles, and the limit is {MOST_OBSTACLES}"
@@ -93,7 +90,7 @@ class Senses:
 
     def _cloud(self, cloud: PointCloud2, came: float, post: Post, held: tuple[Obstacle, ...]) -> str:
         """Take a cloud into its camera's map. Returns what is wrong with it, if anything."""
-        camera, stamp = cloud.header.frame_id, cloud.header.stamp.sec + cloud.header.stamp.nanosec / 1e9
+        camera, stamp = cloud.header.frame_id, topics.seconds(cloud.header.stamp)
         if not post.poses:
             return "a cloud needs joint states, to tell the arm from its obstacles"
         if stamp and came - stamp > 1:

@@ -11,7 +11,7 @@ from apg_ros.backends.servo import STEP
 from apg_ros.backends.simulators import open_simulator
 from apg_ros.files.scene import load_scene
 from apg_ros.nodes.arm_node import LONGEST_STEP, ArmNode
-from apg_ros.nodes.base import run
+from apg_ros.nodes.process import run
 
 CLOCK = "/clock"
 
@@ -19,8 +19,8 @@ CLOCK = "/clock"
 class SimArmNode(ArmNode):
     """With ``use_sim_time``, this node is the source of that time."""
 
-    def __init__(self) -> None:
-        super().__init__("sim_arm", ["sim"])
+    def __init__(self, name: str) -> None:
+        super().__init__(name, ["sim"])
         self._scene = load_scene(self.declare_file("scene", "Path of the scene file."), with_trials=False)
         simulator = self.declare("simulator", "mujoco", "The physics engine: gazebo or mujoco.")
         self._simulator = open_simulator(simulator, self._scene.obstacles, self.configuration.sim)
@@ -64,7 +64,7 @@ class SimArmNode(ArmNode):
 
 
 def main() -> int:
-    return run(SimArmNode)
+    return run("sim_arm", SimArmNode)
 
 
 if __name__ == "__main__":

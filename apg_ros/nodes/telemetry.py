@@ -16,6 +16,8 @@ from apg_ros.reach.outcome import FAR
 from apg_ros.reach.supervisor import Supervisor
 
 METRICS_EVERY, DIAGNOSTICS_EVERY = 4, 20  # ticks
+MODEL_SILENCE = 2.0  # s
+NO_MODEL = "koopman_model is silent, so the last model stays in use"
 
 
 class Telemetry:
@@ -27,6 +29,8 @@ class Telemetry:
         self._paths = node.create_publisher(MarkerArray, topics.PATHS, topics.LATCHED)
         self._said, self._choice, self._lesson = ("", ""), supervisor.repertoire.choice, supervisor.repertoire.lesson
         self._tick_times = node.create_publisher(Float64MultiArray, topics.TICK_TIMES, 10)
+        self._model_heard = np.inf
+        topics.follow(node, Float64MultiArray, topics.DF_DU, self._on_df_du, depth=1)
         self._ticks, self._verdict, self._timed, self._durations = 0, 0, supervisor.ticked, list[float]()
 
     def publish(self) -> None:
@@ -39,6 +43,9 @@ class Telemetry:
             self._tick_times.publish(Float64MultiArray(data=self._durations))
             self._durations = []
 
+    def _on_df_du(self, _: Float64MultiArray) -> None:
+        self._model_heard = time.monotonic()
+
     def _report(self) -> None:
         supervisor, situation = self._supervisor, self._supervisor.situation
         tracker, status = supervisor.controller.tracker, supervisor.status
@@ -50,9 +57,11 @@ class Telemetry:
             self._status.publish(String(data=status))
         if (status, supervisor.reason) != self._said or self._ticks % DIAGNOSTICS_EVERY == 0:
             self._said = status, supervisor.reason
-            level = {"fault": ERROR, "blocked": WARN}.get(status, OK)
+            silent = time.monotonic() - self._model_heard > MODEL_SILENCE
+            level = ERROR if status == "fault" else WARN if status == "blocked" or silent else OK
+            message = f"{status}: {supervisor.reason}" + (f"; {NO_MODEL}" if silent else "")
             self._node.diagnose(
-                level, ": ".join(self._said), detours=len(supervisor.repertoire.adapter), model_trusted=tracker.trusted
+                level, message, detours=len(supervisor.repertoire.adapter), model_trusted=tracker.trusted
             )
         if situation is None:
             return

@@ -7,8 +7,11 @@ from itertools import product
 from typing import Any, cast
 
 import numpy as np
+import rclpy.duration
+from builtin_interfaces.msg import Duration, Time
 from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.node import Node
+from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 
@@ -97,6 +100,16 @@ def arrival_time(info: dict[str, Any]) -> float:
     """When a message reached this process, s on the steady clock: it may since have waited in a queue."""
     waited = (time.time_ns() - info["received_timestamp"]) / 1e9 if info["received_timestamp"] else 0.0
     return time.monotonic() - max(waited, 0.0)
+
+
+def seconds(stamp: Time | Duration) -> float:
+    return float(stamp.sec + stamp.nanosec / 1e9)
+
+
+def send_last_zeros(commands: Publisher) -> None:
+    """Stop the arm, and wait a moment for that to be heard, since the process is about to end."""
+    commands.publish(vector_message(np.zeros(6)))
+    commands.wait_for_all_acked(rclpy.duration.Duration(seconds=0.2))
 
 
 def vector_message(values: np.ndarray) -> Float64MultiArray:

@@ -11,13 +11,13 @@ import numpy as np
 
 from apg_ros.arm.robot import RATE, TICK, gen3_lite
 from apg_ros.backends.simulators import open_simulator
-from apg_ros.bench.options import seed_number, whole_number
 from apg_ros.bench.scenes import draw_reach
-from apg_ros.commands import configure
 from apg_ros.files.motion import Motion
+from apg_ros.files.parameters import configure
 from apg_ros.files.policy import Policy
 from apg_ros.files.scene import Scene, load_scene
 from apg_ros.lockstep import policy_alone, situation_of
+from apg_ros.options import seed_number, whole_number
 from apg_ros.policies.diagnosis import PATIENCE, likely_cause
 from apg_ros.reach.outcome import assess
 from apg_ros.reach.situation import Situation

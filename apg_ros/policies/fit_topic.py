@@ -13,12 +13,12 @@ from apg_ros.arm.response import VELOCITY, Q, advance, at_rest
 from apg_ros.arm.robot import RATE
 from apg_ros.arm.twist import joint_velocities, tool_motion
 from apg_ros.arm.world import build_world
-from apg_ros.bench.options import seed_number, whole_number
 from apg_ros.bench.scenes import draw_reach
 from apg_ros.errors import ApgError, InputError
 from apg_ros.files.atomic import write_atomically
 from apg_ros.files.policy import TOPIC_NAME
 from apg_ros.files.stand_in import OBSERVATION, StandIn
+from apg_ros.options import seed_number, whole_number
 
 ROUNDS = 3
 STATES_A_REACH, DURATION = 6, 6.0  # and s
@@ -45,10 +45,8 @@ def main(arguments: Sequence[str]) -> int:
     file, model = options.out / "policy.yaml", "stand_in.safetensors"
     if file.exists():
         raise InputError(f"--out: '{file}' already exists, and adapters may rest on it; choose another folder")
-    try:
-        from apg_ros.nodes.interview import interview
-    except ImportError as error:
-        raise ApgError(f"this needs ROS 2 ({error}); source it, or install the 'ros' extra") from None
+    from apg_ros.nodes.interview import interview  # so that --help needs no ROS
+
     with interview(options.command, options.topic) as ask:
         stand_in, error_share = fit_stand_in(ask, options.samples, np.random.default_rng(options.seed))
     if error_share > POOR:

@@ -4,6 +4,7 @@ import argparse
 import os
 import re
 from collections.abc import Collection, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import yaml
 from apg_ros.arm.robot import gen3_lite
 from apg_ros.errors import InputError
 from apg_ros.files.atomic import write_atomically
-from apg_ros.files.document import LARGEST_FILE, Entry, parse_yaml
+from apg_ros.files.document import Entry
 from apg_ros.files.policy import GOAL_LINKS, Policy
 
 TERMS = {
@@ -36,9 +37,10 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument("--position-gain", type=float, default=2.0, metavar="GAIN", help="1/s; default: 2")
     options = parser.parse_args(arguments)
     keys = {"format": options.format, "model": os.path.relpath(options.model.resolve(), options.out.resolve().parent)}
-    described = keys | describe(_read(options.environment), options.quaternion, options.position_gain)
+    read = partial(Entry.read, drop_python_tags=True)  # Isaac Lab tags its tuples and slices
+    described = keys | describe(read(options.environment), options.quaternion, options.position_gain)
     agent = options.environment.with_name("agent.yaml")
-    if agent.is_file() and (clip := _at(_read(agent), "clip_actions")).value is not None:
+    if agent.is_file() and (clip := _at(read(agent), "clip_actions")).value is not None:
         described["action_clip"] = clip.number()
     content = yaml.safe_dump(described, sort_keys=False, default_flow_style=None, width=120).encode()
     if options.out.is_file() and options.out.read_bytes() != content:
@@ -93,16 +95,6 @@ def _observation(group: Entry, joints: list[str], quaternion: str) -> tuple[list
             scales |= dict.fromkeys(names, scale.number())
         observation += names
     return observation, scales
-
-
-def _read(file: Path) -> Entry:
-    """Isaac Lab tags tuples and slices as Python objects. The tags are dropped, so nothing is ever built from them."""
-    try:
-        if file.stat().st_size > LARGEST_FILE:
-            raise InputError(f"{file}: larger than the limit of {LARGEST_FILE / 1e6:g} MB; is it the right file?")
-        return Entry(file, "", parse_yaml(re.sub(rb"!!python/\S+", b"", file.read_bytes()), str(file)))
-    except OSError as error:
-        raise InputError(f"{file}: cannot be read: {error.strerror}") from None
 
 
 def _at(entry: Entry, *path: str) -> Entry:

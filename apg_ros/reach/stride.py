@@ -8,7 +8,7 @@ faithful, smooth stand-in for the same ticks of the control loop.
 import numpy as np
 
 from apg_ros.arm.kinematics import ACCELERATION, JOINTS, SPEED
-from apg_ros.arm.response import DECAY, FIRST, LEAD, SECOND, TRAVEL, free_change
+from apg_ros.arm.response import FIRST, LEAD, SECOND, TRAVEL, free_change, slowness
 from apg_ros.arm.robot import TICK
 from apg_ros.jit import inner_kernel, kernel
 
@@ -23,8 +23,8 @@ def _glide(
     response: np.ndarray, limits: np.ndarray, joint: int, last: float, target: float
 ) -> tuple[float, float, float]:
     """The change of command in a tick, and its slopes along the last command and the target."""
-    slowness = -response[joint, DECAY] / (response[joint, FIRST] + response[joint, SECOND])
-    fastest, most = limits[SPEED, joint] * min(slowness, 1.0), limits[ACCELERATION, joint] * TICK * slowness
+    needed = slowness(response, joint)
+    fastest, most = limits[SPEED, joint] * min(needed, 1.0), limits[ACCELERATION, joint] * TICK * needed
     wanted = (min(max(target, -fastest), fastest) - last) / TICKS
     softness = 1 + (wanted / most) ** 4  # a smooth limit, so that some gradient is left beyond it
     share = 1 / np.sqrt(np.sqrt(softness))

@@ -26,6 +26,7 @@ from apg_ros.settings import Settings
 STALE, LOST = 0.12, 2.0  # s: joint states this old hold the arm, and any input missing this long latches
 REPEAT = 1.5  # s: the same goal again this soon is a publisher repeating itself, not a new request
 JUMP = 0.15  # rad beyond what the speed limit allows between two joint states
+SEASONED = 100  # ticks of motion after which a model is as good as it gets
 
 
 class Supervisor:
@@ -120,8 +121,11 @@ class Supervisor:
         self._update_situation()
 
     def remodel(self, fit: Fit) -> None:
-        self.fit = fit
-        self.controller.tracker.use(response_of(fit))
+        """Take in a model, unless it has only just begun again and the one in use, which knows more, still holds."""
+        known = 0 if self.controller.tracker.refuted else min(self.fit.samples, SEASONED)
+        if fit.samples > known:
+            self.fit = fit
+            self.controller.tracker.use(response_of(fit))
 
     def arm_fault(self, reason: str) -> None:
         """Take in the arm's own word on what is wrong with it: empty once nothing is."""

@@ -14,6 +14,7 @@ from apg_ros.report.chart import BLUE, BROWN, GREEN, RED, SVG, add
 from apg_ros.report.reach import outline
 
 PANEL, FRAME = 380, 0.1  # px a side, and s between two frames
+STYLE = "background:white;font:bold 16px sans-serif"
 FINGERS = np.array([[0, 0.08, 0.143], [0, 0.03, 0.07], [0, -0.03, 0.07], [0, -0.08, 0.143]])  # m, in the last link
 
 
@@ -26,70 +27,27 @@ def write_animation(file: Path, situation: Situation, before: Motion, after: Mot
         ("the policy alone", RED, _figures(situation, before, moments)),
         ("adapted", BLUE, _figures(situation, after, moments)),
     ]
-    outlines = [outline(obstacle, axes).T for obstacle in situation.obstacles]
+    goal, outlines = axes @ situation.goal.position, [outline(obstacle, axes).T for obstacle in situation.obstacles]
     everything = np.vstack([*outlines, *(figures.reshape(-1, 3) @ axes.T for _, _, figures in panels)])
-    middle, scale = (
-        (everything.min(axis=0) + everything.max(axis=0)) / 2,
-        0.85 * PANEL / np.ptp(everything, axis=0).max(),
-    )
+    middle = (everything.min(axis=0) + everything.max(axis=0)) / 2
+    scale = 0.85 * PANEL / np.ptp(everything, axis=0).max()
 
     def listed(points: np.ndarray) -> str:
         return " ".join(f"{x:.0f},{y:.0f}" for x, y in (points - middle) * scale + PANEL / 2)
 
-    svg = ET.Element(
-        "svg", xmlns=SVG, viewBox=f"0 0 {2 * PANEL} {PANEL}", width=str(2 * PANEL), style="background:white"
-    )
+    svg = ET.Element("svg", xmlns=SVG, viewBox=f"0 0 {2 * PANEL} {PANEL}", width=str(2 * PANEL), style=STYLE)
     for place, (title, colour, figures) in enumerate(panels):
-        panel = add(
-            svg, "g", transform=f"translate({place * PANEL} 0)", stroke_linecap="round", stroke_linejoin="round"
-        )
-        add(
-            panel,
-            "text",
-            title,
-            x=PANEL / 2,
-            y=20,
-            fill=colour,
-            text_anchor="middle",
-            style="font:bold 16px sans-serif",
-        )
+        panel, flat = add(svg, "g", transform=f"translate({place * PANEL} 0)"), figures @ axes.T
+        add(panel, "text", title, x=PANEL / 2, y=20, fill=colour, text_anchor="middle")
         for shape in outlines:
             add(panel, "polygon", points=listed(shape), fill=BROWN, fill_opacity=0.25, stroke=BROWN)
-        flat = figures @ axes.T
-        add(
-            panel,
-            "polyline",
-            points=listed(flat[:, -1]),
-            fill="none",
-            stroke=colour,
-            stroke_dasharray="2 5",
-            stroke_width=2,
-        )
-        add(
-            panel,
-            "polyline",
-            points=listed(np.array([axes @ situation.goal.position] * 2)),
-            stroke=GREEN,
-            stroke_width=12,
-        )
+        lines = add(panel, "g", fill="none", stroke=colour, stroke_linecap="round", stroke_linejoin="round")
+        add(lines, "polyline", points=listed(flat[:, -1]), stroke_dasharray="2 5", stroke_width=2)
+        add(lines, "polyline", points=listed(np.array([goal, goal])), stroke=GREEN, stroke_width=12)
         for part, thickness in (flat[:, :8], 0.04), (flat[:, 8:12], 0.016):
-            line = add(
-                panel,
-                "polyline",
-                points=listed(part[-1]),
-                fill="none",
-                stroke=colour,
-                stroke_width=round(thickness * scale),
-            )
-            frames = ";".join(map(listed, part))
-            add(
-                line,
-                "animate",
-                attributeName="points",
-                values=frames,
-                dur=f"{moments[-1]:.1f}s",
-                repeatCount="indefinite",
-            )
+            line = add(lines, "polyline", points=listed(part[-1]), stroke_width=round(thickness * scale))
+            frames, duration = ";".join(map(listed, part)), f"{moments[-1]:.1f}s"
+            add(line, "animate", attributeName="points", values=frames, dur=duration, repeatCount="indefinite")
     write_atomically(file, ET.tostring(svg))
 
 

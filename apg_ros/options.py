@@ -1,4 +1,4 @@
-"""Types for the benchmark's command-line options."""
+"""Types for command-line options."""
 
 import argparse
 from collections.abc import Callable

@@ -1,0 +1,82 @@
+"""Parameters as users write them: with ``--set``, in a scene, and in a ROS parameter file.
+
+Launch files import this, so it needs only NumPy and PyYAML.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from apg_ros.errors import InputError
+from apg_ros.files.document import Entry, is_number, parse_yaml
+from apg_ros.settings import Configuration, TaskSettings
+
+REQUIRED_KEYS, OPTIONAL_KEYS = ["start", "goal"], ["start_spread", "goal_orientation", "obstacles", "trials", "tasks"]
+NAMES = {"obstacles": "cost.obstacle"} | {entry.name: f"task.{entry.name}" for entry in fields(TaskSettings)}
+SECTION = "ros__parameters"
+
+
+def configure(assignments: Sequence[str], defaults: Mapping[str, Any] | None = None) -> Configuration:
+    """The configuration after ``defaults``, and then each ``NAME=VALUE`` of ``--set``."""
+    changes = dict(defaults or {})
+    for assignment in assignments:
+        name, equals, value = assignment.replace(":=", "=").partition("=")
+        if not equals:
+            raise InputError(f"--set takes NAME=VALUE, not '{assignment}'")
+        changes[name.strip()] = parse_yaml(value, f"--set {assignment}")
+    return Configuration().changed(changes)
+
+
+def scene_parameters(document: Entry) -> dict[str, Any]:
+    """By their ROS names: the scene's ``tasks``, and its ``goal_orientation``, which a goal sent as a point lacks."""
+    keys = document.mapping(REQUIRED_KEYS, OPTIONAL_KEYS)
+    known, parameters = {entry.name: entry for entry in Configuration().parameters()}, {}
+    for key, entry in (keys["tasks"].mapping([], NAMES) if "tasks" in keys else {}).items():
+        try:
+            value = known[NAMES[key]].checked(entry.value)
+        except InputError as error:
+            entry.refuse(str(error).removeprefix(f"{NAMES[key]} "))
+        parameters[NAMES[key]] = list(value) if isinstance(value, tuple) else value
+    source, _, function = str(parameters.get("task.custom", "")).rpartition(":")
+    if source.endswith(".py"):  # beside the scene, wherever that is read from
+        parameters["task.custom"] = f"{(document.file.parent / Path(source).expanduser()).resolve()}:{function}"
+    if "goal_orientation" in keys:
+        quaternion = keys["goal_orientation"].numbers(4)
+        if abs(np.linalg.norm(quaternion) - 1) > 0.02:
+            keys["goal_orientation"].expected("a quaternion w, x, y, z of length 1")
+        parameters["reach.goal_orientation"] = (quaternion / np.linalg.norm(quaternion)).tolist()
+    return parameters
+
+
+def for_ros(value: Any) -> Any:
+    """``value`` as ROS can take it: with no list that mixes 0 and 0.1, and no key left empty."""
+    if isinstance(value, dict):
+        tidied = {str(key): for_ros(each) for key, each in value.items()}
+        return {key: each for key, each in tidied.items() if each not in (None, {})}
+    if isinstance(value, list) and all(map(is_number, value)) and float in map(type, value):
+        return [float(each) for each in value]
+    return value
+
+
+def read_parameter_file(file: Path, node: str) -> dict[str, Any]:
+    """A ROS parameter file, ``for_ros``. ROS would pass over a slip in the name of ``node``, and all under it."""
+    document = Entry.read(file, drop_python_tags=True)  # launch files write lists as Python tuples
+    sections = for_ros(document.value or {})
+    _check_sections(Entry(file, "", sections), node)
+    return sections
+
+
+def _check_sections(entry: Entry, node: str) -> None:
+    if not isinstance(entry.value, dict):
+        entry.refuse(f"parameters must stand under a node's name, or '/**', and then '{SECTION}'")
+    for key, value in entry.value.items():
+        name = key.rpartition("/")[2]
+        # A longer name, such as apg_adapter_2, is taken for another node's.
+        if not name.startswith((node, SECTION)) and (meant := get_close_matches(name, [node, SECTION], cutoff=0.85)):
+            entry.refuse(f"unknown key '{name}'; did you mean '{meant[0]}'?")
+        if key != SECTION or not entry.key:
+            _check_sections(Entry(entry.file, f"{entry.key}.{key}".lstrip("."), value), node)
