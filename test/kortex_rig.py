@@ -58,6 +58,7 @@ class Rig:
         self.launch(**parameters)
         self.probe.wait_for(lambda: self.process.poll() is not None or self.heard_everything())
         assert self.process.poll() is None, self.log.read_text()
+        self.probe.meet("kortex_arm")
         return self
 
     def heard_everything(self):

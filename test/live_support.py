@@ -1,5 +1,6 @@
 """The live benchmark's cell, as the tests use it."""
 
+import gc
 from contextlib import contextmanager
 
 import numpy as np
@@ -16,6 +17,7 @@ OPEN = Case({"start": [0, -0.28, 1.309, 0, -1.047, 0], "goal": [0.1, -0.45, 0.3]
 @contextmanager
 def running_cell(first=OPEN, prepare=lambda cell: None, **parameters):
     """The cell, with the ids of the adapter's and the model's processes as ``adapter`` and ``model``."""
+    gc.freeze()  # as in the probe
     with open_cell() as cell:
         prepare(cell)
         with cell.serving(POLICY, first, **parameters) as (cell.adapter, cell.model):

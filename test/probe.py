@@ -1,5 +1,6 @@
 """A ROS node through which a test watches and prods the product's node processes."""
 
+import gc
 import threading
 import time
 from collections import defaultdict
@@ -7,7 +8,7 @@ from collections import defaultdict
 import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
-from rcl_interfaces.srv import SetParameters
+from rcl_interfaces.srv import ListParameters, SetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
@@ -25,6 +26,7 @@ class Probe:
         self.namespace, self.heard = namespace, defaultdict(list)
 
     def __enter__(self):
+        gc.freeze()  # a full collection over all that the tests have imported would stall the arm that a test plays
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         self.node = rclpy.create_node("probe", namespace=self.namespace)
         self.record(Float64MultiArray, topics.COMMANDS)
@@ -66,6 +68,9 @@ class Probe:
         reports = [status for _, report in self.heard["/diagnostics"] for status in report.status]
         return [status.message for status in reports if status.name == f"/{self.namespace}/{node}"]
 
+    def says(self, words, node="apg_adapter"):
+        return words in "".join(self.diagnostics(node)[-1:])
+
     def commands(self, since=0.0):
         """Times on the steady clock, and a row of six velocities for each."""
         heard = [(when, message.data) for when, message in self.heard[topics.COMMANDS] if when >= since]
@@ -95,6 +100,14 @@ class Probe:
                     return answer.result()
                 time.sleep(0.005)
         raise AssertionError(f"no reply from {service}")
+
+    def meet(self, *nodes):
+        """Wait until each node runs, and knows of all that this one publishes and records.
+
+        Discovery takes seconds when its datagrams are lost, but it goes in order, and a new client comes last.
+        """
+        for node in nodes:
+            self.call(f"{node}/list_parameters", ListParameters)
 
     def set(self, node, name, value):
         """Set a parameter of another process's node, and return its verdict."""

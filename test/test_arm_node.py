@@ -32,7 +32,7 @@ def speed(probe):
 
 
 def says(probe, words):
-    return words in "".join(probe.diagnostics("sim_arm")[-1:])
+    return probe.says(words, "sim_arm")
 
 
 def test_stops_when_commands_cease_or_make_no_sense(probe, send):

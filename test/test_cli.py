@@ -140,6 +140,13 @@ def test_a_slow_policy_is_not_hurried_and_one_that_misses_is_pointed_out(tmp_pat
         assert ("apg check-policy" in capsys.readouterr().out) == doubted
 
 
+def test_a_learner_that_diverges_touches_nothing_and_leaves_an_adapter_that_loads(judge, tmp_path):
+    wild = [word for name in ("actor_rate", "critic_rate", "noise") for word in ("--set", f"learner.{name}=1")]
+    assert apg("adapt", SCENE, tmp_path, *wild, "--set", "learner.routes=0", "--set", "learner.budget=80") == 1
+    assert apg("run", SCENE, tmp_path, "--adapter", tmp_path) == 1
+    assert [trial.clearance > 0 for trial in verdicts(judge, SCENE, tmp_path / "trials")] == [True] * 5
+
+
 def test_a_start_at_the_goal_counts_as_arrived(judge, tmp_path):
     scene = changed_scene(
         tmp_path, start=[0, -0.28, 1.309, 0, -1.047, 0], goal=[0.439, 0.194, 0.449], obstacles=[], trials=[]

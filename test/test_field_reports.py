@@ -16,10 +16,6 @@ from apg_ros.nodes import topics
 from apg_ros.system import NodeSpec, running, simulation
 
 
-def said(probe, words):
-    return words in "".join(probe.diagnostics()[-1:])
-
-
 def test_an_arm_that_obeys_80_ms_late_settles_without_swinging(tmp_path):
     (tmp_path / "open.yaml").write_text(f"start: {[0, -0.28, 1.309, 0, -1.047, 0]}\ngoal: [0.1, -0.45, 0.3]\n")
     files = [str(tmp_path / "open.yaml"), "--policy", str(POLICY), "--out", str(tmp_path)]
@@ -33,23 +29,23 @@ def test_commands_that_nobody_hears_are_a_fault(probe):
     adapter, _, *cell = simulation(SCENE, POLICY)
     adapter.remappings[topics.COMMANDS] = "unheard"
     with running([adapter, *cell], probe.namespace):
-        probe.wait_for(lambda: said(probe, "check that a velocity controller is active and listens"), 120)
+        probe.wait_for(lambda: probe.says("check that a velocity controller is active and listens"), 120)
         probe.record(Float64MultiArray, "unheard")
         assert not any(probe.wait_for(lambda: probe.last("unheard")).data)
-        assert probe.status == "fault"
+        probe.wait_for(lambda: probe.status == "fault")
 
 
 def test_a_missing_clock_is_named_and_one_that_jumps_back_is_followed(probe):
     adapter, _, *cell = simulation(SCENE, POLICY)
     adapter.parameters["use_sim_time"] = True
     with running([adapter, *cell], probe.namespace):
-        probe.wait_for(lambda: said(probe, "publish /clock"), 120)
+        probe.wait_for(lambda: probe.says("publish /clock"), 120)
         assert not probe.commands()[1].any()
         clock, ahead = probe.node.create_publisher(Clock, "/clock", 1), 1000.0
         probe.node.create_timer(
             0.005, lambda: clock.publish(Clock(clock=Time(seconds=time.monotonic() + ahead).to_msg()))
         )
-        probe.wait_for(lambda: not said(probe, "publish /clock"))
+        probe.wait_for(lambda: not probe.says("publish /clock"))
         assert probe.call("scene_publisher/send_goal").success
         probe.wait_for(lambda: probe.commands(time.monotonic() - 0.1)[1].any(), 120)
         ahead = 0.0

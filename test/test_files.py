@@ -2,6 +2,9 @@
 
 import re
 import resource
+import signal
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -11,7 +14,7 @@ from support import POLICY, ROOT, SCENE
 
 from apg_ros.arm.model import nominal_fit
 from apg_ros.errors import InputError
-from apg_ros.files.parameters import configure
+from apg_ros.files.parameters import configure, read_parameter_file
 from apg_ros.files.policy import Goal, Policy
 from apg_ros.files.scene import load_scene
 from apg_ros.reach.adapter import Detour
@@ -168,6 +171,28 @@ def test_a_bad_parameter_is_refused_with_the_reason(assignment, message):
         configure([assignment])
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("/**: {ros_parameters: {enabled: true}}", "did you mean 'ros__parameters'"),
+        ("/sim/apg_adaptor: {ros__parameters: {enabled: true}}", "did you mean 'apg_adapter'"),
+        ("guard: {margin: 0.02}", "guard.margin: parameters must stand under a node's name"),
+        ("ros__parameters: {enabled: true}", "must stand under a node's name"),
+        ("/**: {ros__parameters: {enabled: true, enabled: false}}", "'enabled' is given twice"),
+    ],
+)
+def test_a_slip_in_a_parameter_file_s_layout_is_named(tmp_path, text, message):
+    (tmp_path / "params.yaml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_parameter_file(tmp_path / "params.yaml", "apg_adapter")
+
+
+def test_other_nodes_may_share_a_parameter_file(tmp_path):
+    text = "sim: {apg_adapter_2: {ros__parameters: {a: [1, 2]}}, rviz2: {ros__parameters: {b: [x, y]}}}"
+    (tmp_path / "params.yaml").write_text(text)
+    assert repr(read_parameter_file(tmp_path / "params.yaml", "apg_adapter")) == repr(yaml.safe_load(text))
+
+
 def test_the_shipped_parameter_file_holds_the_defaults():
     text = (ROOT / "config/parameters.yaml").read_text()
     assert text == Configuration().as_parameter_file(), "run: apg parameters > config/parameters.yaml"
@@ -235,3 +260,23 @@ def test_a_save_that_runs_out_of_room_leaves_the_last_adapter_whole(saved, polic
         resource.setrlimit(resource.RLIMIT_FSIZE, usual)
     assert len(load_adapter(folder, policy)[0]) == len(adapter)
     assert sorted(file.name for file in folder.iterdir()) == [FILE_NAME, f"previous_{FILE_NAME}"]
+
+
+@pytest.mark.parametrize("written", [0.5, 2], ids=["while the last is copied", "while the new one is written"])
+def test_a_kill_during_a_save_leaves_the_last_adapter_whole(saved, policy, written):
+    folder, adapter = saved
+    before = (folder / FILE_NAME).read_bytes()
+    program = f"""
+import pathlib, resource, signal
+from apg_ros.reach.store import Policy, load_adapter, save_adapter
+folder, policy = pathlib.Path("{folder}"), Policy(pathlib.Path("{POLICY}"))
+adapter, fit = load_adapter(folder, policy)
+signal.signal(signal.SIGXFSZ, signal.SIG_DFL)  # so the kernel kills it in the middle of a write
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+resource.setrlimit(resource.RLIMIT_FSIZE, ({int(written * len(before))},) * 2)
+save_adapter(folder, 3 * adapter, fit, policy)
+"""
+    assert subprocess.run([sys.executable, "-c", program]).returncode == -signal.SIGXFSZ
+    assert (folder / FILE_NAME).read_bytes() == before
+    save_adapter(folder, adapter[:1], nominal_fit(), policy)
+    assert len(load_adapter(folder, policy)[0]) == 1

@@ -118,6 +118,7 @@ def test_a_whole_adaptation_then_a_folded_arm_then_one_that_does_not_follow(serv
         return said
 
     with running(list(nodes.values()), probe.namespace, DEFAULTS["params_file"]):
+        probe.meet(*nodes)
         probe.wait_for(lambda: probe.last("joint_states") and "not enabled" in "".join(probe.diagnostics()), 120)
         assert probe.set("apg_adapter", "enabled", True).successful
         time.sleep(0.5)

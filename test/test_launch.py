@@ -148,14 +148,15 @@ def test_the_watchdog_stops_a_controller_s_arm_when_the_adapter_hangs_and_it_out
     probe.node.create_timer(TICK, control)
     scene = NodeSpec("scene_publisher", {"scene": str(SCENE), "send_goal": False})
     with running([nodes["apg_adapter"], nodes["command_watchdog"], scene], probe.namespace) as processes:
-        probe.wait_for(lambda: "not enabled" in "".join(probe.diagnostics()), 120)
+        probe.meet(*processes)
+        probe.wait_for(lambda: probe.says("not enabled") and probe.says("watching", "command_watchdog"))
         assert probe.set("apg_adapter", "enabled", True).successful
         assert probe.call("scene_publisher/send_goal").success
         probe.wait_for(lambda: np.abs(arm.last).max() > 0.2, 120)
         processes["apg_adapter"].send_signal(signal.SIGSTOP)
         try:
             probe.wait_for(lambda: not arm.last.any(), 5)
-            probe.wait_for(lambda: "stopped the arm" in probe.diagnostics("command_watchdog")[-1], 5)
+            probe.wait_for(lambda: probe.says("stopped the arm", "command_watchdog"), 5)
         finally:
             processes["apg_adapter"].kill()
         heard = len(probe.heard["theirs"])

@@ -3,6 +3,7 @@
 import os
 import signal
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,10 @@ import pytest
 from geometry_msgs.msg import PointStamped
 from live_support import OPEN, expect, hear, running_cell, speed
 from rosgraph_msgs.msg import Clock
-from std_msgs.msg import Header
+from std_msgs.msg import Header, String
 
+from apg_ros.arm.model import nominal_fit
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.bench.live.memory import children
 from apg_ros.nodes import topics
 
@@ -85,6 +88,19 @@ class TestFaultsThatPass:
         cell.arm.data.qpos[0] += 0.8
         expect_a_stop(cell, "fault: the joint states jumped")
 
+    def test_a_model_that_has_diverged_sends_the_arm_no_bad_number(self, cell):
+        models = cell.create_publisher(String, topics.MODEL, topics.LATCHED)
+        expect(cell, models.get_subscription_count)
+        with suspended(cell.model):
+            for factor in np.nan, 1e30, -1, 0:
+                fit = nominal_fit()
+                wild = replace(fit, transition=factor * fit.transition, inputs=factor * fit.inputs, samples=1000)
+                models.publish(String(data=wild.to_json()))
+                cell.wait(0.2)
+            hear(cell, "arrived")
+        cell.destroy_publisher(models)
+        assert all((np.abs(command) <= gen3_lite().speed_limit).all() for _, command in cell.record.commands)
+
     def test_a_learner_that_hangs_or_dies_is_reported_and_comes_back(self, cell):
         with suspended(workers(cell)[1]):
             cell.aim(RIGHT)
@@ -116,7 +132,7 @@ def test_the_reach_goes_on_without_the_model_but_not_without_the_obstacles():
         with suspended(cell.model):
             cell.wait(0.5)
         os.kill(cell.model, signal.SIGKILL)
-        hear(cell, "arrived")
+        hear(cell, "arrived: at the goal; koopman_model is silent")
         set_off(cell)
         os.kill(workers(cell)[0], signal.SIGKILL)
         expect_a_stop(cell, "the process that reads obstacles has died")

@@ -1,4 +1,6 @@
-"""A goal that its publisher repeats must not undo a reset or a fault."""
+"""What the supervisor makes of its inputs, without ROS."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -58,3 +60,13 @@ def test_an_arm_that_is_moved_while_it_is_held_does_not_discredit_the_model(supe
             supervisor.sense(pose, np.full(6, 0.04 * (enabled and tick == 3)), now)
             supervisor.tick(now)
     assert not supervisor.controller.tracker.refuted
+
+
+def test_a_model_that_begins_again_replaces_a_seasoned_one_only_if_that_is_wrong(supervisor):
+    seasoned, young = replace(nominal_fit(), delay=7, samples=5000), replace(nominal_fit(), samples=5)
+    for fit in seasoned, nominal_fit(), young:
+        supervisor.remodel(fit)
+    assert supervisor.fit is seasoned
+    supervisor.controller.tracker.refuted = True
+    supervisor.remodel(young)
+    assert supervisor.fit is young

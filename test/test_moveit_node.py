@@ -73,7 +73,7 @@ def test_the_obstacles_follow_the_scene_and_are_vouched_for_while_it_is_served(p
         assert probe.wait_for(lambda: probe.last(topics.OBSTACLES_ALIVE)).data == "moveit_scene"
         probe.node.destroy_service(move_group.service)
         gone = time.monotonic()
-        probe.wait_for(lambda: "is MoveIt running" in "".join(probe.diagnostics("moveit_scene")[-1:]))
+        probe.wait_for(lambda: probe.says("is MoveIt running", "moveit_scene"))
         time.sleep(1)
         assert probe.heard[topics.OBSTACLES_ALIVE][-1][0] < gone + 0.7
 
@@ -93,6 +93,7 @@ def test_plans_clear_every_obstacle_and_neither_stall_nor_crash_the_node(probe, 
     ends = [[0.1, 0.2, 0.3, 0.4, 0.5, 0.6], [0, 0, 2.618, 0, 0, 0]]
     with running([move_group.node(**{"cell.table_height": -0.1})], probe.namespace) as processes:
         probe.wait_for(lambda: requests.get_subscription_count() and len(probe.heard[topics.OBSTACLES_ALIVE]) > 20)
+        probe.meet("moveit_scene")
         since = time.monotonic()
         assert ask(ends)[[0, -1]] == pytest.approx(np.array([ends[0], [0, 0, 2.61, 0, 0, 0]]))
         beats = [when for when, _ in probe.heard[topics.OBSTACLES_ALIVE] if when > since]
@@ -119,12 +120,15 @@ def test_the_arm_stops_if_the_process_dies(probe, move_group):
         move_group.node(),
     ]
     goal = PointStamped(point=Point(x=0.3, y=0.3, z=0.5))
-    probe.node.create_publisher(PointStamped, topics.GOAL, topics.LATCHED).publish(goal)
+    goals = probe.node.create_publisher(PointStamped, topics.GOAL, topics.LATCHED)
     with running(nodes, probe.namespace) as processes:
+        probe.meet(*processes)
+        probe.wait_for(lambda: probe.says("no goal"))
+        goals.publish(goal)
         probe.wait_for(lambda: probe.commands(time.monotonic() - 0.05)[1].any())
         processes["moveit_scene"].kill()
         killed = time.monotonic()
-        probe.wait_for(lambda: "stale" in probe.diagnostics()[-1], 5)
+        probe.wait_for(lambda: probe.says("stale"), 5)
         time.sleep(0.5)
         times, commands = probe.commands(killed)
         stopped = times[~commands.any(axis=1)][0]

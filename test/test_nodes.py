@@ -11,24 +11,20 @@ import numpy as np
 import pytest
 import rclpy
 import yaml
-from geometry_msgs.msg import PointStamped
+from bare_adapter import JOINTS, bare_adapter, set_off
 from plant import Plant, dithered_ramps
-from rcl_interfaces.srv import DescribeParameters
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from rclpy.time import Time
+from rcl_interfaces.srv import DescribeParameters, GetParameters
+from rclpy.parameter import parameter_value_to_python
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray, Header, String
+from std_msgs.msg import Float64MultiArray, String
 from support import POLICY, SCENE
 from visualization_msgs.msg import MarkerArray
 
+from apg_ros.bench.live.memory import children
 from apg_ros.files.scene import load_scene
 from apg_ros.nodes import topics
-from apg_ros.nodes.markers import point
 from apg_ros.system import NodeSpec, running, simulation
-
-JOINTS = [f"joint_{number}" for number in range(1, 7)]
-HOME = np.array([0, -0.28, 1.309, 0, -1.047, 0])
-BEST_EFFORT = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 def test_the_demo_adapts_over_ros_and_the_judge_agrees(judge, tmp_path):
@@ -43,27 +39,28 @@ def test_the_demo_adapts_over_ros_and_the_judge_agrees(judge, tmp_path):
 
 
 def test_what_is_saved_needs_no_new_learning_and_practice_ends_at_the_goal(probe, tmp_path):
-    nodes = simulation(SCENE, POLICY, str(tmp_path))
-    with running(nodes, probe.namespace):
-        probe.wait_for(lambda: probe.status == "arrived")
-        assert "waiting: learning a way" in probe.diagnostics()
+    probe.record(Float64MultiArray, topics.LEARNING_CURVE, topics.LATCHED)
+
+    @contextmanager
+    def arrived():
+        probe.heard.clear()
+        with running(simulation(SCENE, POLICY, str(tmp_path), send_goal=False), probe.namespace) as processes:
+            probe.meet(*processes)
+            assert probe.call("scene_publisher/send_goal").success
+            probe.wait_for(lambda: probe.status == "arrived")
+            yield
+
+    with arrived():
+        assert probe.last(topics.LEARNING_CURVE)
         assert probe.call("apg_adapter/save").success
-    probe.heard.clear()
-    with running(nodes, probe.namespace):
-        probe.wait_for(lambda: probe.status == "arrived")
-        assert "waiting: learning a way" not in probe.diagnostics()
+    with arrived():
+        assert not probe.last(topics.LEARNING_CURVE)
         # A planner that answers the first request with a way that also turns the last joint, and fails the second.
         began, way = len(probe.motion()[1]), probe.motion()[1][::-5].copy()
         way[-1, 5] += 0.4
         answers, plans = [way, way[:0]], probe.node.create_publisher(Float64MultiArray, topics.PLAN, 1)
         probe.node.create_subscription(
             Float64MultiArray, topics.PLAN_REQUEST, lambda _: plans.publish(topics.vector_message(answers.pop(0))), 1
-        )
-        probe.wait_for(
-            lambda: (
-                plans.get_subscription_count()
-                and probe.node.count_publishers(f"/{probe.namespace}/{topics.PLAN_REQUEST}")
-            )
         )
         assert probe.call("apg_adapter/practise").success
         probe.wait_for(lambda: "moving: going back to the start" in probe.diagnostics())
@@ -76,52 +73,22 @@ def test_what_is_saved_needs_no_new_learning_and_practice_ends_at_the_goal(probe
     assert not probe.heard[topics.CONTACTS]
 
 
-@contextmanager
-def bare_adapter(probe, **parameters):
-    """``apg_adapter`` alone, with an arm of the test's own that it hears of in a jumbled order, beside a finger."""
-    arm, order = Plant(), [3, 0, 5, 1, 4, 2]
-    arm.reset(HOME)
-    arm.late = 0.0
-    arm.silent, states = False, probe.node.create_publisher(JointState, topics.JOINT_STATES, BEST_EFFORT)
-
-    def tick():
-        if command := probe.last(topics.COMMANDS):
-            arm.command(command.data)
-        arm.advance(0.025)
-        if not arm.silent:
-            names = [JOINTS[index] for index in order] + ["right_finger_bottom_joint"]
-            position, velocity = ([*values[order].tolist(), 0.0] for values in (arm.position, arm.velocity))
-            stamp = Time(seconds=time.time() - arm.late).to_msg() if arm.late else Time().to_msg()
-            states.publish(JointState(header=Header(stamp=stamp), name=names, position=position, velocity=velocity))
-
-    probe.node.create_timer(0.025, tick)
-    goals = probe.node.create_publisher(PointStamped, topics.GOAL, 1)
-    arm.aim = lambda *position: goals.publish(PointStamped(point=point(position)))
-    arm.obstacles = probe.node.create_publisher(MarkerArray, topics.OBSTACLES, BEST_EFFORT)
-    with running([NodeSpec("apg_adapter", {"policy": str(POLICY), **parameters})], probe.namespace) as processes:
-        probe.wait_for(
-            lambda: probe.status and goals.get_subscription_count() > 1 and arm.obstacles.get_subscription_count()
-        )
-        yield arm, processes["apg_adapter"]
-
-
-def set_off(probe, arm, goal=(0.1, -0.45, 0.3)):
-    arm.obstacles.publish(MarkerArray())
-    arm.aim(*goal)
-    probe.wait_for(lambda: probe.status == "moving" and np.abs(arm.velocity).max() > 0.15)
-
-
 def test_it_moves_only_when_enabled_informed_and_given_a_fresh_goal(probe):
     with bare_adapter(probe) as (arm, _):
         arm.aim(0.1, -0.45, 0.3)
-        probe.wait_for(lambda: "not enabled" in probe.diagnostics()[-1] if probe.diagnostics() else False)
+        probe.wait_for(lambda: probe.says("not enabled"))
         assert probe.set("apg_adapter", "enabled", True).successful
-        probe.wait_for(lambda: "no word on obstacles" in probe.diagnostics()[-1])
+        probe.wait_for(lambda: probe.says("no word on obstacles"))
         arm.obstacles.publish(MarkerArray())
-        probe.wait_for(lambda: probe.diagnostics()[-1] == "waiting: no goal")
+        probe.wait_for(lambda: probe.says("waiting: no goal"))
         assert not probe.commands()[1].any()
         set_off(probe, arm)
         probe.wait_for(lambda: probe.status == "arrived")
+
+
+def values(probe, *names):
+    reply = probe.call("apg_adapter/get_parameters", GetParameters, GetParameters.Request(names=names))
+    return [np.array(parameter_value_to_python(value)).tolist() for value in reply.values]
 
 
 def test_parameters_are_described_checked_and_live(probe):
@@ -134,12 +101,15 @@ def test_parameters_are_described_checked_and_live(probe):
             ("guard.margin", 5.0),
             ("guard.margin", 5),
             ("cost.goal", "high"),
+            ("cell.tool_size", "[0, {}"),
             ("guard.margin", float("nan")),
         ):
             verdict = probe.set("apg_adapter", name, bad)
             assert not verdict.successful
             assert name in verdict.reason
-        assert probe.set("apg_adapter", "cost.obstacle", 1).successful
+        for name, typed in ("cost.obstacle", 1), ("cost.margin", "25e-3"), ("cell.tool_offset", "[0, 0, 0.1]"):
+            assert probe.set("apg_adapter", name, typed).successful
+        assert values(probe, "cost.margin", "cell.tool_offset") == [0.025, [0, 0, 0.1]]
         set_off(probe, arm)
         probe.wait_for(lambda: np.abs(probe.commands()[1]).max() > 0.4)
         assert probe.set("apg_adapter", "reach.speed_scale", 0.1).successful
@@ -194,12 +164,6 @@ def test_a_latched_past_does_not_override_what_came_after_it(probe):
     assert replaced == sorted(replaced)
 
 
-def children(process):
-    return [
-        int(word) for file in Path(f"/proc/{process.pid}/task").glob("*/children") for word in file.read_text().split()
-    ]
-
-
 def alive(number):
     status = Path(f"/proc/{number}/stat")
     return status.exists() and status.read_text().rpartition(")")[2].split()[0] != "Z"
@@ -222,8 +186,28 @@ def test_an_arm_that_does_not_obey_is_a_fault(probe):
         arm.obstacles.publish(MarkerArray())
         arm.aim(0.1, -0.45, 0.3)
         probe.wait_for(lambda: probe.status == "fault")
-        probe.wait_for(lambda: "is not following its commands" in probe.diagnostics()[-1])
+        probe.wait_for(lambda: probe.says("is not following its commands"))
         assert 0 < probe.commands()[1].any(axis=1).sum() < 80
+
+
+def test_a_parameter_file_may_be_as_people_save_and_type_it(probe, tmp_path):
+    text = """/**:
+  ros__parameters:
+    guard: {margin: 15e-3, tool_speed: 1}
+    cell:
+      tool_size: [0, 0, 0.1]  # ROS itself refuses this list,
+    cost:  # and this group
+/**/apg_adapter:
+  ros__parameters:
+    task.upright_axis: !!python/tuple [0.0, 1.0, 0.0]
+"""
+    (tmp_path / "params.yaml").write_text(text, "utf-8-sig", newline="\r\n")
+    node = NodeSpec("apg_adapter", {"policy": str(POLICY), "cell.tool_offset": [0, 0.2, 0]})
+    with running([node], probe.namespace, str(tmp_path / "params.yaml")):
+        found = values(
+            probe, "guard.margin", "guard.tool_speed", "cell.tool_size", "cell.tool_offset", "task.upright_axis"
+        )
+    assert found == [0.015, 1, [0, 0, 0.1], [0, 0.2, 0], [0, 1, 0]]
 
 
 def test_a_bad_parameter_file_or_policy_ends_the_node_with_one_message(tmp_path):
@@ -232,6 +216,7 @@ def test_a_bad_parameter_file_or_policy_ends_the_node_with_one_message(tmp_path)
     for policy, params_file, message in (
         (POLICY, tmp_path / "params.yaml", "did you mean 'guard.margin'"),
         (POLICY, tmp_path / "own.yaml", "did you mean 'obstacle_sources'"),
+        (POLICY, tmp_path / "missing.yaml", "missing.yaml: cannot be read"),
         (SCENE, "", "unknown key"),
     ):
         command = NodeSpec("apg_adapter", {"policy": str(policy)}).command("lone", str(params_file))
@@ -247,6 +232,7 @@ def test_koopman_model_learns_another_arm_from_the_topics(probe):
     sent = probe.node.create_publisher(Float64MultiArray, topics.COMMANDS, 10)
     probe.record(Float64MultiArray, topics.DF_DU)
     with running([NodeSpec("koopman_model")], probe.namespace):
+        probe.meet("koopman_model")
         probe.wait_for(lambda: probe.last(topics.DF_DU) and sent.get_subscription_count() > 1)
         for command in commands:
             states.publish(JointState(name=JOINTS, position=arm.position.tolist(), velocity=arm.velocity.tolist()))

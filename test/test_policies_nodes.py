@@ -6,11 +6,11 @@ import time
 
 import numpy as np
 import pytest
+from bare_adapter import bare_adapter
 from geometry_msgs.msg import Pose, PoseStamped, Quaternion
 from policies import python_policy
 from std_msgs.msg import Float64MultiArray, Header
 from support import ROOT
-from test_nodes import bare_adapter
 from visualization_msgs.msg import MarkerArray
 
 from apg_ros.files.policy import Goal, Policy
@@ -45,7 +45,7 @@ def test_the_topic_drives_and_silence_or_a_stranger_stops_the_arm(probe, fitted)
     publisher = probe.node.create_publisher(Float64MultiArray, "policy/commands", 1)
 
     def says(words):
-        probe.wait_for(lambda: words in "".join(probe.diagnostics()[-1:]))
+        probe.wait_for(lambda: probe.says(words))
 
     with bare_adapter(probe, policy=str(fitted), enabled=True) as (arm, _):
 
@@ -76,7 +76,7 @@ def test_the_topic_drives_and_silence_or_a_stranger_stops_the_arm(probe, fitted)
         mode[0] = "stranger"
         arm.aim(0.3, -0.2, 0.3)
         says("is unlike its stand-in")
-        assert probe.status == "fault"
+        probe.wait_for(lambda: probe.status == "fault")
 
 
 def test_a_goal_pose_gives_the_policy_its_orientation(probe, tmp_path):
@@ -95,4 +95,4 @@ def test_a_goal_pose_gives_the_policy_its_orientation(probe, tmp_path):
         probe.wait_for(lambda: arm.velocity[5] == pytest.approx(-0.28))
         for frame, w, words in ("", 0.0, "must have length 1"), ("camera", 1.0, "publish it in 'base_link'"):
             aim(frame, w=w)
-            probe.wait_for(lambda words=words: words in probe.diagnostics()[-1] and not arm.velocity.any())
+            probe.wait_for(lambda words=words: probe.says(words) and not arm.velocity.any())
