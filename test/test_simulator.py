@@ -3,6 +3,7 @@ import pytest
 from support import SCENE
 
 from apg_ros.arm.geometry import clearance
+from apg_ros.arm.obstacle import MOST_OBSTACLES, Obstacle
 from apg_ros.arm.robot import TICK, gen3_lite
 from apg_ros.backends.mujoco_arm import MujocoArm
 from apg_ros.files.scene import load_scene
@@ -45,3 +46,13 @@ def test_an_obstacle_stops_the_arm_and_is_reported(policy):
     assert clearance(situation.world, np.array(crash.poses), 0.1)[0].min() > -0.025
     assert not free.contacts
     assert situation.distance(free.poses[-1][None]) < 0.01
+
+
+def test_it_takes_as_many_obstacles_as_a_scene_may_have():
+    places = np.random.default_rng(0).uniform([1, -1, 0], [2, 1, 1], (MOST_OBSTACLES, 3))
+    places[-1] = [0.44, 0.19, 0.45]  # on the tool
+    crowd = [Obstacle(str(number), "box", place, np.full(3, 0.2)) for number, place in enumerate(places)]
+    arm = MujocoArm(crowd, SimSettings())
+    arm.reset(np.array([0, -0.28, 1.309, 0, -1.047, 0]))
+    arm.advance(0.01)
+    assert f"'{MOST_OBSTACLES - 1}'" in arm.read().contacts[0]

@@ -24,7 +24,10 @@ class MujocoArm(PhysicsArm):
         self.model = build_model(obstacles)
         self.data = mujoco.MjData(self.model)
         names = body_names(obstacles, "world")
-        self._geom_names = [names[self.model.body(body).name] for body in self.model.geom_bodyid]
+        self._geom_names = [
+            names.get(self.model.geom(geom).name) or names[self.model.body(body).name]
+            for geom, body in enumerate(self.model.geom_bodyid)
+        ]
         self._effort, self._torque = gen3_lite().effort_limit, np.zeros(6)
 
     def close(self) -> None:
@@ -55,12 +58,13 @@ def build_model(obstacles: Sequence[Obstacle]) -> mujoco.MjModel:
     for joint in spec.joints:
         joint.range += [-SAG, SAG]
     spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[2, 2, 1])
+    scene = spec.worldbody.add_body(name="scene")  # one for all: MuJoCo needs memory for every pair of bodies
     for index, obstacle in enumerate(obstacles):
         quaternion, half = np.zeros(4), obstacle.size / 2
         mujoco.mju_mat2Quat(quaternion, obstacle.rotation.ravel())
-        body = spec.worldbody.add_body(name=f"obstacle_{index}", pos=obstacle.position, quat=quaternion)
+        shape = getattr(mujoco.mjtGeom, f"mjGEOM_{obstacle.shape.upper()}")
         size = half if obstacle.shape == "box" else [half[0], half[2], 0]
-        body.add_geom(type=getattr(mujoco.mjtGeom, f"mjGEOM_{obstacle.shape.upper()}"), size=size)
+        scene.add_geom(name=f"obstacle_{index}", type=shape, size=size, pos=obstacle.position, quat=quaternion)
     for second, link in enumerate(links):
         if second < LINKS_ON_TABLE:
             spec.add_exclude(bodyname1="world", bodyname2=link)

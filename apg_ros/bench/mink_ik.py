@@ -92,9 +92,8 @@ def hull_model(situation: Situation) -> tuple[mujoco.MjModel, list[tuple[list[in
     spec.compiler.degree = False
     spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[2, 2, 1])
     for index in range(len(situation.obstacles)):
-        body = simulated.body(f"obstacle_{index}")
-        geom = simulated.geom(body.geomadr[0])
-        spec.worldbody.add_geom(type=geom.type[0], size=geom.size, pos=body.pos, quat=body.quat)
+        geom = simulated.geom(f"obstacle_{index}")
+        spec.worldbody.add_geom(type=geom.type[0], size=geom.size, pos=geom.pos, quat=geom.quat)
     directions = np.array([corner for corner in product((-1, 0, 1), repeat=3) if any(corner)], float)
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
     body = spec.worldbody

@@ -12,17 +12,16 @@ from apg_ros.arm.tracker import Tracker
 from apg_ros.arm.world import build_world
 from apg_ros.errors import ArmError
 from apg_ros.learning.network import Network
-from apg_ros.reach.forecast import STALLED, TURNING
+from apg_ros.reach.forecast import REVIEW_EVERY, SETTLING, STALLED, TURNING
 from apg_ros.reach.pilot import Pilot
 from apg_ros.reach.situation import Situation
 
-REVIEW_EVERY = 4  # ticks between two looks at the progress; the counts below are in looks
-SETTLING, LINGERING = 6, 20  # at the goal: the least before it counts, and the most spent on the last millimetres
-STALLING = 15  # with no joint moving by more than STALL
+LINGERING = 20  # reviews at the goal that may be spent on the last millimetres
+STALLING = 15  # reviews with no joint moving by more than STALL
 STALL = 0.01  # rad
 DITHER = 0.008  # rad/s, added in practice so that the model sees more than one smooth motion
 WARY_SPEED, WARY_MARGIN = 0.4, 0.008  # rad/s at most while the model is wrong, and m more until it is trusted
-DEAF = 10  # with a joint steadily commanded that does not follow
+DEAF = 10  # reviews with a joint steadily commanded that does not follow
 
 
 class Controller:
@@ -97,15 +96,10 @@ class Controller:
 
     def _review(self, situation: Situation, ahead: np.ndarray, settled: bool) -> None:
         self._settled = self._settled + 1 if settled else 0
-        if self._settled:
-            distance = situation.distance(ahead[:, :JOINTS])[0]
+        if self._settled and self.pilot:
+            distance, alone = situation.distance(ahead[:, :JOINTS])[0], self.pilot.actor is None
             closing, self._distance = distance > 0.002 and self._distance - distance > 0.0002, distance
-            turning = (
-                self.pilot
-                and self.pilot.actor is None
-                and situation.minds_orientation
-                and np.abs(ahead[0, JOINTS:]).max() > STALLED
-            )
+            turning = alone and situation.minds_orientation and np.abs(ahead[0, JOINTS:]).max() > STALLED
             self.arrived = self._settled >= (TURNING if turning else LINGERING if closing else SETTLING)
         if len(self._looks) >= DEAF:
             poses, commands = np.array(self._looks).transpose(1, 0, 2)

@@ -15,7 +15,7 @@ from apg_ros.reach.situation import Situation
 
 LONGEST_REACH = 14.0  # s, at full speed
 REVIEW_EVERY = 4  # ticks
-SETTLING = 3  # reviews in a row at the goal that count as arrival
+SETTLING = 6  # reviews in a row at the goal that count as arrival
 TURNING = 50  # and the most that a policy is given there to finish turning the tool
 STALLED, STALLING = 0.01, 6  # rad/s, and reviews in a row below it that count as stuck
 
