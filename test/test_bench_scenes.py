@@ -3,10 +3,11 @@ import pytest
 import yaml
 
 from apg_ros.arm.obstacle import Obstacle
+from apg_ros.arm.postures import goal_poses
 from apg_ros.arm.world import build_world
 from apg_ros.backends.mujoco_arm import MujocoArm
 from apg_ros.bench.families import FAMILIES
-from apg_ros.bench.planner import find_way, goal_poses
+from apg_ros.bench.planner import find_way
 from apg_ros.bench.scenes import WAY_GAP
 from apg_ros.cli import main
 from apg_ros.files.scene import load_scene

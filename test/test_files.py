@@ -207,7 +207,7 @@ def saved(tmp_path, policy):
     actors = [blank_network(random.normal(size=6), 24, 6, random) for _ in range(12)]
     for actor in actors:
         actor.weights[-3][:] = random.normal(size=(64, 6))
-    adapter = tuple(Detour(random.normal(size=3), actor) for actor in actors)
+    adapter = tuple(Detour(random.normal(size=3), actor, 1 + random.random()) for actor in actors)
     save_adapter(tmp_path / "adapter", adapter, nominal_fit(), policy)
     return tmp_path / "adapter", adapter
 
@@ -220,7 +220,7 @@ def test_an_adapter_comes_back_whole_beside_a_copy_of_its_policy(saved, tmp_path
     inputs = np.random.default_rng(1).normal(size=(5, 24))
     assert fit.to_json() == nominal_fit().to_json()
     for before, after in zip(adapter, loaded, strict=True):
-        assert (before.goal == after.goal).all()
+        assert (before.goal == after.goal).all() and before.duration == after.duration
         assert (before.actor(inputs) == after.actor(inputs)).all()
 
 

@@ -85,6 +85,8 @@ class TestRunningNodes:
         first = play(replace(BALL, appears=0.2))
         assert first.solved and first.lessons and first.learning_ticks
         cell.call("save")
+        assert play(BALL).solved  # that was learned from wherever the arm had stopped, so this may need more
+        cell.call("save")
         again = play(replace(BALL, jitter=0.002))
         assert again.solved and not again.lessons
         narrow = np.array(cell.metrics)[:, 1].min()

@@ -173,7 +173,7 @@ def alive(number):
 def test_its_last_word_is_zeros(probe, number):
     with bare_adapter(probe, enabled=True) as (arm, process):
         set_off(probe, arm)
-        helpers = children(process)
+        helpers = children(process.pid)
         process.send_signal(number)
         assert process.wait(20) == 0
         probe.wait_for(lambda: not probe.commands()[1][-1].any(), 1)

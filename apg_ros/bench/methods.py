@@ -17,6 +17,7 @@ from apg_ros.errors import InputError
 from apg_ros.files.motion import Motion
 from apg_ros.lockstep import adapt, episode, policy_alone, reach
 from apg_ros.reach.adapter import Adapter, Detour
+from apg_ros.reach.forecast import LONGEST_REACH
 from apg_ros.reach.situation import Situation
 from apg_ros.reach.warm_up import warm_up
 
@@ -70,7 +71,7 @@ def _ours(assignment: Assignment) -> Driver:
 
 def _algorithm_one(assignment: Assignment) -> Driver:
     practice = Practice(assignment, algorithm_one.AlgorithmOne(assignment, algorithm_one.Tuning()))
-    detour = Detour(assignment.situation.goal.position, practice.until_passed().actor)
+    detour = Detour(assignment.situation.goal.position, practice.until_passed().actor, LONGEST_REACH)
     return _product(assignment, (detour,), practice.controller.tracker.response)
 
 

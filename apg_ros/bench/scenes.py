@@ -11,10 +11,11 @@ import yaml
 from apg_ros.arm.geometry import clearance
 from apg_ros.arm.kinematics import JOINTS, POSITION, World, tool_position
 from apg_ros.arm.model import nominal_fit, response_of
+from apg_ros.arm.postures import goal_poses
 from apg_ros.arm.response import at_rest
 from apg_ros.arm.world import build_world
 from apg_ros.bench.families import FAMILIES
-from apg_ros.bench.planner import find_way, goal_poses
+from apg_ros.bench.planner import find_way
 from apg_ros.errors import InputError
 from apg_ros.files.atomic import write_atomically
 from apg_ros.files.document import Entry

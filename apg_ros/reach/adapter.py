@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from apg_ros.learning.network import Network
-from apg_ros.reach.forecast import Forecast, forecast, keeps_clear
+from apg_ros.reach.forecast import Forecast, forecast, keeps_clear, patience_for
 from apg_ros.reach.situation import Situation
 
 SAME_GOAL = 0.03  # m
@@ -17,6 +17,7 @@ class Detour:
 
     goal: np.ndarray  # (3,) m
     actor: Network
+    duration: float  # s that it took in its tests, brought to the arm's full pace
     tasks: str = ""  # the signature of the added tasks that it was learned with
 
     def suits(self, situation: Situation) -> bool:
@@ -62,11 +63,12 @@ def choose(
     serving = [detour for detour in adapter if detour.serves(situation)] if np.isinf(alone.arrivals[0]) else []
     for detour in sorted(serving, key=lambda detour: detour is not in_use):
         tried = forecast(situation, response, detour.actor, state)
-        # One that was learned for other tasks is better than nothing, but no reason not to learn.
-        standing = float(not detour.suits(situation)), tried.scores[0]
+        # One that crawls, or was learned for other tasks, is better than nothing, but no reason not to learn.
+        fit = detour.suits(situation) and tried.arrivals[0] <= patience_for(detour.duration / situation.pace)
+        standing = float(not fit), tried.scores[0]
         if np.isfinite(tried.arrivals[0]) and standing < rank:
             best, chosen, rank = tried, detour, standing
-            if detour is in_use and detour.suits(situation):
+            if detour is in_use and fit:
                 break
     place = adapter.index(chosen) if chosen else None
     return Choice(place, bool(np.isfinite(best.arrivals[0])) and rank[0] != 1, best.paths[:, 0], alone.paths[:, 0])

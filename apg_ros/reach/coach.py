@@ -70,7 +70,8 @@ def teach(
     coach = _Coach(situation, response, start, spread, random)
     for detour in known:
         if detour.serves(situation) and detour.suits(situation) and coach.failing.any():
-            coach.credit(examine(situation, response, detour.actor, coach.tests[coach.failing], LONGEST_REACH))
+            duration = detour.duration / situation.pace
+            coach.credit(examine(situation, response, detour.actor, coach.tests[coach.failing], duration))
     lesson, fruitless = coach.lesson, 0
     if (miss := situation.distance(coach.policy_ends[:1])[0]) > situation.settings.reach.tolerance:
         lesson.doubt = f"even with no obstacles the policy ends {100 * miss:.0f} cm off; try it with 'apg check-policy'"
@@ -113,7 +114,9 @@ class _Coach:
         self.failing[self.failing] = candidate.failures
 
     def detour(self, candidate: Candidate) -> Detour:
-        return Detour(self.situation.goal.position, candidate.actor, self.situation.settings.task.signature)
+        situation, arrivals = self.situation, candidate.arrivals[~candidate.failures]
+        duration = float(np.median(arrivals)) * situation.pace if len(arrivals) else LONGEST_REACH
+        return Detour(situation.goal.position, candidate.actor, duration, situation.settings.task.signature)
 
     def attempt(self, boldness: float) -> bool:
         """Try for one more detour. Returns whether any start was gained."""

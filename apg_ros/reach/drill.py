@@ -6,7 +6,7 @@ import numpy as np
 
 from apg_ros.arm.response import at_rest
 from apg_ros.learning.network import Network
-from apg_ros.reach.forecast import LONGEST_REACH, forecast
+from apg_ros.reach.forecast import LONGEST_REACH, forecast, patience_for
 from apg_ros.reach.rehearsal import Rehearsal
 from apg_ros.reach.situation import Situation
 
@@ -37,7 +37,7 @@ def examine(
     situation: Situation, response: np.ndarray, actor: Network, tests: np.ndarray, duration: float
 ) -> Candidate:
     """Test ``actor`` from the poses ``tests``, under the guard, on a reach that should take about ``duration`` s."""
-    tried = forecast(situation, response, actor, at_rest(tests), patience=(1.5 * duration + 2) * situation.pace)
+    tried = forecast(situation, response, actor, at_rest(tests), patience=patience_for(duration) * situation.pace)
     arrived, miss = np.isfinite(tried.arrivals), float(situation.distance(tried.paths[-1]).mean())
     score = float(tried.scores[arrived].mean()) if arrived.any() else miss
     return Candidate(actor.copy(), tried.arrivals, score, miss, bool(tried.burdens.any()))

@@ -68,6 +68,11 @@ def forecast(
     return Forecast(arrivals, np.array(paths), situation.burdens(np.array(paths), REVIEW_EVERY * TICK, arrivals))
 
 
+def patience_for(duration: float) -> float:
+    """How long a reach that should take ``duration`` may take, s."""
+    return 1.5 * duration + 2
+
+
 def keeps_clear(situation: Situation, paths: np.ndarray) -> np.ndarray:
     """Which of a forecast's paths are clear enough for the policy to be left alone on them."""
     wanted = situation.settings.reach.policy_clearance + situation.settings.guard.margin / 2

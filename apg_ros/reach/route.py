@@ -12,6 +12,7 @@ import numpy as np
 
 from apg_ros.arm.geometry import clearance, crowding
 from apg_ros.arm.kinematics import ACCELERATION, JOINTS, SPEED, link_frames, tool_position
+from apg_ros.arm.postures import goal_poses
 from apg_ros.reach.situation import Situation
 
 DEGREE = 7
@@ -19,6 +20,7 @@ CONTROLS = DEGREE - 2  # both ends are doubled, so the arm starts and ends at re
 GOAL_WEIGHT, CROWDING_WEIGHT = 20_000.0, 12.0  # s per m², and s per unit of mean crowding
 TURN_WEIGHT = 10.0  # s per rad²
 LEISURE, LONGEST_ROUTE = np.geomspace(1, 4, 9), 8.0  # factors on the least duration that are tried, and s at most
+FAR_AFIELD = 1.4  # the boldness from which guesses also end far from the policy
 WANDER = np.array([0.3, 0.4, 0.4, 0.9, 0.9, 0.9])  # rad: how far guesses stray; the slow joints, less
 
 
@@ -64,7 +66,12 @@ def find_routes(
     turn_weight = TURN_WEIGHT * max(2 - boldness, 0) * situation.minds_orientation
     descend = partial(_descend, situation, start, policy_end, turn_weight)
     ends, costs = descend(ends, np.ones((1, 1)), STRAIGHT @ BENDING @ STRAIGHT * np.ones((1, 1)), 8)
-    controls = STRAIGHT[:, None] * ends[costs.argsort()[:count]]
+    ends = ends[costs.argsort()[:count]]
+    if boldness > FAR_AFIELD:  # the goal may be open only to a quite different posture, such as over the arm's back
+        others = goal_poses(world, situation.goal.position, situation.settings.guard.margin, random) - start
+        others = others[np.square(others / WANDER).sum(axis=1).argsort()[: count // 2]]
+        ends[count - len(others) :, 0] = others
+    controls = STRAIGHT[:, None] * ends
     swerves = boldness * WANDER * random.normal(size=(count, 2, JOINTS)) * random.uniform(0, 1, (count, 1, 1))
     controls[:, :-1] += np.array([[1, 0], [1, 0.5], [0.5, 1], [0, 1]]) @ swerves
     controls, costs = descend(controls, COARSE, BENDING, 8)

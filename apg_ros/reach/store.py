@@ -17,9 +17,10 @@ from apg_ros.reach.adapter import Adapter, Detour
 
 FILE_NAME = "adapter.safetensors"
 FORMAT, VERSION = "apg_ros.adapter", "1"
-# A detour's tensors, in the order of its goal, its network's scaling, and its network's weights.
+# A detour's tensors, in the order of its goal, its duration, its network's scaling, and its network's weights.
 SHAPES = {
     "goal": (3,),
+    "duration": (),
     "centre": (24,),
     "scale": (24,),
     "first": (24, 64),
@@ -36,9 +37,7 @@ def save_adapter(folder: Path, adapter: Adapter, fit: Fit, policy: Policy) -> Pa
     tensors = {
         f"{index}.{name}": tensor
         for index, detour in enumerate(adapter)
-        for name, tensor in zip(
-            SHAPES, [detour.goal, detour.actor.centre, detour.actor.scale, *detour.actor.weights], strict=True
-        )
+        for name, tensor in zip(SHAPES, _tensors(detour), strict=True)
     }
     metadata = {
         "format": FORMAT,
@@ -85,9 +84,13 @@ def _check(file: Path, metadata: dict[str, str], policy: Policy) -> None:
         )
 
 
+def _tensors(detour: Detour) -> list[np.ndarray]:
+    return [detour.goal, np.array(detour.duration), detour.actor.centre, detour.actor.scale, *detour.actor.weights]
+
+
 def _detour(tensors: dict[str, np.ndarray], tasks: str) -> Detour:
     for name, tensor in tensors.items():
         if tensor.shape != SHAPES[name] or not np.isfinite(tensor).all():
             raise ValueError(f"'{name}' must be finite numbers of the shape {SHAPES[name]}")
-    goal, centre, scale, *weights = tensors.values()
-    return Detour(goal, Network(centre, scale, weights), tasks)
+    goal, duration, centre, scale, *weights = tensors.values()
+    return Detour(goal, Network(centre, scale, weights), float(duration), tasks)

@@ -11,10 +11,11 @@ import numpy as np
 from apg_ros.arm.geometry import clearance
 from apg_ros.arm.kinematics import tool_position
 from apg_ros.arm.obstacle import Obstacle
+from apg_ros.arm.postures import goal_poses
 from apg_ros.arm.robot import TICK
 from apg_ros.arm.world import build_world
 from apg_ros.bench.families import FAMILIES
-from apg_ros.bench.planner import find_way, goal_poses
+from apg_ros.bench.planner import find_way
 from apg_ros.bench.scenes import START_GAP, WAY_GAP, draw_reach, generate, policy_paths
 from apg_ros.files.document import Entry
 from apg_ros.files.policy import Policy
