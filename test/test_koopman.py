@@ -60,6 +60,16 @@ def test_and_with_noisy_feedback(delay, gain, lag):
     assert worst_joint_error(df_du(learned(arm, dithered_ramps(30), noise=3e-4)), true_df_du(arm)) < 0.15
 
 
+def test_hard_stops_seen_at_uneven_times_are_not_taken_for_a_lag():
+    arm, model, random = MujocoArm((), SimSettings()), ArmModel(), np.random.default_rng(0)
+    for tick, command in enumerate(dithered_ramps(20)):
+        command, reading = command * (tick % 80 < 60), arm.read()
+        model.observe(reading.position, reading.velocity, command, KoopmanSettings())
+        arm.command(command)
+        arm.advance(TICK + random.choice([-0.005, 0, 0.005]))
+    assert np.diag(df_du(model.fit)[6:]).min() > 0.6  # of 1; it also learns that a command may come a little late
+
+
 def test_a_delay_between_two_ticks_gives_the_sum_of_both():
     fit = learned(MujocoArm((), SimSettings(delay=0.11, gain=0.8, lag=0.06)), dithered_ramps(30))
     assert fit.delay == 4

@@ -129,6 +129,8 @@ def test_the_reach_goes_on_without_the_model_but_not_without_the_obstacles():
     with running_cell() as cell:
         cell.place(OPEN)
         set_off(cell)
+        hear(cell, "arrived")
+        set_off(cell)
         with suspended(cell.model):
             cell.wait(0.5)
         os.kill(cell.model, signal.SIGKILL)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from plant import Plant, dithered_ramps
 
 from apg_ros.arm.model import nominal_fit
 from apg_ros.reach.supervisor import Supervisor
@@ -62,11 +63,23 @@ def test_an_arm_that_is_moved_while_it_is_held_does_not_discredit_the_model(supe
     assert not supervisor.controller.tracker.refuted
 
 
-def test_a_model_that_begins_again_replaces_a_seasoned_one_only_if_that_is_wrong(supervisor):
+def test_a_model_that_begins_again_does_not_replace_a_seasoned_one(supervisor):
     seasoned, young = replace(nominal_fit(), delay=7, samples=5000), replace(nominal_fit(), samples=5)
     for fit in seasoned, nominal_fit(), young:
         supervisor.remodel(fit)
     assert supervisor.fit is seasoned
-    supervisor.controller.tracker.refuted = True
-    supervisor.remodel(young)
-    assert supervisor.fit is young
+
+
+def test_the_model_that_predicts_the_arm_is_used_however_much_another_has_seen(supervisor):
+    wrong, right = replace(nominal_fit(), delay=9, samples=5000), replace(nominal_fit(), samples=5)
+    supervisor.remodel(wrong)
+    arm, tracker = Plant(), supervisor.controller.tracker
+    tracker.interrupt()
+    for command in dithered_ramps(2):
+        tracker.measure(arm.position, arm.velocity)
+        tracker.send(command)
+        arm.command(command)
+        arm.advance(0.025)
+    for fit in right, wrong:
+        supervisor.remodel(fit)
+        assert supervisor.fit is right

@@ -18,6 +18,7 @@ BATCH, LATER_BATCH = 5, 20  # ticks between two fits: while most joints have sho
 LIFTING_EVERY = 600  # ticks of motion between two trainings of the lifting
 EVIDENT = 15  # ticks of free motion after which a joint's own fit stands
 STILL = 0.003  # rad/s: commands below this say nothing about the arm
+GENTLE, ABRUPT = 0.6, 5.0  # of the most change in a tick: for the speed to count as free, and a command as a jump
 # A block's state is (q - q̇ TICK / 2, q̇). Its first part then gains q̇ TICK each tick whatever the command does, so
 # the prior for that row holds on any arm.
 TO_BLOCK = np.array([[1, -TICK / 2], [0, 1]])
@@ -104,7 +105,7 @@ class ArmModel:
         elif settings.learn and len(self._commands) == self._commands.maxlen:
             commands = np.array(self._commands).T
             asked = np.abs(commands).max(axis=1)
-            usable = (asked > STILL) & (asked < FREE_SPEED * gen3_lite().speed_limit) & ~self._saturated()
+            usable = (asked > STILL) & (asked < FREE_SPEED * gen3_lite().speed_limit) & ~self._saturated(commands)
             if usable.any():
                 self._batch.append((self._state, commands[..., None], state, usable))
         self._state = state
@@ -127,9 +128,11 @@ class ArmModel:
         )
         return replace(fit, **{name: value[source] for name, value in vars(fit).items() if np.ndim(value)})
 
-    def _saturated(self) -> np.ndarray:
-        """Which joints were at their acceleration limit over the last tick. That is known, and no part of the model."""
+    def _saturated(self, commands: np.ndarray) -> np.ndarray:
+        """Which joints may have been at their acceleration limit, which is known, and no part of the model.
+
+        Uneven ticks and noise blur that limit, and a single tick at it would be taken for a long lag.
+        """
         velocities, most = self._velocities, gen3_lite().acceleration_limit * TICK
-        last = np.abs(velocities[-1] - velocities[-2]) / most
-        recent = np.abs(velocities[-1] - velocities[0]) / (4 * most)  # over a few ticks, to see through noise
-        return (np.abs(last - 1) < 0.02) | (np.abs(recent - 1) < 0.08)
+        last, recent = np.abs(velocities[-1] - velocities[-2]), np.abs(velocities[-1] - velocities[0]) / 4
+        return (np.maximum(last, recent) > GENTLE * most) | (np.abs(np.diff(commands)).max(axis=1) > ABRUPT * most)

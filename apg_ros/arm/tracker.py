@@ -31,6 +31,13 @@ class Tracker:
         self.response = response
         self._review()
 
+    def misfit(self, response: np.ndarray) -> float:
+        """The worst error of ``response`` on the remembered motion, as a share of what is allowed."""
+        if not self._cases:
+            return 0.0
+        states, commands, ends, allowed = self._remembered()
+        return float((np.abs(replay(response, self.limits, states, commands) - ends) / allowed).max())
+
     def interrupt(self) -> None:
         """The next measurement does not follow on from the last."""
         self._recent.clear()
@@ -71,8 +78,7 @@ class Tracker:
 
     def _review(self) -> None:
         if self._cases:
-            states, commands, ends, allowed = map(np.array, zip(*self._cases, strict=True))
-            commands = np.ascontiguousarray(commands.transpose(1, 0, 2))
+            states, commands, ends, allowed = self._remembered()
             errors = np.abs(replay(self.response, self.limits, states, commands) - ends)
             self.error, self.refuted = float(errors[-1].max()), not (errors < allowed).all()
             if not self._seen_gain and not self.refuted:
@@ -84,3 +90,8 @@ class Tracker:
                 self._seen_gain = bool(told_apart[fastest < FREE_SPEED * gen3_lite().speed_limit].any())
             self.trusted = self._seen_moving and self._seen_gain and not self.refuted
         self.suspects = suspects(self.response, self.trusted)
+
+    def _remembered(self) -> tuple[np.ndarray, ...]:
+        """Each case's first state, its commands (ticks, cases, 6), its last pose, and the error allowed there."""
+        states, commands, ends, allowed = map(np.array, zip(*self._cases, strict=True))
+        return states, np.ascontiguousarray(commands.transpose(1, 0, 2)), ends, allowed

@@ -121,11 +121,12 @@ class Supervisor:
         self._update_situation()
 
     def remodel(self, fit: Fit) -> None:
-        """Take in a model, unless it has only just begun again and the one in use, which knows more, still holds."""
-        known = 0 if self.controller.tracker.refuted else min(self.fit.samples, SEASONED)
-        if fit.samples > known:
+        """Take in a model if it predicts this arm better, or well enough and has not only just begun again."""
+        tracker, response = self.controller.tracker, response_of(fit)
+        misfit = tracker.misfit(response)
+        if (misfit < 1 and fit.samples > min(self.fit.samples, SEASONED)) or misfit < tracker.misfit(tracker.response):
             self.fit = fit
-            self.controller.tracker.use(response_of(fit))
+            tracker.use(response)
 
     def arm_fault(self, reason: str) -> None:
         """Take in the arm's own word on what is wrong with it: empty once nothing is."""

@@ -38,8 +38,9 @@ def soak(policy: Policy, cases: Sequence[Case], minutes: int) -> Iterator[str]:
                 command = supervisor.tick(now)
                 if supervisor.status == "waiting" and tick >= 0:
                     supervisor.advisor.submit(os.getpid).result()  # jobs run in order
+                fit = model.fit
                 model.observe(reading.position, reading.velocity, command, settings.koopman)
-                if model.fit is not supervisor.fit:
+                if model.fit is not fit:
                     supervisor.remodel(model.fit)
                 arm.command(command)
                 arm.advance(TICK)
