@@ -177,6 +177,8 @@ def test_a_bad_parameter_is_refused_with_the_reason(assignment, message):
         ("/**: {ros_parameters: {enabled: true}}", "did you mean 'ros__parameters'"),
         ("/sim/apg_adaptor: {ros__parameters: {enabled: true}}", "did you mean 'apg_adapter'"),
         ("guard: {margin: 0.02}", "guard.margin: parameters must stand under a node's name"),
+        ("/**: {ros__parameters: {guard: {margin: }}}", "guard.margin: has no value"),
+        ("/**:\n\tros__parameters:", "line 2: .*Indent with spaces"),
         ("ros__parameters: {enabled: true}", "must stand under a node's name"),
         ("/**: {ros__parameters: {enabled: true, enabled: false}}", "'enabled' is given twice"),
     ],

@@ -40,7 +40,8 @@ def parse_yaml(text: str | bytes, source: str) -> Any:
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise InputError(f"{source}: {line}not valid YAML: {error.problem}") from None
+        hint = "; is it a tab? Indent with spaces" if "cannot start any token" in str(error.problem) else ""
+        raise InputError(f"{source}: {line}not valid YAML: {error.problem}{hint}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"{source}: not valid YAML in UTF-8: {str(error).splitlines()[0]}") from None
 
@@ -66,6 +67,14 @@ class Entry:
         content = re.sub(rb"!!python/\S+", b"", content) if drop_python_tags else content
         return cls(file, "", parse_yaml(content, str(file)))
 
+    def at(self, *path: str) -> "Entry":
+        """The entry at the end of ``path``, whose value is None if there is none."""
+        entry = self
+        for key in path:
+            value = entry.value.get(key) if isinstance(entry.value, dict) else None
+            entry = Entry(entry.file, f"{entry.key}.{key}".lstrip("."), value)
+        return entry
+
     def refuse(self, problem: str) -> NoReturn:
         raise InputError(f"{self.file}: {self.key + ': ' if self.key else ''}{problem}")
 
@@ -83,8 +92,7 @@ class Entry:
         for key in required:
             if self.value.get(key) is None:
                 self.refuse(f"the key '{key}' is missing")
-        prefix = f"{self.key}." if self.key else ""
-        return {key: Entry(self.file, prefix + key, value) for key, value in self.value.items() if value is not None}
+        return {key: self.at(key) for key, value in self.value.items() if value is not None}
 
     def items(self, most: int) -> list["Entry"]:
         if not isinstance(self.value, list):

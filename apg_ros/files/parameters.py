@@ -17,7 +17,7 @@ from apg_ros.settings import Configuration, TaskSettings
 
 REQUIRED_KEYS, OPTIONAL_KEYS = ["start", "goal"], ["start_spread", "goal_orientation", "obstacles", "trials", "tasks"]
 NAMES = {"obstacles": "cost.obstacle"} | {entry.name: f"task.{entry.name}" for entry in fields(TaskSettings)}
-SECTION = "ros__parameters"
+SECTION, GROUPS = "ros__parameters", {entry.group for entry in Configuration().parameters()}
 
 
 def configure(assignments: Sequence[str], defaults: Mapping[str, Any] | None = None) -> Configuration:
@@ -53,10 +53,7 @@ def scene_parameters(document: Entry) -> dict[str, Any]:
 
 
 def for_ros(value: Any) -> Any:
-    """``value`` as ROS can take it: with no list that mixes 0 and 0.1, and no key left empty."""
-    if isinstance(value, dict):
-        tidied = {str(key): for_ros(each) for key, each in value.items()}
-        return {key: each for key, each in tidied.items() if each not in (None, {})}
+    """``value`` as ROS can take it: it refuses a list that mixes 0 and 0.1."""
     if isinstance(value, list) and all(map(is_number, value)) and float in map(type, value):
         return [float(each) for each in value]
     return value
@@ -64,19 +61,25 @@ def for_ros(value: Any) -> Any:
 
 def read_parameter_file(file: Path, node: str) -> dict[str, Any]:
     """A ROS parameter file, ``for_ros``. ROS would pass over a slip in the name of ``node``, and all under it."""
-    document = Entry.read(file, drop_python_tags=True)  # launch files write lists as Python tuples
-    sections = for_ros(document.value or {})
-    _check_sections(Entry(file, "", sections), node)
-    return sections
+    return _sections(Entry.read(file, drop_python_tags=True), node)  # launch files write lists as Python tuples
 
 
-def _check_sections(entry: Entry, node: str) -> None:
+def _sections(entry: Entry, node: str) -> dict[str, Any]:
     if not isinstance(entry.value, dict):
         entry.refuse(f"parameters must stand under a node's name, or '/**', and then '{SECTION}'")
-    for key, value in entry.value.items():
-        name = key.rpartition("/")[2]
+    sections = {}
+    for key in entry.value:
+        name = str(key).rpartition("/")[2]
         # A longer name, such as apg_adapter_2, is taken for another node's.
         if not name.startswith((node, SECTION)) and (meant := get_close_matches(name, [node, SECTION], cutoff=0.85)):
             entry.refuse(f"unknown key '{name}'; did you mean '{meant[0]}'?")
-        if key != SECTION or not entry.key:
-            _check_sections(Entry(entry.file, f"{entry.key}.{key}".lstrip("."), value), node)
+        sections[key] = _values(entry.at(key), key) if key == SECTION and entry.key else _sections(entry.at(key), node)
+    return sections
+
+
+def _values(entry: Entry, name: str) -> Any:
+    if isinstance(entry.value, dict):
+        return {key: _values(entry.at(key), key) for key in entry.value}
+    if entry.value is None and name not in (SECTION, *GROUPS):  # a group may be empty, with all its lines commented out
+        entry.refuse("has no value; give it one, or remove it")
+    return {} if entry.value is None else for_ros(entry.value)

@@ -53,7 +53,7 @@ def _start_ros(node: str) -> None:
             name, _, value = word.partition(":=")
             if option == "--params-file":
                 words[place] = f"{folder}/{place}.yaml"
-                sections = read_parameter_file(Path(word).expanduser(), node) or {"/**": {"ros__parameters": {}}}
+                sections = read_parameter_file(Path(word).expanduser(), node)
                 Path(words[place]).write_text(json.dumps(sections, ensure_ascii=False, default=str), "utf-8")
             elif option in ("-p", "--param") and value.startswith("["):
                 words[place] = f"{name}:={json.dumps(for_ros(parse_yaml(value, name)), default=str)}"

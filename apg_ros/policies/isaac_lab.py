@@ -40,7 +40,7 @@ def main(arguments: Sequence[str]) -> int:
     read = partial(Entry.read, drop_python_tags=True)  # Isaac Lab tags its tuples and slices
     described = keys | describe(read(options.environment), options.quaternion, options.position_gain)
     agent = options.environment.with_name("agent.yaml")
-    if agent.is_file() and (clip := _at(read(agent), "clip_actions")).value is not None:
+    if agent.is_file() and (clip := read(agent).at("clip_actions")).value is not None:
         described["action_clip"] = clip.number()
     content = yaml.safe_dump(described, sort_keys=False, default_flow_style=None, width=120).encode()
     if options.out.is_file() and options.out.read_bytes() != content:
@@ -53,27 +53,27 @@ def main(arguments: Sequence[str]) -> int:
 
 def describe(environment: Entry, quaternion: str, position_gain: float) -> dict[str, Any]:
     """The policy file's keys, but for the model. Whatever a policy file cannot say is refused, not dropped."""
-    rest = _by_joint(_at(environment, "scene", "robot", "init_state", "joint_pos"), 0.0)
-    action = _only(_at(environment, "actions"))
+    rest = _by_joint(environment.at("scene", "robot", "init_state", "joint_pos"), 0.0)
+    action = _only(environment.at("actions"))
     kind, joints = ACTIONS[_function(action, "class_type", ACTIONS)], _joints(action)
     _unset(action, "clip")
-    offsets = _by_joint(_at(action, "offset"), 0.0)
-    if _at(action, "use_default_offset").value:
+    offsets = _by_joint(action.at("offset"), 0.0)
+    if action.at("use_default_offset").value:
         offsets = rest if kind == "joint_position_rel" else dict.fromkeys(joints, 0.0)
-    observation, scales = _observation(_at(environment, "observations", "policy"), joints, quaternion)
+    observation, scales = _observation(environment.at("observations", "policy"), joints, quaternion)
     if any(offsets.values()) if kind == "joint_velocity" else "joint_position_rel" in observation and offsets != rest:
-        _at(action, "offset").refuse("a policy file has one offset, the default pose, for observations and targets")
-    command = _only(_at(environment, "commands"))
+        action.at("offset").refuse("a policy file has one offset, the default pose, for observations and targets")
+    command = _only(environment.at("commands"))
     _function(command, "class_type", ["UniformPoseCommand"])
-    period = _at(environment, "sim", "dt").number(1e-6, 1, "s") * _at(environment, "decimation").number(1, 1000)
-    default, scale = offsets if kind == "joint_position_rel" else rest, _by_joint(_at(action, "scale"), 1.0)
+    period = environment.at("sim", "dt").number(1e-6, 1, "s") * environment.at("decimation").number(1, 1000)
+    default, scale = offsets if kind == "joint_position_rel" else rest, _by_joint(action.at("scale"), 1.0)
     keys = {
         "rate": round(1 / period, 6),
         "joints": joints,
         "default_position": [default[joint] for joint in joints],
         "observation": observation,
         "observation_scale": scales,
-        "goal_link": _at(command, "body_name").choice(GOAL_LINKS),
+        "goal_link": command.at("body_name").choice(GOAL_LINKS),
         "action": kind,
         "action_scale": [scale[joint] for joint in joints] if len(set(scale.values())) > 1 else scale[joints[0]],
         "position_gain": position_gain if kind == "joint_position_rel" else None,
@@ -89,26 +89,18 @@ def _observation(group: Entry, joints: list[str], quaternion: str) -> tuple[list
         function = _function(term, "func", TERMS)
         names = [name.format(quaternion) for name in TERMS[function]]
         _unset(term, "history_length", "clip", "modifiers")
-        if function.startswith("joint") and _joints(_at(term, "params", "asset_cfg")) != joints:
+        if function.startswith("joint") and _joints(term.at("params", "asset_cfg")) != joints:
             term.refuse("has the joints in another order than the action, and a policy file has one order for both")
-        if (scale := _at(term, "scale")).value is not None:
+        if (scale := term.at("scale")).value is not None:
             scales |= dict.fromkeys(names, scale.number())
         observation += names
     return observation, scales
 
 
-def _at(entry: Entry, *path: str) -> Entry:
-    """The entry at the end of ``path``, whose value is None if there is none."""
-    for key in path:
-        value = entry.value.get(key) if isinstance(entry.value, dict) else None
-        entry = Entry(entry.file, f"{entry.key}.{key}".lstrip("."), value)
-    return entry
-
-
 def _terms(entry: Entry) -> list[Entry]:
     if not isinstance(entry.value, dict):
         entry.expected("a mapping, as in the env.yaml of a manager-based Isaac Lab task")
-    return [_at(entry, name) for name, term in entry.value.items() if isinstance(term, dict)]
+    return [entry.at(name) for name, term in entry.value.items() if isinstance(term, dict)]
 
 
 def _only(entry: Entry) -> Entry:
@@ -119,14 +111,14 @@ def _only(entry: Entry) -> Entry:
 
 def _function(term: Entry, key: str, known: Collection[str]) -> str:
     """The name after the colon in ``module:name``."""
-    entry = _at(term, key)
+    entry = term.at(key)
     return Entry(entry.file, entry.key, str(entry.value).rpartition(":")[2]).choice(known)
 
 
 def _unset(term: Entry, *keys: str) -> None:
     for key in keys:
-        if _at(term, key).value:
-            _at(term, key).expected("unset, since a policy file cannot say it")
+        if term.at(key).value:
+            term.at(key).expected("unset, since a policy file cannot say it")
 
 
 def _matching(entry: Entry, pattern: object) -> list[str]:
@@ -146,12 +138,12 @@ def _matching(entry: Entry, pattern: object) -> list[str]:
 
 def _joints(term: Entry) -> list[str]:
     """The joints that a term picks, in its order."""
-    entry, own = _at(term, "joint_names"), list(gen3_lite().joints)
+    entry, own = term.at("joint_names"), list(gen3_lite().joints)
     patterns = entry.value if isinstance(entry.value, list) else [entry.value or ".*"]
     picked = [joint for pattern in patterns for joint in _matching(entry, pattern)]
     if sorted(picked) != own:
         entry.expected("each of the arm's six joints once")
-    return picked if _at(term, "preserve_order").value else own
+    return picked if term.at("preserve_order").value else own
 
 
 def _by_joint(entry: Entry, otherwise: float) -> dict[str, float]:
@@ -160,5 +152,5 @@ def _by_joint(entry: Entry, otherwise: float) -> dict[str, float]:
     if not isinstance(entry.value, dict):
         return dict.fromkeys(values, entry.number())
     for pattern in entry.value:
-        values |= dict.fromkeys(_matching(entry, pattern), _at(entry, pattern).number())
+        values |= dict.fromkeys(_matching(entry, pattern), entry.at(pattern).number())
     return values

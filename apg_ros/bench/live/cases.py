@@ -115,14 +115,19 @@ def dense(number: int, policy: Policy, random: np.random.Generator) -> Case:
 def crowd(number: int, policy: Policy, random: np.random.Generator) -> Case:
     """The five static families among small balls at the edge of the arm's reach: 500 jittering markers in all."""
     document = unseen(number, policy, random).document
-    directions = random.normal(size=(MARKERS - len(document["obstacles"]), 3))
+    balls = far_balls(MARKERS - len(document["obstacles"]), random)
+    return Case(document | {"obstacles": document["obstacles"] + balls}, jitter=JITTER)
+
+
+def far_balls(count: int, random: np.random.Generator) -> list[dict[str, Any]]:
+    """Small balls at the edge of the arm's reach, as a scene file lists them."""
+    directions = random.normal(size=(count, 3))
     directions[:, 2] = np.abs(directions[:, 2])
     centres = COLUMN[1] + 0.85 * directions / np.linalg.norm(directions, axis=1, keepdims=True)
-    balls = [
+    return [
         {"name": f"ball_{index}", "shape": "sphere", "position": centre, "radius": 0.02}
         for index, centre in enumerate(centres.round(3).tolist())
     ]
-    return Case(document | {"obstacles": document["obstacles"] + balls}, jitter=JITTER)
 
 
 LIVE_FAMILIES: dict[str, Callable[[int, Policy, np.random.Generator], Case]] = {
