@@ -69,16 +69,14 @@ def write_inputs(folder: Path, seed: int) -> None:
 
 
 def main(runs: int = 3, seed: int = 0) -> None:
-    table = [["`apg` …", "Usual input", "s", "Ten times that, s"]]
+    table = [["Command", "Usual input", "s", "Ten times that, s"]]
     with TemporaryDirectory() as name:
         write_inputs(folder := Path(name), seed)
         for title, (line, what, usual) in COMMANDS.items():
             if "gazebo" in line and not gazebo_module():
                 continue
             small, large = (median(apg(line.format(size), folder) for _ in range(runs)) for size in (usual, 10 * usual))
-            table.append(
-                [f"`{title}`", f"{usual} {what}" if usual else "", f"{small:.2f}", f"{large:.2f}" if usual else ""]
-            )
+            table.append([title, f"{usual} {what}" if usual else "", f"{small:.2f}", f"{large:.2f}" if usual else ""])
     print(markdown(table))
 
 

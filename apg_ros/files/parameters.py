@@ -73,13 +73,14 @@ def _sections(entry: Entry, node: str) -> dict[str, Any]:
         # A longer name, such as apg_adapter_2, is taken for another node's.
         if not name.startswith((node, SECTION)) and (meant := get_close_matches(name, [node, SECTION], cutoff=0.85)):
             entry.refuse(f"unknown key '{name}'; did you mean '{meant[0]}'?")
-        sections[key] = _values(entry.at(key), key) if key == SECTION and entry.key else _sections(entry.at(key), node)
+        sections[key] = _values(entry.at(key)) if key == SECTION and entry.key else _sections(entry.at(key), node)
     return sections
 
 
-def _values(entry: Entry, name: str) -> Any:
-    if isinstance(entry.value, dict):
-        return {key: _values(entry.at(key), key) for key in entry.value}
-    if entry.value is None and name not in (SECTION, *GROUPS):  # a group may be empty, with all its lines commented out
+def _values(entry: Entry) -> Any:
+    if entry.value is None:
         entry.refuse("has no value; give it one, or remove it")
-    return {} if entry.value is None else for_ros(entry.value)
+    if not isinstance(entry.value, dict):
+        return for_ros(entry.value)
+    # A group may have all its lines commented out.
+    return {key: _values(entry.at(key)) for key, value in entry.value.items() if value or key not in GROUPS}
