@@ -8,6 +8,7 @@
 
   <!-- mujoco, numba, onnxruntime, safetensors and torch come from pip: see the README. -->
   <!-- Optional: rviz2, robot_state_publisher and gz_sim_vendor (docs/gazebo.md), and MoveIt (docs/real_arm.md). -->
+  <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
@@ -26,7 +27,6 @@
   <exec_depend>tf2_ros_py</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
-  <test_depend>builtin_interfaces</test_depend>
   <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-pytest</test_depend>
 

@@ -6,6 +6,7 @@ from builtin_interfaces.msg import Time
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
 
+from apg_ros.errors import InputError
 from apg_ros.nodes.joint_states import JointReader
 
 JOINTS = [f"joint_{number}" for number in range(1, 7)]
@@ -19,9 +20,15 @@ def state(milliseconds, position, velocity=(), names=JOINTS):
 def test_only_a_new_state_of_the_whole_arm_counts():
     reader, still = JointReader(), [0.0] * 6
     assert reader.read(state(100, 0, still), 1.0)
-    assert reader.read(state(100, 0, still), 1.1) is None  # repeated
-    assert reader.read(state(90, 0, still), 1.2) is None  # out of order
-    assert reader.read(state(110, np.nan, still), 1.3) is None
+    for message, reason in (
+        (state(100, 0, still), "stamps repeat"),
+        (state(90, 0, still), "or go back"),
+        (state(110, np.nan, still), "position of joint_1 is not a number"),
+        (state(110, np.radians(344), still), "from -π to π"),
+        (state(110, 0, [5.73] * 6), "give it in rad/s"),
+    ):
+        with pytest.raises(InputError, match=reason):
+            reader.read(message, 1.1)
     assert reader.read(state(120, 0, [0.0], ["right_finger_bottom_joint"]), 1.4) is None
     assert reader.read(state(-5000, 0, still), 1.5)  # the clock started again
 

@@ -142,6 +142,7 @@ def test_joint_states_that_come_late_hold_the_arm(probe):
         arm.late, began = 0.5, time.monotonic()
         probe.wait_for(lambda: probe.status == "fault")
         assert not probe.commands(began + 0.25)[1].any()
+        probe.wait_for(lambda: probe.says("they are stamped over 0.15 s ago"))
 
 
 def test_a_latched_past_does_not_override_what_came_after_it(probe):

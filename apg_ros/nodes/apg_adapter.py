@@ -19,7 +19,7 @@ from apg_ros.files.policy import Policy
 from apg_ros.nodes import topics
 from apg_ros.nodes.base import TunableNode
 from apg_ros.nodes.frames import is_base, vector
-from apg_ros.nodes.joint_states import LATEST, JointReader, lateness
+from apg_ros.nodes.joint_states import JointReader, check_lateness
 from apg_ros.nodes.planner_client import PlannerClient
 from apg_ros.nodes.policy_topic import PolicyTopic
 from apg_ros.nodes.process import run
@@ -91,12 +91,13 @@ class AdapterNode(TunableNode):
 
     def _on_joint_state(self, message: JointState, info: dict[str, Any]) -> None:
         received = topics.arrival_time(info)
-        late = lateness(message, self.get_clock().now().nanoseconds / 1e9)
-        if late > LATEST:
-            advice = "check the driver, the computers' clocks, and use_sim_time"
-            self.get_logger().warning(f"joint states are stamped {late:.2f} s ago; {advice}", throttle_duration_sec=2)
+        try:
+            check_lateness(message, self.get_clock().now().nanoseconds / 1e9)
+            state = self._joints.read(message, received)
+        except InputError as error:
+            self._supervisor.refuse_state(str(error))
             return
-        if state := self._joints.read(message, received):
+        if state:
             self._supervisor.sense(*state, received)
         self._surroundings.sense(message, state[0] if state else None)
 

@@ -1,6 +1,7 @@
 """``koopman_model``: learns how the arm answers commands, from joint states and commands alone."""
 
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -9,6 +10,7 @@ from std_msgs.msg import Float64MultiArray, String
 
 from apg_ros.arm.model import ArmModel, df_du
 from apg_ros.arm.sampler import Sampler
+from apg_ros.errors import InputError
 from apg_ros.learning.fit import Fit
 from apg_ros.nodes import topics
 from apg_ros.nodes.base import OK, TunableNode
@@ -31,8 +33,9 @@ class KoopmanNode(TunableNode):
 
     def _on_joint_state(self, message: JointState, info: dict[str, Any]) -> None:
         sent = info["source_timestamp"] / 1e9
-        if state := self._joints.read(message, sent):
-            self._sampler.add_state(sent, *state)
+        with suppress(InputError):  # the adapter reports it
+            if state := self._joints.read(message, sent):
+                self._sampler.add_state(sent, *state)
 
     def _on_command(self, message: Float64MultiArray, info: dict[str, Any]) -> None:
         if (command := topics.read_command(message)) is not None:

@@ -16,7 +16,6 @@ from apg_ros.arm.postures import goal_poses
 from apg_ros.reach.situation import Situation
 
 DEGREE = 7
-CONTROLS = DEGREE - 2  # both ends are doubled, so the arm starts and ends at rest, and the start is given
 GOAL_WEIGHT, CROWDING_WEIGHT = 20_000.0, 12.0  # s per m², and s per unit of mean crowding
 TURN_WEIGHT = 10.0  # s per rad²
 LEISURE, LONGEST_ROUTE = np.geomspace(1, 4, 9), 8.0  # factors on the least duration that are tried, and s at most
@@ -25,7 +24,10 @@ WANDER = np.array([0.3, 0.4, 0.4, 0.9, 0.9, 0.9])  # rad: how far guesses stray;
 
 
 def _basis(samples: int) -> np.ndarray:
-    """(samples, CONTROLS): each free control point's share of the curve at evenly spaced times."""
+    """Each free control point's share of the curve, with a row for each of some evenly spaced times.
+
+    Both ends are doubled, so that the arm starts and ends at rest, and the start is given.
+    """
     time, order = np.linspace(0, 1, samples)[:, None], np.arange(DEGREE + 1)
     bernstein = np.array([comb(DEGREE, k) for k in order]) * time**order * (1 - time) ** (DEGREE - order)
     return np.column_stack([bernstein[:, 2:-2], bernstein[:, -2:].sum(axis=1)])

@@ -27,6 +27,7 @@ STALE, LOST = 0.12, 2.0  # s: joint states this old hold the arm, and any input 
 REPEAT = 1.5  # s: the same goal again this soon is a publisher repeating itself, not a new request
 JUMP = 0.15  # rad beyond what the speed limit allows between two joint states
 SEASONED = 100  # ticks of motion after which a model is as good as it gets
+NO_STATES = "no fresh joint states for joint_1 to joint_6"
 
 
 class Supervisor:
@@ -50,7 +51,7 @@ class Supervisor:
         self._repeating = self._cut_off = False  # whether its publisher repeats it, and did so until an outage
         self.orders = 0  # counts whatever ends a goal: a newer one, a reset, or a change of enabling
         self._goal_heard = self._goal_began = self._sensed = self._surrounded = self._informed = self.ticked = -np.inf
-        self._position, self._velocity = np.zeros(6), np.zeros(6)
+        self._position, self._velocity, self._unsensed = np.zeros(6), np.zeros(6), NO_STATES
         self._obstacles: tuple[Obstacle, ...] = ()
         # For each input but the joint states, why it cannot be relied on; empty while it can.
         self.troubles = {"obstacles": "no obstacles have been given"}
@@ -103,6 +104,11 @@ class Supervisor:
         if self.controller.pilot and (np.abs(position - self._position) > possible).any():
             self.fail("the joint states jumped; check that only one node publishes them, in radians")
         self._position, self._velocity, self._sensed = position, velocity, now
+        self._unsensed = NO_STATES
+
+    def refuse_state(self, reason: str) -> None:
+        """Take in why a joint state could not be used, to be told if no better one comes."""
+        self._unsensed = f"{NO_STATES}: {reason}"
 
     def surround(self, obstacles: tuple[Obstacle, ...], now: float) -> None:
         """Take in all the obstacles as they were at ``now``."""
@@ -163,11 +169,7 @@ class Supervisor:
 
     def _hindrance(self, now: float) -> str:
         """Why the arm may not be driven at all; empty if it may."""
-        missing = (
-            "no fresh joint states for joint_1 to joint_6"
-            if now - self._sensed > STALE
-            else next(filter(None, self.troubles.values()), "")
-        )
+        missing = self._unsensed if now - self._sensed > STALE else next(filter(None, self.troubles.values()), "")
         under_way = self._goal is not None and not self._fault and (self._rounds or not self._errand.arrived)
         if self._arm_fault:
             self.fail(self._arm_fault)
