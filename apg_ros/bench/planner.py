@@ -1,6 +1,6 @@
 """Proves that a scene has a way through, by RRT-Connect (Kuffner and LaValle).
 
-It shares only the geometry with the product. If the route search or the learner chose the scenes, they would be the
+It shares no search with the product. If the route search or the learner chose the scenes, they would be the
 ones that suit them.
 """
 
