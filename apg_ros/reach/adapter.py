@@ -52,15 +52,22 @@ def policy_forecast(situation: Situation, response: np.ndarray, states: np.ndarr
 
 
 def choose(
-    situation: Situation, response: np.ndarray, adapter: Adapter, state: np.ndarray, in_use: Detour | None = None
+    situation: Situation,
+    response: np.ndarray,
+    adapter: Adapter,
+    state: np.ndarray,
+    in_use: Detour | None = None,
+    see_through: bool = False,
 ) -> Choice:
     """The policy, wherever its own path is clear; else the detour in use, if it arrives; else the best.
 
-    If none arrives, the choice is the policy after all.
+    If none arrives, the choice is the policy after all. With ``see_through``, the detour in use comes first.
     """
     alone = policy_forecast(situation, response, state)
     best, chosen, rank = alone, None, (np.inf, np.inf)
-    serving = [detour for detour in adapter if detour.serves(situation)] if np.isinf(alone.arrivals[0]) else []
+    serving = [detour for detour in adapter if detour.serves(situation)]
+    if np.isfinite(alone.arrivals[0]):
+        serving, rank = [in_use] if in_use and see_through else [], (1.0, -np.inf)
     for detour in sorted(serving, key=lambda detour: detour is not in_use):
         tried = forecast(situation, response, detour.actor, state)
         # One that crawls, or was learned for other tasks, is better than nothing, but no reason not to learn.
@@ -71,4 +78,5 @@ def choose(
             if detour is in_use and fit:
                 break
     place = adapter.index(chosen) if chosen else None
-    return Choice(place, bool(np.isfinite(best.arrivals[0])) and rank[0] != 1, best.paths[:, 0], alone.paths[:, 0])
+    arrives = rank[0] == 0 if chosen else np.isfinite(alone.arrivals[0])
+    return Choice(place, bool(arrives), best.paths[:, 0], alone.paths[:, 0])

@@ -13,7 +13,7 @@ import numpy as np
 from apg_ros.arm.response import replay
 from apg_ros.errors import InputError
 from apg_ros.files.policy import Policy
-from apg_ros.reach.adapter import Adapter, Choice, Detour, choose
+from apg_ros.reach.adapter import Adapter, Choice, choose
 from apg_ros.reach.coach import Lesson, teach
 from apg_ros.reach.situation import Situation
 from apg_ros.reach.warm_up import warm_up
@@ -27,11 +27,9 @@ class Advisor(Worker):
         self._latest = multiprocessing.get_context("spawn").RawValue("q", 0)
         super().__init__(_begin, self._latest, policy)
 
-    def choose(
-        self, situation: Situation, response: np.ndarray, adapter: Adapter, state: np.ndarray, in_use: Detour | None
-    ) -> Future[Any]:
-        """What to drive with from ``state``: a ``Choice``."""
-        return self.submit(_choose, self.forget(), situation, response, adapter, state, in_use)
+    def choose(self, *question: Any) -> Future[Any]:
+        """What to drive with: a ``Choice``, for the arguments of ``adapter.choose``."""
+        return self.submit(_choose, self.forget(), *question)
 
     def teach(self, situation: Situation, response: np.ndarray, adapter: Adapter, state: np.ndarray) -> Future[Any]:
         """Learn a way on from where an arm in ``state`` comes to rest: a ``Lesson``."""

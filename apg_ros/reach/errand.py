@@ -110,11 +110,13 @@ class Errand:
         if self._changed(situation):
             self._attempts = 0
             return True
-        # The arm strays from a detour's forecast, and the policy is to have it back as soon as its own way is clear.
+        # The arm strays from a detour's forecast.
         pilot = self._controller.pilot
         return pilot is not None and pilot.actor is not None and now - self._asked > 3 * GLANCE
 
     def _look(self, situation: Situation, state: np.ndarray, now: float) -> None:
+        # A detour finishes sooner than the policy would from halfway, but only the policy turns the tool as it is told.
+        see_through = not (self._changed(situation) or situation.minds_orientation)
         self._asked, self._considered = now, situation
         pilot, response = self._controller.pilot, self._controller.tracker.response
         serving = self._offered = self._repertoire.serving(situation)
@@ -124,7 +126,7 @@ class Errand:
             reach, berth = situation.settings.reach, situation.settings.cost.margin / 2
             reach = replace(reach, policy_clearance=max(reach.policy_clearance, berth))
             situation = replace(situation, settings=replace(situation.settings, reach=reach))
-        self._answer = self._advisor.choose(self._as_guarded(situation), response, serving, state, in_use)
+        self._answer = self._advisor.choose(self._as_guarded(situation), response, serving, state, in_use, see_through)
 
     def _as_guarded(self, situation: Situation) -> Situation:
         if not self._wary:
