@@ -67,7 +67,11 @@ def test_hard_stops_seen_at_uneven_times_are_not_taken_for_a_lag():
         model.observe(reading.position, reading.velocity, command, KoopmanSettings())
         arm.command(command)
         arm.advance(TICK + random.choice([-0.005, 0, 0.005]))
-    assert np.diag(df_du(model.fit)[6:]).min() > 0.6  # of 1; it also learns that a command may come a little late
+    commands, rest = dithered_ramps(1, seed=1)[:, None].copy(), at_rest(np.zeros((1, 6)))
+    found, truth = (
+        replay(response_of(fit), build_world().limits, rest, commands) for fit in (model.fit, nominal_fit())
+    )
+    assert np.abs(found - truth).max() < 0.012  # rad: what a delay wrong by a tick and a half would cause
 
 
 def test_a_delay_between_two_ticks_gives_the_sum_of_both():
