@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from apg_ros.errors import InputError
-from apg_ros.resources import resource
+from apg_ros.resources import resource, user_path
 from apg_ros.system import NodeSpec
 
 BOOLEAN = ("true", "false")
@@ -52,7 +52,7 @@ def launch_description(arguments: Sequence[Argument], nodes: Callable[[Mapping[s
 
     def start(context: Any) -> list[Any]:
         given = context.launch_configurations
-        params_file = Path(given["params_file"]).expanduser()
+        params_file = user_path(given["params_file"])
         if not params_file.is_file():  # ROS would only warn, and run with the defaults
             raise InputError(f"params_file: there is no file '{params_file}'")
         return [action(node, given["namespace"], params_file) for node in nodes(given)]

@@ -1,10 +1,16 @@
-"""Where the package's data files are, in a checkout, a wheel or a colcon workspace."""
+"""Where files are: the user's, and the package's own in a checkout, a wheel or a colcon workspace."""
 
+import os
 from pathlib import Path
 
 from apg_ros.errors import ApgError
 
 SAMPLE_SCENE, SAMPLE_POLICY = "examples/shelf.yaml", "examples/policy/reach.yaml"
+
+
+def user_path(text: str) -> Path:
+    """With ``~`` expanded. ``Path.expanduser`` would raise on a slip such as ``~adapters``."""
+    return Path(os.path.expanduser(text))
 
 
 def resource(relative: str) -> Path:

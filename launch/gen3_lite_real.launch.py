@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from apg_ros.arm.robot import TICK
 from apg_ros.errors import InputError
 from apg_ros.kortex.session import Login
 from apg_ros.launching import Argument, common_arguments, launch_description
-from apg_ros.resources import SAMPLE_POLICY, resource
+from apg_ros.resources import SAMPLE_POLICY, resource, user_path
 from apg_ros.rviz import RVIZ_ARGUMENT, rviz_nodes
 from apg_ros.system import REAL_NAMESPACE, NodeSpec, learning_nodes
 
@@ -31,7 +30,7 @@ ARGUMENTS = [
 
 
 def nodes(given: Mapping[str, str]) -> list[NodeSpec]:
-    scene, moveit = Path(given["scene"]).expanduser() if given["scene"] else None, given["moveit"] != "off"
+    scene, moveit = user_path(given["scene"]) if given["scene"] else None, given["moveit"] != "off"
     timeout = _number(given, "connection_timeout")
     adapter = {
         "enabled": False,
@@ -48,7 +47,7 @@ def nodes(given: Mapping[str, str]) -> list[NodeSpec]:
     if moveit:
         adapter["obstacle_sources"] = "moveit_scene"
         others.append(NodeSpec("moveit_scene", {"standalone": given["moveit"] == "standalone"}, essential=False))
-    policy = Path(given["policy"]).expanduser()
+    policy = user_path(given["policy"])
     return [*learning_nodes(policy, given["adapter"], scene, **adapter), *others, *rviz_nodes(given)]
 
 

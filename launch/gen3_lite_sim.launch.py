@@ -3,13 +3,12 @@
 import os
 import shutil
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from apg_ros.backends.simulators import NO_GAZEBO, SIMULATORS, gazebo_module
 from apg_ros.errors import InputError
 from apg_ros.launching import Argument, common_arguments, launch_description
-from apg_ros.resources import SAMPLE_POLICY, SAMPLE_SCENE, resource
+from apg_ros.resources import SAMPLE_POLICY, SAMPLE_SCENE, resource, user_path
 from apg_ros.rviz import RVIZ_ARGUMENT, WHERE_POSSIBLE, opens, rviz_nodes
 from apg_ros.system import REAL_NAMESPACE, SIM_NAMESPACE, NodeSpec, simulation
 
@@ -30,7 +29,7 @@ def nodes(given: Mapping[str, str]) -> list[NodeSpec]:
     simulator = installed if given["sim"] == "auto" else given["sim"]
     if simulator == "gazebo" and installed != "gazebo":
         raise InputError(f"sim:=gazebo: {NO_GAZEBO}")
-    scene, policy = Path(given["scene"]).expanduser(), Path(given["policy"]).expanduser()
+    scene, policy = user_path(given["scene"]), user_path(given["policy"])
     started = simulation(scene, policy, given["adapter"], simulator, use_sim_time=True) + rviz_nodes(given, True)
 
     lack = "" if shutil.which("gz") else "the command 'gz' is not on the PATH"

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from apg_ros.launching import BOOLEAN, Argument, common_arguments, launch_description
+from apg_ros.resources import user_path
 from apg_ros.system import NodeSpec, learning_nodes
 
 COMMANDS = "joint_velocity_controller/commands"
@@ -19,7 +19,7 @@ ARGUMENTS = [
 
 def nodes(given: Mapping[str, str]) -> list[NodeSpec]:
     use_sim_time = given["use_sim_time"] == "true"
-    ours = learning_nodes(Path(given["policy"]).expanduser(), given["adapter"], use_sim_time=use_sim_time)
+    ours = learning_nodes(user_path(given["policy"]), given["adapter"], use_sim_time=use_sim_time)
     ours.append(NodeSpec("command_watchdog"))
     return [replace(node, remappings={COMMANDS: given["commands"]}) for node in ours]
 

@@ -103,6 +103,19 @@ def test_the_lifting_learns_a_drag_that_no_linear_model_can():
     assert errors["trained"] < error(fit) / 3
 
 
+@pytest.mark.parametrize("mishap", ["a controller that is off", "one joint that is held", "two states of zeros"])
+def test_a_mishap_leaves_no_mark_on_the_model(mishap):
+    arm, model = Plant(5, 0.8, 0.06), ArmModel()
+    arm.reset(np.ones(6))
+    for tick, command in enumerate([*dithered_ramps(2), *np.zeros((40, 6)), *dithered_ramps(6)]):
+        reading, seen = arm.read(), not (mishap == "two states of zeros" and tick in (150, 151))
+        model.observe(seen * reading.position, seen * reading.velocity, command, KoopmanSettings())
+        deaf = {"a controller that is off": np.ones(6), "one joint that is held": np.eye(6)[4]}.get(mishap, 0)
+        arm.command(command * (1 - deaf * (tick < 120)))
+        arm.advance(TICK)
+    assert worst_joint_error(df_du(model.fit), true_df_du(arm)) < 0.03
+
+
 def test_a_frozen_model_stays_at_its_prior():
     fit = learned(Plant(6, 0.7, 0), dithered_ramps(5), KoopmanSettings(learn=False))
     assert fit.to_json() == nominal_fit().to_json()

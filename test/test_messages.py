@@ -26,6 +26,7 @@ def test_only_a_new_state_of_the_whole_arm_counts():
         (state(110, np.nan, still), "position of joint_1 is not a number"),
         (state(110, np.radians(344), still), "from -π to π"),
         (state(110, 0, [5.73] * 6), "give it in rad/s"),
+        (state(115, 0, [0.3] * 6), "has the driver hung"),
     ):
         with pytest.raises(InputError, match=reason):
             reader.read(message, 1.1)

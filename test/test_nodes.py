@@ -214,10 +214,12 @@ def test_a_parameter_file_may_be_as_people_save_and_type_it(probe, tmp_path):
 def test_a_bad_parameter_file_or_policy_ends_the_node_with_one_message(tmp_path):
     (tmp_path / "params.yaml").write_text("/**:\n  ros__parameters:\n    guard:\n      margn: 0.01\n")
     (tmp_path / "own.yaml").write_text("/**:\n  ros__parameters:\n    obstacle_source: camera\n")
+    (tmp_path / "bare.yaml").write_text("/**:\n  ros__parameters:\n    speed_scale: 0.2\n")
     for policy, params_file, message in (
         (POLICY, tmp_path / "params.yaml", "did you mean 'guard.margin'"),
         (POLICY, tmp_path / "own.yaml", "did you mean 'obstacle_sources'"),
-        (POLICY, tmp_path / "missing.yaml", "missing.yaml: cannot be read"),
+        (POLICY, tmp_path / "bare.yaml", "did you mean 'reach.speed_scale'"),
+        (POLICY, "~nobody_at_all/missing.yaml", "cannot be read"),
         (SCENE, "", "unknown key"),
     ):
         command = NodeSpec("apg_adapter", {"policy": str(policy)}).command("lone", str(params_file))

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from apg_ros.arm.feedback import ACTING, jumped
 from apg_ros.arm.kinematics import JOINTS
 from apg_ros.arm.response import DECAY, DELAY, DRIFT, FIRST, FREE_SPEED, KNOTS, LEAD, LONGEST_DELAY, SECOND, TRAVEL
 from apg_ros.arm.robot import TICK, gen3_lite
@@ -18,6 +19,7 @@ BATCH, LATER_BATCH = 5, 20  # ticks between two fits: while most joints have sho
 LIFTING_EVERY = 600  # ticks of motion between two trainings of the lifting
 EVIDENT = 15  # ticks of free motion after which a joint's own fit stands
 STILL = 0.003  # rad/s: commands below this say nothing about the arm
+ANSWER = 0.3  # share of its commanded speed at which a joint has answered
 GENTLE, ABRUPT = 0.6, 5.0  # of the most change in a tick: for the speed to count as free, and a command as a jump
 # A block's state is (q - q̇ TICK / 2, q̇). Its first part then gains q̇ TICK each tick whatever the command does, so
 # the prior for that row holds on any arm.
@@ -83,7 +85,9 @@ class ArmModel:
         self._koopman = Koopman(nominal_fit(), np.array([0, 0.3, 0]), LONGEST_DELAY, noise=1e-3)
         self._velocities: deque[np.ndarray] = deque(maxlen=5)
         self._commands: deque[np.ndarray] = deque(maxlen=LONGEST_DELAY + 2)
-        self._state = np.zeros((JOINTS, 2))
+        self._state, self._position = np.zeros((JOINTS, 2)), np.zeros(JOINTS)
+        self._waiting: deque[tuple[np.ndarray, ...]] = deque()
+        self._since_answer = np.zeros(JOINTS)  # ticks
         self._batch: list[tuple[np.ndarray, ...]] = []
         self._since_lifting = 0
         self._evidence = np.zeros(JOINTS)  # ticks in which each joint moved freely
@@ -93,33 +97,51 @@ class ArmModel:
         """The next tick does not follow on from the last."""
         self._commands.clear()
         self._velocities.clear()
+        self._waiting.clear()
 
     def observe(
         self, position: np.ndarray, velocity: np.ndarray, command: np.ndarray, settings: KoopmanSettings
     ) -> None:
         """Take in the arm's state at one tick, and the command sent at that moment."""
         state = np.column_stack([position, velocity]) @ TO_BLOCK.T
+        if self._velocities and jumped(self._position, self._velocities[-1], position, TICK):
+            self.interrupt()
         self._velocities.append(velocity)
         if not self._commands and np.abs(velocity).max() < STILL:
             self._commands.extend([np.zeros(JOINTS)] * (LONGEST_DELAY + 2))
         elif settings.learn and len(self._commands) == self._commands.maxlen:
-            commands = np.array(self._commands).T
-            asked = np.abs(commands).max(axis=1)
-            usable = (asked > STILL) & (asked < FREE_SPEED * gen3_lite().speed_limit) & ~self._saturated(commands)
-            if usable.any():
-                self._batch.append((self._state, commands[..., None], state, usable))
-        self._state = state
+            self._gather(state)
+        self._state, self._position = state, position
         self._commands.appendleft(command)
         if len(self._batch) >= (BATCH if np.median(self._evidence) < EVIDENT else LATER_BATCH):
-            states, commands, outcomes, usable = map(np.array, zip(*self._batch, strict=True))
-            self._batch.clear()
-            self._koopman.learn(states, commands, outcomes, usable, settings.forgetting)
-            self._since_lifting += len(states)
-            if self._since_lifting >= LIFTING_EVERY and settings.lifting_rate:
-                self._since_lifting = 0
-                self._koopman.train_lifting(settings.lifting_rate, settings.forgetting)
-            self._evidence += (usable & (np.abs(states[..., 1]) > 3 * STILL)).sum(axis=0)
-            self.fit = self._shared_out(self._koopman.fit)
+            self._learn(settings)
+
+    def _gather(self, state: np.ndarray) -> None:
+        """A joint's samples wait until it moves as it is asked to: a controller that is off must teach nothing."""
+        commands = np.array(self._commands).T
+        asked = np.abs(commands).max(axis=1)
+        usable = (asked > STILL) & (asked < FREE_SPEED * gen3_lite().speed_limit) & ~self._saturated(commands)
+        self._since_answer = (self._since_answer + 1) * (np.abs(state[:, 1]) < np.maximum(ANSWER * asked, 3 * STILL))
+        self._waiting.append((self._state, commands[..., None], state, usable))
+        while self._waiting:
+            *sample, usable = self._waiting[0]
+            answered = usable & (self._since_answer < len(self._waiting))
+            if (answered != usable).any() and len(self._waiting) < ACTING:
+                break
+            self._waiting.popleft()
+            if answered.any():
+                self._batch.append((*sample, answered))
+
+    def _learn(self, settings: KoopmanSettings) -> None:
+        states, commands, outcomes, usable = map(np.array, zip(*self._batch, strict=True))
+        self._batch.clear()
+        self._koopman.learn(states, commands, outcomes, usable, settings.forgetting)
+        self._since_lifting += len(states)
+        if self._since_lifting >= LIFTING_EVERY and settings.lifting_rate:
+            self._since_lifting = 0
+            self._koopman.train_lifting(settings.lifting_rate, settings.forgetting)
+        self._evidence += (usable & (np.abs(states[..., 1]) > 3 * STILL)).sum(axis=0)
+        self.fit = self._shared_out(self._koopman.fit)
 
     def _shared_out(self, fit: Fit) -> Fit:
         """Slow joints are mostly at their limits. Until they show more, they are taken to be like the best known."""

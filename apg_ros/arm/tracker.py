@@ -4,6 +4,7 @@ from collections import deque
 
 import numpy as np
 
+from apg_ros.arm.feedback import Obedience
 from apg_ros.arm.guard import WORSE_GAIN, suspects
 from apg_ros.arm.kinematics import JOINTS
 from apg_ros.arm.response import FIRST, FREE_SPEED, SECOND, SENT, VELOCITY, Q, advance, at_rest, replay
@@ -23,6 +24,7 @@ class Tracker:
         self.refuted = False  # it has lately predicted this arm badly
         self.suspects = suspects(response, self.trusted)
         self.error = 0.0  # rad: the worst joint of the latest half-second prediction
+        self.obedience = Obedience()
         self._recent: deque[np.ndarray] = deque(maxlen=LOOK_AHEAD + 1)
         self._cases: deque[tuple[np.ndarray, ...]] = deque(maxlen=REMEMBERED // REVIEW_EVERY)
         self._ticks, self._seen_moving, self._seen_gain = 0, False, False
@@ -41,6 +43,7 @@ class Tracker:
     def interrupt(self) -> None:
         """The next measurement does not follow on from the last."""
         self._recent.clear()
+        self.obedience.forget()
 
     def measure(self, position: np.ndarray, velocity: np.ndarray, age: float = 0.0) -> None:
         """Take in a joint state that was measured ``age`` s ago."""
@@ -51,6 +54,7 @@ class Tracker:
             advance(self.response, self.limits, later, self.state[:, SENT].copy())
             self.state[0, : VELOCITY + 1] += age / TICK * (later - self.state)[0, : VELOCITY + 1]
         self._recent.append(self.state[0].copy())
+        self.obedience.add(position, self._recent[-1][SENT])
         self._ticks += 1
         if self._ticks % REVIEW_EVERY == 0 and len(self._recent) > REVIEW_EVERY:
             self._note_case()

@@ -14,6 +14,7 @@ from apg_ros.arm.robot import LINKS_ON_TABLE, SELF_COLLISION_PAIRS, gen3_lite
 from apg_ros.settings import CellSettings, Settings
 
 TABLE = Obstacle("the table", "box", np.array([0.0, 0.0, -1.0]), np.array([20.0, 20.0, 2.0]))
+ITS_LIMIT = " and its limit"
 DOUBT = 0.2  # s: a moving obstacle is taken to be larger by the way that it goes in this time
 HELD_CELL, MOST_HELD_CELLS = 0.02, 8  # m, and cells along a side: the grid of spheres that covers a held object
 
@@ -77,7 +78,7 @@ def describe_pair(pair: int, obstacles: Sequence[Obstacle]) -> str:
     if pair < LINKS * len(names):
         return f"{robot.links[pair % LINKS]} and {names[pair // LINKS]}"
     own = [f"{robot.links[first]} and {robot.links[second]}" for first, second in SELF_COLLISION_PAIRS]
-    return (own + [f"{joint} and its limit" for joint in robot.joints])[pair - LINKS * len(names)]
+    return (own + [joint + ITS_LIMIT for joint in robot.joints])[pair - LINKS * len(names)]
 
 
 def _row(obstacle: Obstacle, first_link: int) -> list[float]:

@@ -18,6 +18,7 @@ import onnxruntime
 
 from apg_ros.files.document import Entry
 from apg_ros.files.stand_in import StandIn
+from apg_ros.resources import user_path
 
 Function = Callable[[np.ndarray], Any]
 Loaded = tuple[Function, list[Path]]
@@ -123,7 +124,7 @@ FORMATS = {loader.__name__: loader for loader in (onnx, torchscript, stable_base
 
 
 def _file(entry: Entry) -> Path:
-    path = entry.file.parent / Path(str(entry.value)).expanduser()
+    path = entry.file.parent / user_path(str(entry.value))
     try:
         path.open("rb").close()
     except OSError as error:

@@ -13,6 +13,7 @@ import numpy as np
 
 from apg_ros.errors import InputError
 from apg_ros.files.document import Entry, is_number, parse_yaml
+from apg_ros.resources import user_path
 from apg_ros.settings import Configuration, TaskSettings
 
 REQUIRED_KEYS, OPTIONAL_KEYS = ["start", "goal"], ["start_spread", "goal_orientation", "obstacles", "trials", "tasks"]
@@ -43,7 +44,7 @@ def scene_parameters(document: Entry) -> dict[str, Any]:
         parameters[NAMES[key]] = list(value) if isinstance(value, tuple) else value
     source, _, function = str(parameters.get("task.custom", "")).rpartition(":")
     if source.endswith(".py"):  # beside the scene, wherever that is read from
-        parameters["task.custom"] = f"{(document.file.parent / Path(source).expanduser()).resolve()}:{function}"
+        parameters["task.custom"] = f"{(document.file.parent / user_path(source)).resolve()}:{function}"
     if "goal_orientation" in keys:
         quaternion = keys["goal_orientation"].numbers(4)
         if abs(np.linalg.norm(quaternion) - 1) > 0.02:

@@ -4,7 +4,6 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -29,6 +28,7 @@ from apg_ros.reach.situation import top_speed
 from apg_ros.reach.store import FILE_NAME, load_adapter, save_adapter
 from apg_ros.reach.supervisor import STALE, Supervisor
 from apg_ros.reach.warm_up import warm_up
+from apg_ros.resources import user_path
 
 
 class AdapterNode(TunableNode):
@@ -39,8 +39,8 @@ class AdapterNode(TunableNode):
             "adapter", "", "Folder that the adapter is loaded from at start, and saved to.", live=True
         )
         enabled = self.declare("enabled", False, "Whether the arm may move. Enabling discards the goal.", live=True)
-        stored = folder and (Path(folder).expanduser() / FILE_NAME).exists()
-        self._saved, fit = load_adapter(Path(folder).expanduser(), policy) if stored else ((), nominal_fit())
+        stored = folder and (user_path(folder) / FILE_NAME).exists()
+        self._saved, fit = load_adapter(user_path(folder), policy) if stored else ((), nominal_fit())
         self._supervisor = Supervisor(policy, self.configuration.settings, self._saved, fit, PlannerClient(self))
         self._supervisor.enable(enabled)
         self._enabled, self._goals_since = enabled, 0  # ns: goals sent before this are void
@@ -145,7 +145,7 @@ class AdapterNode(TunableNode):
         if not folder:
             raise InputError("set the parameter 'adapter' to the folder to save in")
         adapter = supervisor.repertoire.adapter
-        file = save_adapter(Path(folder).expanduser(), adapter, supervisor.fit, supervisor.policy)
+        file = save_adapter(user_path(folder), adapter, supervisor.fit, supervisor.policy)
         self._saved = adapter
         return f"saved {file}"
 

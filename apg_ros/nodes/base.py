@@ -16,6 +16,7 @@ from std_srvs.srv import Trigger
 from apg_ros.errors import ApgError, InputError, suggestion
 from apg_ros.files.document import parse_yaml
 from apg_ros.files.parameters import for_ros
+from apg_ros.resources import user_path
 from apg_ros.settings import Configuration, Parameter
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
@@ -30,10 +31,7 @@ class TunableNode(Node):
         self._tunable = {entry.name: entry for entry in Configuration().parameters() if entry.group in groups}
         # ROS ignores a misspelt name in a parameter file, and only this attribute shows what the file held.
         given = {name: parameter.value for name, parameter in self._parameter_overrides.items()}
-        everyones = [entry.name for entry in Configuration().parameters()]
-        ours = {
-            name for name in given if name.split(".")[0] in groups or get_close_matches(name, everyones, cutoff=0.85)
-        }
+        ours = {name for name in given if name.split(".")[0] in groups or _resembles_a_tuning_value(name)}
         self.configuration = self.configuration.changed({name: given[name] for name in ours})
         for entry in self._tunable.values():
             value = list(entry.value) if isinstance(entry.value, tuple) else entry.value
@@ -52,7 +50,7 @@ class TunableNode(Node):
     def declare_file(self, name: str, description: str) -> Path:
         if not (path := self.declare(name, "", description)):
             raise InputError(f"the parameter '{name}' is needed. {description}")
-        return Path(path).expanduser()
+        return user_path(path)
 
     def check_spelling(self) -> None:
         """Refuse a given parameter that is nearly, but not quite, one of the node's own."""
@@ -119,6 +117,12 @@ class TunableNode(Node):
         self.configuration = self._changed(parameters)
         if self.executor is not None:  # and not while the node is still declaring its own
             self.tuned({parameter.name: parameter.value for parameter in parameters})
+
+
+def _resembles_a_tuning_value(name: str) -> bool:
+    """Whether it is one of any node's, or nearly, or would be with its group before it."""
+    names = [entry.name for entry in Configuration().parameters()]
+    return bool(get_close_matches(name, names, cutoff=0.85)) or any(each.endswith(f".{name}") for each in names)
 
 
 def _descriptor(entry: Parameter) -> ParameterDescriptor:

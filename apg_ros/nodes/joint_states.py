@@ -13,6 +13,7 @@ CLOCK_RESET = 0.5  # s: a stamp further back than this means that the clock has 
 LATEST = 0.15  # s that a joint state may be late: with the arm's own delay, the most that the model allows for
 OTHER_CLOCK = 600.0  # s late, from which a stamp is taken to count from some other zero
 DIFFERENCING = 0.02  # s: the shortest span over which a missing velocity is worked out
+PLAINLY_MOVING = 0.05  # rad/s
 PAST_LIMIT, OVERSPEED = 0.2, 3.0  # rad, and times the speed limit: beyond these, a number is in other units or wrong
 
 
@@ -38,11 +39,14 @@ class JointReader:
         order = [names.index(joint) for joint in robot.joints]
         position = np.array(message.position)[order]
         _check_range(position, robot.position_limit + PAST_LIMIT, "position", "rad, from -π to π")
+        repeated = bool(self._recent) and np.array_equal(position, self._recent[-1][1])
         self._remember(seconds(message.header.stamp) or received, position)
         velocity = np.array(message.velocity)[order] if len(message.velocity) == len(names) else np.full(6, np.nan)
         reported = np.isfinite(velocity).all()
         if reported and velocity.any():  # some drivers fill in zeros for what they do not measure
             _check_range(velocity, OVERSPEED * robot.speed_limit, "velocity", "rad/s")
+            if repeated and np.abs(velocity).max() > PLAINLY_MOVING:
+                raise InputError("their positions stand still while their velocities do not; has the driver hung?")
             return position, velocity
         stamp = self._recent[-1][0]
         for then, earlier in reversed(self._recent):

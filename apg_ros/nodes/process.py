@@ -17,6 +17,7 @@ from apg_ros.errors import ApgError, InputError
 from apg_ros.files.document import parse_yaml
 from apg_ros.files.parameters import for_ros, read_parameter_file
 from apg_ros.nodes.base import TunableNode
+from apg_ros.resources import user_path
 
 
 def run(name: str, make_node: Callable[[str], TunableNode]) -> int:
@@ -53,7 +54,7 @@ def _start_ros(node: str) -> None:
             name, _, value = word.partition(":=")
             if option == "--params-file":
                 words[place] = f"{folder}/{place}.yaml"
-                sections = read_parameter_file(Path(word).expanduser(), node)
+                sections = read_parameter_file(user_path(word), node)
                 Path(words[place]).write_text(json.dumps(sections, ensure_ascii=False, default=str), "utf-8")
             elif option in ("-p", "--param") and value.startswith("["):
                 words[place] = f"{name}:={json.dumps(for_ros(parse_yaml(value, name)), default=str)}"

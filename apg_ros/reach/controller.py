@@ -7,7 +7,6 @@ import numpy as np
 from apg_ros.arm.guard import PASSED
 from apg_ros.arm.kinematics import JOINTS
 from apg_ros.arm.response import VELOCITY, Q, anticipate
-from apg_ros.arm.robot import RATE, gen3_lite
 from apg_ros.arm.tracker import Tracker
 from apg_ros.arm.world import build_world
 from apg_ros.errors import ArmError
@@ -21,7 +20,6 @@ STALLING = 15  # reviews with no joint moving by more than STALL
 STALL = 0.01  # rad
 DITHER = 0.008  # rad/s, added in practice so that the model sees more than one smooth motion
 WARY_SPEED, WARY_MARGIN = 0.4, 0.008  # rad/s at most while the model is wrong, and m more until it is trusted
-DEAF = 10  # reviews with a joint steadily commanded that does not follow
 
 
 class Controller:
@@ -32,7 +30,7 @@ class Controller:
         self.pilot: Pilot | None = None
         self.arrived = self.stuck = False
         self.verdict = PASSED  # the guard's, on the last command
-        self._looks: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=STALLING)
+        self._looks: deque[np.ndarray] = deque(maxlen=STALLING)
         self._dither, self._random = 0.0, np.random.default_rng(0)
         self._ticks, self._settled, self._distance = 0, 0, np.inf
 
@@ -68,7 +66,7 @@ class Controller:
         command = self.guarded(situation, wish[0])
         self._ticks += 1
         if self._ticks % REVIEW_EVERY == 0:
-            self._looks.append((tracker.state[0, Q].copy(), command))
+            self._looks.append(tracker.state[0, Q].copy())
             self._review(situation, ahead, self.pilot.settled(situation, ahead))
         tracker.send(command)
         return command
@@ -101,20 +99,12 @@ class Controller:
             closing, self._distance = distance > 0.002 and self._distance - distance > 0.0002, distance
             turning = alone and situation.minds_orientation and np.abs(ahead[0, JOINTS:]).max() > STALLED
             self.arrived = self._settled >= (TURNING if turning else LINGERING if closing else SETTLING)
-        if len(self._looks) >= DEAF:
-            poses, commands = np.array(self._looks).transpose(1, 0, 2)
-            self._check_obedience(poses[-DEAF // 2 - 1 :], commands[-DEAF:])
-            self.stuck = len(poses) == STALLING and not self._settled and bool(np.ptp(poses, axis=0).max() < STALL)
-        if self.arrived or self.stuck:
-            self.stop()
-
-    @staticmethod
-    def _check_obedience(poses: np.ndarray, commands: np.ndarray) -> None:
-        direction = np.sign(commands[-1])
-        asked = (commands * direction).min(axis=0)
-        moved = (poses[-1] - poses[0]) * direction * RATE / (REVIEW_EVERY * (len(poses) - 1))
-        for joint in np.flatnonzero((asked > 0.03) & (moved < 0.15 * asked)):
+        if joint := self.tracker.obedience.deaf_joint():
             raise ArmError(
-                f"{gen3_lite().joints[joint]} is not following its commands; "
+                f"{joint} is not following its commands; "
                 "check that a velocity controller is active and listens to them, and that nothing holds the arm"
             )
+        if len(self._looks) == STALLING and not self._settled:
+            self.stuck = bool(np.ptp(self._looks, axis=0).max() < STALL)
+        if self.arrived or self.stuck:
+            self.stop()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from apg_ros.arm.geometry import clearance
-from apg_ros.arm.world import describe_pair
+from apg_ros.arm.world import ITS_LIMIT, describe_pair
 from apg_ros.files.motion import Motion
 from apg_ros.reach.situation import Situation
 
@@ -30,6 +30,8 @@ class Outcome:
         end = end if self.arrival is None else f"arrives after {self.arrival:.1f} s"
         if self.contacts:
             return f"CONTACT between {self.contacts[0]}; {end}"
+        if self.gaps.min() < 0 and self.nearest.endswith(ITS_LIMIT):
+            return f"{self.nearest.removesuffix(ITS_LIMIT)} was past its limit; {end}"
         if self.gaps.min() < 0:
             return f"{self.nearest} overlap by {-100 * self.gaps.min():.1f} cm; {end}"
         return f"{end}, untouched, with {100 * self.gaps.min():.1f} cm to spare"

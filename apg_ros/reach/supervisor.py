@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from apg_ros.arm.feedback import jumped
 from apg_ros.arm.model import response_of
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.response import VELOCITY, Q
-from apg_ros.arm.robot import TICK, gen3_lite
+from apg_ros.arm.robot import TICK
 from apg_ros.arm.world import ArmLimits
 from apg_ros.errors import ArmError, InputError
 from apg_ros.files.policy import Goal, Policy
@@ -25,7 +26,6 @@ from apg_ros.settings import Settings
 
 STALE, LOST = 0.12, 2.0  # s: joint states this old hold the arm, and any input missing this long latches
 REPEAT = 1.5  # s: the same goal again this soon is a publisher repeating itself, not a new request
-JUMP = 0.15  # rad beyond what the speed limit allows between two joint states
 SEASONED = 100  # ticks of motion after which a model is as good as it gets
 NO_STATES = "no fresh joint states for joint_1 to joint_6"
 
@@ -100,8 +100,8 @@ class Supervisor:
 
     def sense(self, position: np.ndarray, velocity: np.ndarray, now: float) -> None:
         """Take in a joint state."""
-        possible = JUMP + 1.5 * gen3_lite().speed_limit * (now - self._sensed)
-        if self.controller.pilot and (np.abs(position - self._position) > possible).any():
+        set_off = self._trail and not (self._errand.arrived or self._fault)  # else the arm may be put anywhere
+        if set_off and jumped(self._position, self._velocity, position, now - self._sensed):
             self.fail("the joint states jumped; check that only one node publishes them, in radians")
         self._position, self._velocity, self._sensed = position, velocity, now
         self._unsensed = NO_STATES

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from importlib import import_module
 from math import cos
-from pathlib import Path
 
 import torch
 from torch import Tensor
 
 from apg_ros.errors import InputError
+from apg_ros.resources import user_path
 from apg_ros.settings import TaskSettings
 
 AIM = 0.6  # share of a bound that is aimed for: a cost that starts at the bound itself would settle beyond it
@@ -75,9 +75,7 @@ def active_costs(settings: TaskSettings) -> dict[str, tuple[float, Cost]]:
 def _load(path: str) -> Cost:
     source, _, function = path.rpartition(":")
     try:
-        names = (
-            runpy.run_path(str(Path(source).expanduser())) if source.endswith(".py") else vars(import_module(source))
-        )
+        names = runpy.run_path(str(user_path(source))) if source.endswith(".py") else vars(import_module(source))
     except Exception as error:  # the user's code can fail in any way
         raise InputError(f"task.custom: cannot load '{path}': {error!r}") from None
     if not callable(names.get(function)):
