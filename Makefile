@@ -1,6 +1,8 @@
 # Traffic stays on this machine, so that nothing started here can reach a real arm.
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 export GZ_IP := 127.0.0.1
+# The matrices are tiny, and spinning threads would take the cores from the tests that run in real time.
+export OMP_NUM_THREADS ?= 1
 
 PYTHON ?= python3
 # The release that the tests run with. Any in setup.py's range will do: make setup TORCH=torch

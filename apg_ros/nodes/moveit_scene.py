@@ -150,7 +150,7 @@ def scene_markers(obstacles: list[Obstacle], refusals: list[str]) -> MarkerArray
 
 
 def main() -> int:
-    return run(NAME, MoveItSceneNode)
+    return run(NAME, MoveItSceneNode, shared_memory=True)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import gc
 import json
+import os
 import signal
 import sys
 from collections.abc import Callable
@@ -17,11 +18,13 @@ from apg_ros.errors import ApgError, InputError
 from apg_ros.files.document import parse_yaml
 from apg_ros.files.parameters import for_ros, read_parameter_file
 from apg_ros.nodes.base import TunableNode
-from apg_ros.resources import user_path
+from apg_ros.resources import resource, user_path
 
 
-def run(name: str, make_node: Callable[[str], TunableNode]) -> int:
-    """Spin the node ``name`` until it is told to end. Returns the exit status."""
+def run(name: str, make_node: Callable[[str], TunableNode], shared_memory: bool = False) -> int:
+    """Spin the node ``name`` until it is told to end. Returns the exit status. Large inputs need ``shared_memory``."""
+    if not shared_memory:
+        os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(resource("config/no_shared_memory.xml")))
     # rclpy's own handlers would shut ROS down before the node could stop the arm.
     signals: list[int] = []
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT:
