@@ -40,7 +40,8 @@ _WEIGHTS = torch.tensor([10.0, 4.0, 1.0, 0.5, 0.5, 0.5], dtype=torch.float64)
 
 
 def hover_cost(states: torch.Tensor, thrusts: torch.Tensor) -> torch.Tensor:
-    return (states - _CENTRE).square() @ _WEIGHTS + 0.002 * thrusts.square().sum(dim=1)
+    """A distance, rounded off within 0.3 m. Beside the flight there, its square would not notice a steady offset."""
+    return ((states - _CENTRE).square() @ _WEIGHTS + 0.002 * thrusts.square().sum(dim=1) + 0.1**2).sqrt()
 
 
 def _miss(states: np.ndarray) -> np.ndarray:

@@ -8,15 +8,19 @@ from apg_ros.learning.koopman import Koopman
 FEATURES = 16
 NOISE = 0.01  # expected of a prediction, as a share of the state's scale
 DOUBT = 0.05  # share of its scale by which any one term is expected to move the state in a step
-STEP_PLACES, STEP_WIDTH = np.array([-0.5, 0.0, 0.5]), 0.2  # in a command that runs from -1 to 1
+KNOTS = np.array([-0.5, 0.0, 0.5])  # where the effect of a command that runs from -1 to 1 may jump or bend
+JUMP_WIDTH, BLUR = 0.01, 0.3  # of a jump in a prediction, and of a jump or a bend in a slope
 LIFTING_RATE, WINDOW = 0.01, 5000
 
 
 class LearnedDynamics:
     """z⁺ = A z + B [u, u ⊗ x, s(u)], in which ∂x⁺/∂u can vary.
 
-    The state-times-input terms serve a thrust that turns with its rocket, and the smooth steps s an engine with a dead
-    band. The model works in units of ``scale``, the typical size of each part of the state, and of the commands' range.
+    The state-times-input terms serve a thrust that turns with its rocket, and the jumps and bends s an engine with a
+    dead band. Predictions keep those sharp, since a policy would rely on thrust that a smooth fit puts inside the band.
+    ∂x⁺/∂u blurs them, since the true slope there is zero and would teach nothing.
+
+    The model works in units of ``scale``, the typical size of each part of the state, and of the commands' range.
     """
 
     def __init__(self, scale: np.ndarray, low: np.ndarray, high: np.ndarray, random: np.random.Generator) -> None:
@@ -24,7 +28,7 @@ class LearnedDynamics:
         prior = Fit(
             delay=0,
             transition=np.diag(np.arange(lifted) <= size).astype(float)[None],  # nothing moves
-            inputs=np.zeros((1, 2, lifted, len(low) * (size + 1 + len(STEP_PLACES)))),
+            inputs=np.zeros((1, 2, lifted, len(low) * (size + 1 + 2 * len(KNOTS)))),
             lifting_weights=random.normal(0, 0.5 * size**-0.5, (1, FEATURES, size)),
             lifting_offsets=random.normal(0, 0.5, (1, FEATURES)),
         )
@@ -53,12 +57,14 @@ class LearnedDynamics:
         along_state = (transition[:, size + 1 :] * steepness[:, None]) @ fit.lifting_weights[0] + transition[:, :size]
         along_state += (commands @ inputs[..., :size]).transpose(1, 0, 2)
         terms[..., : size + 1] = lifted[:, None, : size + 1]  # from here on, their slopes along u
-        terms[..., size + 1 :] = (1 - np.square(terms[..., size + 1 :])) / STEP_WIDTH
+        blurred = np.tanh((commands[..., None] - KNOTS) / BLUR)
+        terms[..., size + 1 :] = np.concatenate([(1 - np.square(blurred)) / BLUR, blurred], axis=-1)
         along_command = (terms.transpose(1, 0, 2) @ inputs.transpose(1, 2, 0)).transpose(1, 2, 0)
         return after * scale, along_state * (scale[:, None] / scale), along_command * (scale[:, None] / self._reach)
 
 
 def _terms(states: np.ndarray, commands: np.ndarray) -> np.ndarray:
-    """For each row and each part of u: its products with x, itself, and its steps."""
+    """For each row and each part of u: its products with x, itself, its jumps and its bends."""
     each = commands[..., None]
-    return np.concatenate([each * states[:, None], each, np.tanh((each - STEP_PLACES) / STEP_WIDTH)], axis=-1)
+    beyond = each - KNOTS
+    return np.concatenate([each * states[:, None], each, np.tanh(beyond / JUMP_WIDTH), np.abs(beyond)], axis=-1)
