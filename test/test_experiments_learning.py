@@ -9,11 +9,11 @@ from apg_ros.arm.model import nominal_fit, response_of
 from apg_ros.errors import InputError
 from apg_ros.experiments import cartpole
 from apg_ros.experiments.free_reach import FreeReach, random_reaches
-from apg_ros.learning.apg import adapted
+from apg_ros.learning.apg import Diverged, adapted
 from apg_ros.learning.dynamics import LearnedDynamics
 from apg_ros.learning.network import Network
 from apg_ros.learning.replay import Replay, ReplaySettings
-from apg_ros.learning.tuner import Diverged, Tuner
+from apg_ros.learning.tuner import Tuner
 
 
 class Slider:
@@ -29,14 +29,13 @@ class Slider:
         return np.square(states - 1)[..., 0] + 0.1 * np.square(commands)[..., 0], 2 * (states - 1), 0.2 * commands
 
 
-@pytest.mark.parametrize("adam", [False, True])
-@pytest.mark.parametrize("recompute", [False, True])
-def test_algorithm_1_moves_a_gain_matrix_to_the_added_goal(adam, recompute):
+@pytest.mark.parametrize("amended", [False, True])
+def test_algorithm_1_moves_a_gain_matrix_to_the_added_goal(amended):
     random, task = np.random.default_rng(0), Slider()
     actor = Network.zero(np.zeros(2), np.ones(2), 1, random, width=0)
     critic = Network.zero(np.zeros(1), np.ones(1), 1, random, width=16)
-    rates = (0.001, 0.01) if adam else (0.005, 0.05)
-    replay = Replay(task, actor, critic, ReplaySettings(0.5, *rates, 32, 300, adam, recompute), random)
+    rates = (0.001, 0.01) if amended else (0.005, 0.05)
+    replay = Replay(task, actor, critic, ReplaySettings(0.5, *rates, 32, 300, amended), random)
     for _ in range(400):
         state = random.uniform(-1, 2, (1, 1))
         for _ in range(5):
@@ -48,6 +47,34 @@ def test_algorithm_1_moves_a_gain_matrix_to_the_added_goal(adam, recompute):
         state = task.step(state, adapted(actor, state, -state))[0]
     assert state[0, 0] == pytest.approx(1, abs=0.25)  # a gradient through both V terms is biased under noise
     assert actor.slope(actor.layers(np.zeros((3, 2)))).shape == (3, 1, 2)
+
+
+def test_one_step_of_algorithm_1_is_equations_9_to_14():
+    """Written out for linear networks, at a stored command that the present policy would not give."""
+    random, task, discount, actor_rate, critic_rate = np.random.default_rng(0), Slider(), 0.9, 0.1, 0.2
+    actor, critic = (Network.zero(np.zeros(size), np.ones(size), 1, random, width=0) for size in (2, 1))
+    critic.weights[-1][:] = 0.7  # V = 0.7 x + 0
+    state, command, outcome = 0.3, 0.9, 0.5
+    replay = Replay(task, actor, critic, ReplaySettings(discount, actor_rate, critic_rate), random)
+    replay.learn(*np.array([[state], [-state], [command], [outcome]]))
+
+    error = (state - 1) ** 2 + 0.1 * command**2 + discount * 0.7 * outcome - 0.7 * state
+    slope = 0.7 - critic_rate * 2 * error * (discount * outcome - state)
+    offset = -critic_rate * 2 * error * (discount - 1)
+    assert critic(np.array([[0.0], [1.0]]))[:, 0] == pytest.approx([offset, offset + slope], rel=1e-5)
+    step = -actor_rate * (0.2 * command + discount * slope / 5)
+    assert actor.weights[-2] == pytest.approx([step], rel=1e-5)
+    assert actor.weights[-1][:, 0] == pytest.approx([step * state, -step * state], rel=1e-5)
+
+
+def test_algorithm_1_values_an_early_end_as_staying_there():
+    random = np.random.default_rng(0)
+    actor, critic = (Network.zero(np.zeros(size), np.ones(size), 1, random, width=0) for size in (2, 1))
+    replay, here, end = Replay(Slider(), actor, critic, ReplaySettings(0.5, 0.0, 0.3), random), np.ones(1), np.zeros(1)
+    for _ in range(200):
+        replay.learn(here, -here, -5 * here, end)
+        replay.strand(end, -end)
+    assert critic(end[None])[0, 0] == pytest.approx(1 / (1 - 0.5), abs=0.01)  # a cost of 1 a step, for ever
 
 
 def slopes_by_differences(function, states, commands):
@@ -82,11 +109,22 @@ def test_the_model_learns_a_nonlinear_system_whose_input_slope_varies(learned):
     assert along_command[:, 1, 0] == pytest.approx(0.05 * (1 - 0.3 * states[:, 1]), abs=0.005)
 
 
-def test_the_models_slopes_match_finite_differences(learned):
+def test_the_models_slope_along_the_state_matches_finite_differences(learned):
     random = np.random.default_rng(1)
     states, commands = random.uniform(-2, 2, (5, 2)), random.uniform(-1, 3, (5, 1))
-    slopes = np.concatenate(learned(states, commands)[1:], axis=-1)
-    assert slopes == pytest.approx(slopes_by_differences(learned, states, commands), abs=1e-7)
+    differences = slopes_by_differences(learned, states, commands)
+    assert learned(states, commands)[1] == pytest.approx(differences[..., :2], abs=1e-7)
+
+
+def test_the_model_predicts_no_thrust_in_a_dead_band_but_slopes_towards_it():
+    random = np.random.default_rng(0)
+    model = LearnedDynamics(np.ones(1), -np.ones(1), np.ones(1), random)
+    states, commands = random.uniform(-1, 1, (2, 1000, 1))
+    model.learn(states, commands, states + 0.1 * commands * (np.abs(commands) > 0.5))
+    commands = np.array([[-0.55], [-0.45], [-0.2], [0.0], [0.2], [0.45], [0.55]])
+    after, _, along_command = model(0 * commands, commands)
+    assert after[:, 0] == pytest.approx([-0.055, 0, 0, 0, 0, 0, 0.055], abs=0.002)
+    assert (along_command > 0).all()
 
 
 def test_the_true_dynamics_are_those_of_gymnasium():

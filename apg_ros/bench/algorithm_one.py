@@ -7,6 +7,7 @@ import numpy as np
 from apg_ros.arm.kinematics import JOINTS
 from apg_ros.arm.model import nominal_fit, response_of
 from apg_ros.bench.driving import Assignment
+from apg_ros.learning.apg import finite
 from apg_ros.learning.network import Network
 from apg_ros.learning.replay import Replay, ReplaySettings
 from apg_ros.reach.rehearsal import blank_network
@@ -14,7 +15,7 @@ from apg_ros.reach.situation import Situation
 from apg_ros.reach.stride import SIZE, TICKS
 from apg_ros.reach.task import ReachTask
 
-REPLAY = ReplaySettings(0.95, actor_rate=2e-5, critic_rate=3e-3, capacity=1000, adam=True, recompute=True)
+REPLAY = ReplaySettings(0.95, actor_rate=2e-5, critic_rate=3e-3, capacity=1000, amended=True)
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class AlgorithmOne:
             self.replay.learn(*self._step, state)
         fresh = self._random.normal(0, tuning.noise * (1 - tuning.persistence**2) ** 0.5, JOINTS)
         self._noise = tuning.persistence * self._noise + fresh
-        residual = self._actor(inputs) + self._noise
+        residual = finite(self._actor(inputs)) + self._noise
         self._step = state, proposal, proposal + residual[0]
         return residual
 

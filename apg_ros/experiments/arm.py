@@ -38,19 +38,18 @@ def run_arm(plan: Plan, policy_file: Path, ideal: bool) -> None:
     simulation = SimSettings(delay=0.0) if ideal else SimSettings()
     with _accelerations(ideal), closing(open_simulator("mujoco", scene.obstacles, simulation)) as arm:
         situation = situation_of(scene, policy, Settings())
-        assignment = Assignment(arm, situation, scene.start, scene.start_spread, run.seed, plan.most)
+        assignment = Assignment(arm, situation, scene.start, scene.start_spread, run.seed, plan.episodes)
 
-        def score(tester: Tester) -> None:
+        def score(tester: Tester) -> tuple[Score, int]:
             outcomes = [assess(situation, tester(start)) for start in scene.trials]
             distance = np.mean([outcome.distance for outcome in outcomes])
             overlap = np.mean([max(0.0, -outcome.gaps.min()) for outcome in outcomes])
             solved = all(outcome.solved for outcome in outcomes)
-            run.add(Score(float(distance), float(overlap), solved), sum(len(one.times) for one in assignment.episodes))
+            return Score(float(distance), float(overlap), solved), sum(len(one.times) for one in assignment.episodes)
 
-        score(lambda start: policy_alone(arm, situation, start))
+        run.add(*score(partial(policy_alone, arm, situation)))
         testers = _replay(assignment, plan.printed) if plan.printed else _rehearse(assignment)
-        for _ in plan.episodes():
-            score(next(testers))
+        plan.follow(lambda: score(next(testers)))
 
 
 def _rehearse(assignment: Assignment) -> Iterator[Tester]:

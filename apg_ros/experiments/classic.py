@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from apg_ros.experiments import cartpole
-from apg_ros.experiments.curve import Run
+from apg_ros.experiments.curve import Run, Score
 from apg_ros.experiments.plan import Plan
 from apg_ros.experiments.prediction import model_errors
 from apg_ros.experiments.trial import Trial
 from apg_ros.learning.generic import PolicyFunction
-from apg_ros.learning.tuner import Diverged, RehearsalSettings, Tuner
+from apg_ros.learning.tuner import RehearsalSettings, Tuner
 
 KEPT_UPDATES = 80  # rows of ``Run.updates``, at most
 
@@ -22,14 +22,13 @@ def run_classic(plan: Plan) -> None:
     if plan.printed:
         options |= {"settings": plan.printed.replay, "noise": plan.printed.noise}
     tuner = Tuner(trial.make_env(), policy, trial.cost, scale=trial.scale, seed=2 * run.seed, **options)
+
+    def episode() -> tuple[Score, int]:
+        tuner.episode()
+        return trial.score(tuner), tuner.steps
+
     run.add(trial.score(tuner), 0)
-    try:
-        with np.errstate(over="ignore", invalid="ignore"):  # ``Diverged`` says it once
-            for _ in plan.episodes():
-                tuner.episode()
-                run.add(trial.score(tuner), tuner.steps)
-    except Diverged:
-        run.cut_short = "learning diverged"
+    plan.follow(episode)
     run.updates = _thinned(np.array(tuner.progress))
     if "dynamics" not in options:
         run.model_errors = model_errors(tuner.history, np.array(trial.scale), np.random.default_rng(run.seed))

@@ -55,7 +55,7 @@ def _spread(chart: Chart, method: str, xs: Sequence, ys: Sequence) -> None:
     colour = COLOURS.get(method, GREEN)
     if len(values) > 1:
         chart.area(np.r_[places, places[::-1]], np.r_[values.max(axis=0), values.min(axis=0)[::-1]], colour)
-    chart.line(places, np.median(values, axis=0), colour, method)
+    chart.line(places, np.median(values, axis=0), colour, method.replace("paper", "Algorithm 1"))
 
 
 def main() -> None:

@@ -1,11 +1,14 @@
 """What one run is to do, and the settings of Algorithm 1 as printed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from apg_ros.experiments.curve import Run
+import numpy as np
+
+from apg_ros.experiments.curve import Run, Score
 from apg_ros.files.document import Entry
+from apg_ros.learning.apg import Diverged
 from apg_ros.learning.replay import ReplaySettings
 
 PAPER_SETTINGS = "config/paper.yaml"
@@ -21,17 +24,13 @@ class Printed:
 
 def load_printed(file: Path, section: str) -> Printed:
     sections = Entry.read(file).mapping([section], [*EPISODES, "ideal-arm"])
-    keys = sections[section].mapping(
-        ["discount", "actor_rate", "critic_rate", "batch", "capacity", "optimiser", "actor_at", "noise"]
-    )
+    keys = sections[section].mapping(["discount", "actor_rate", "critic_rate", "batch", "capacity", "noise"])
     replay = ReplaySettings(
         discount=keys["discount"].number(0.01, 0.9999),
         actor_rate=keys["actor_rate"].number(0, 1000),
         critic_rate=keys["critic_rate"].number(0, 1000),
         batch=round(keys["batch"].number(1, 10_000)),
         capacity=round(keys["capacity"].number(1, 1e6)),
-        adam=keys["optimiser"].choice(["descent", "adam"]) == "adam",
-        recompute=keys["actor_at"].choice(["stored", "present"]) == "present",
     )
     return Printed(replay, keys["noise"].number(0, 2))
 
@@ -39,14 +38,16 @@ def load_printed(file: Path, section: str) -> Printed:
 @dataclass(frozen=True)
 class Plan:
     run: Run  # to be filled in
-    most: int  # episodes
+    episodes: int
     printed: Printed | None  # None for the default
 
-    def episodes(self) -> Iterator[int]:
-        """Numbers from 1, until twice the target count has passed and the run has converged, or ``most``."""
-        for episode in range(1, self.most + 1):
-            yield episode
-            if episode % 10 == 0:
-                print(f"after {episode} episodes the added cost is {self.run.scores[-1].added:.4g}", flush=True)
-            if episode >= 2 * EPISODES[self.run.experiment][1] and self.run.converged() is not None:
-                return
+    def follow(self, episode: Callable[[], tuple[Score, int]]) -> None:
+        """``episode`` learns for one episode, and gives the score then and the real steps so far."""
+        try:
+            with np.errstate(over="ignore", invalid="ignore"):  # ``Diverged`` says it once
+                for number in range(1, self.episodes + 1):
+                    self.run.add(*episode())
+                    if number % 10 == 0:
+                        print(f"after {number} episodes the added cost is {self.run.scores[-1].added:.4g}", flush=True)
+        except Diverged:
+            self.run.cut_short = "learning diverged"

@@ -22,7 +22,7 @@ def main(arguments: Sequence[str]) -> int:
         printed = load_printed(options.settings or resource(PAPER_SETTINGS), "ideal-arm" if ideal else name)
     papers, target = EPISODES[name]
     run = Run(name, method + " on an ideal arm" * ideal, options.seed)
-    plan = Plan(run, options.episodes or 2 * (target if method == "default" else papers), printed)
+    plan = Plan(run, options.episodes or (2 * target if method == "default" else papers), printed)
     make_folder(options.out)
     with needing_extra():
         _carry_out(plan, options)
@@ -44,7 +44,7 @@ def _options(arguments: Sequence[str]) -> argparse.Namespace:
         help="ours, Algorithm 1 as printed, or a rival on cartpole-rl",
     )
     parser.add_argument(
-        "--episodes", type=count, metavar="N", help="at most; default: twice our target, or twice the paper's count"
+        "--episodes", type=count, metavar="N", help="default: twice our target, or else the paper's count"
     )
     parser.add_argument("--settings", type=Path, metavar="FILE", help=f"of Algorithm 1; default: {PAPER_SETTINGS}")
     parser.add_argument("--policy", type=Path, metavar="POLICY.yaml", help="the arm's; default: pretrain one")

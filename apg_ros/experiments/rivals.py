@@ -19,10 +19,11 @@ from apg_ros.experiments.plan import Plan
 
 SCALE = np.array(TRIAL.scale, np.float32)
 NETWORKS = {"net_arch": [64, 64], "optimizer_kwargs": {"fused": True}}  # as wide as ours
-REPLAYING = {"learning_rate": 3e-3, "gamma": 0.98, "batch_size": 128, "tau": 0.02, "policy_kwargs": NETWORKS}
+REPLAYING = {"learning_rate": 3e-3, "batch_size": 128, "tau": 0.02, "policy_kwargs": NETWORKS}
+# The best of the settings in docs/paper.md. The discount is 0.99 unless it is given.
 RIVALS: dict[str, tuple[Any, dict[str, Any]]] = {
-    "ddpg": (DDPG, REPLAYING | {"action_noise": NormalActionNoise(np.zeros(1), np.full(1, 0.1))}),
-    "ppo": (PPO, {"learning_rate": 1e-3, "n_steps": 512, "batch_size": 128, "policy_kwargs": {"log_std_init": -1}}),
+    "ddpg": (DDPG, REPLAYING | {"gamma": 0.98, "action_noise": NormalActionNoise(np.zeros(1), np.full(1, 0.1))}),
+    "ppo": (PPO, {"learning_rate": 3e-3, "n_steps": 512, "batch_size": 128, "policy_kwargs": {"log_std_init": -1}}),
     "sac": (SAC, REPLAYING | {"ent_coef": "auto_0.1"}),
 }
 
@@ -47,7 +48,7 @@ class _AfterEachEpisode(BaseCallback):
 
 
 def run_rival(plan: Plan) -> None:
-    """Each of the two tasks may take as many steps as ``plan.most`` whole episodes have."""
+    """Each of the two tasks may take as many steps as ``plan.episodes`` whole episodes have."""
     run, rewarded = plan.run, _Rewarded(Pushed())
     algorithm, options = RIVALS[run.method]
     env = gymnasium.wrappers.TransformObservation(rewarded, lambda state: state / SCALE, None)
@@ -61,7 +62,7 @@ def run_rival(plan: Plan) -> None:
         run.add(score(), rival.num_timesteps)
         return run.converged() is None
 
-    rival.learn(plan.most * STEPS, _AfterEachEpisode(lambda: score().original > -STEPS))
+    rival.learn(plan.episodes * STEPS, _AfterEachEpisode(lambda: score().original > -STEPS))
     run.pretraining_steps, rewarded.added = rival.num_timesteps, True
     run.add(score(), 0)
     if run.scores[0].original > -STEPS:
@@ -71,7 +72,7 @@ def run_rival(plan: Plan) -> None:
         buffer = rival.replay_buffer
         buffer.rewards[:] = _reward(buffer.next_observations * SCALE)
         rival.learning_starts = 0
-    rival.learn(plan.most * STEPS, _AfterEachEpisode(adapting))
+    rival.learn(plan.episodes * STEPS, _AfterEachEpisode(adapting))
 
 
 def _reward(states: np.ndarray) -> np.ndarray:

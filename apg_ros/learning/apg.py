@@ -10,6 +10,7 @@ from typing import Protocol
 
 import numpy as np
 
+from apg_ros.errors import ApgError
 from apg_ros.learning.network import Adam, Descent, Network
 
 
@@ -43,6 +44,16 @@ class Window:
 def adapted(actor: Network, states: np.ndarray, proposals: np.ndarray) -> np.ndarray:
     """The adapted command, given the black box's."""
     return proposals + actor(np.concatenate([states, proposals], axis=1))
+
+
+class Diverged(ApgError):
+    """The adapted policy gives NaN or infinity. No such action is ever sent."""
+
+
+def finite(commands: np.ndarray) -> np.ndarray:
+    if not np.isfinite(commands).all():
+        raise Diverged("an action is NaN or infinite; check the policy and the cost, or lower the learning rates")
+    return commands
 
 
 class Learner:

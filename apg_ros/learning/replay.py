@@ -17,9 +17,9 @@ class ReplaySettings:
     critic_rate: float  # the paper wants it above the actor's
     batch: int = 64
     capacity: int = 100_000  # steps kept; fewer are nearer to the present policy
-    adam: bool = False  # in place of the plain descent of equations 10 and 13
-    # Equation 12 can be read two ways: at the stored u and x⁺, or at the present policy's u and the model's x⁺.
-    recompute: bool = False
+    # Departs from the print, to make the benchmark's rival stronger: Adam in place of plain descent, and equation 12
+    # at the present policy's u and the model's x⁺ in place of the stored ones.
+    amended: bool = False
 
 
 class Replay:
@@ -34,21 +34,18 @@ class Replay:
         random: np.random.Generator,
         deviation: float = 0.0,
     ) -> None:
-        optimiser = Adam if settings.adam else Descent
+        optimiser = Adam if settings.amended else Descent
         self.learner = Learner(task, actor, critic, settings.discount, deviation, True, optimiser)
-        self.steps = 0
         self._settings, self._random = settings, random
         self._buffer: list[np.ndarray] = []
+        self.steps = 0  # stored, in all
 
     def learn(
         self, state: np.ndarray, proposal: np.ndarray, command: np.ndarray, outcome: np.ndarray
     ) -> tuple[float, float]:
         """Store one step, x, π(x), u and x⁺, and update on a batch. Returns its mean cost and the critic's loss."""
-        settings, learner, step = self._settings, self.learner, (state, proposal, command, outcome)
-        self._buffer = self._buffer or [np.empty((settings.capacity, len(part))) for part in step]
-        for column, part in zip(self._buffer, step, strict=True):
-            column[self.steps % settings.capacity] = part
-        self.steps += 1
+        settings, learner = self._settings, self.learner
+        self._store(state, proposal, command, outcome)
         rows = self._random.integers(min(self.steps, settings.capacity), size=settings.batch)
         states, proposals, commands, outcomes = (column[rows] for column in self._buffer)
 
@@ -56,8 +53,20 @@ class Replay:
             return Window(np.array([states, outcomes]), *(part[None] for part in (proposals, commands, *slopes)))
 
         stored = window(commands, outcomes, *learner.task.step(states, commands)[1:])
-        if not settings.recompute:
+        if not settings.amended:
             return learner.update(stored, settings.actor_rate, settings.critic_rate)
         commands = adapted(learner.actor, states, proposals)
         present = window(commands, *learner.task.step(states, commands))
         return learner.update(stored, settings.actor_rate, settings.critic_rate, present)
+
+    def strand(self, state: np.ndarray, proposal: np.ndarray) -> None:
+        """An episode ended early, which the paper's never do. Store it as staying put, or its value is unknown."""
+        for _ in range(round(1 / (1 - self._settings.discount))):
+            self._store(state, proposal, proposal, state)
+
+    def _store(self, *step: np.ndarray) -> None:
+        capacity = self._settings.capacity
+        self._buffer = self._buffer or [np.empty((capacity, len(part))) for part in step]
+        for column, part in zip(self._buffer, step, strict=True):
+            column[self.steps % capacity] = part
+        self.steps += 1

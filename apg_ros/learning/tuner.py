@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from apg_ros.errors import ApgError, InputError
-from apg_ros.learning.apg import Learner, adapted
+from apg_ros.errors import InputError
+from apg_ros.learning.apg import Learner, adapted, finite
 from apg_ros.learning.dynamics import LearnedDynamics
 from apg_ros.learning.generic import CostFunction, Dynamics, GenericTask, PolicyFunction
 from apg_ros.learning.network import ClippedAdam, Network
@@ -79,7 +79,7 @@ class Tuner:
 
     def __call__(self, observations: ArrayLike) -> np.ndarray:
         states = np.atleast_2d(np.asarray(observations, float))
-        actions = self._wishes(states, self._task.policy(states)).clip(self._task.low, self._task.high)
+        actions = finite(adapted(self.actor, states, self._task.policy(states))).clip(self._task.low, self._task.high)
         return actions[0] if np.ndim(observations) == 1 else actions
 
     def episode(self) -> None:
@@ -88,7 +88,7 @@ class Tuner:
         for _ in range(LONGEST_EPISODE):
             state = states[-1][None]
             proposal = task.policy(state)
-            wish = self._wishes(state, proposal)[0] + self._random.normal(0, self._noise)
+            wish = finite(adapted(self.actor, state, proposal))[0] + self._random.normal(0, self._noise)
             commands.append(wish.clip(task.low, task.high))
             outcome, _, terminated, truncated, _ = self._env.step(commands[-1].astype(np.float32))
             states.append(np.asarray(outcome, float))
@@ -98,6 +98,8 @@ class Tuner:
                 self.progress.append(self._learner.progress())
             if terminated or truncated:
                 break
+        if self._replay and terminated:
+            self._replay.strand(states[-1], task.policy(states[-1][None])[0])
         kept = len(commands) - bool(terminated)  # what ends an episode, such as a crash, is seldom smooth
         seen, sent = np.array(states[: kept + 1]), np.array(commands[:kept])
         self.history.append((seen, sent))
@@ -105,12 +107,6 @@ class Tuner:
             self.dynamics.learn(seen[:-1], sent, seen[1:])
         if isinstance(self._settings, RehearsalSettings):
             self._rehearse(self._settings)
-
-    def _wishes(self, states: np.ndarray, proposals: np.ndarray) -> np.ndarray:
-        wishes = adapted(self.actor, states, proposals)
-        if not np.isfinite(wishes).all():
-            raise Diverged("an action is NaN or infinite; check the policy and the cost, or lower the learning rates")
-        return wishes
 
     def _rehearse(self, settings: RehearsalSettings) -> None:
         random, scale = self._random, self._task.scale
@@ -136,10 +132,6 @@ class Tuner:
             states = window.states[-1]
             lost = ~((low < states) & (states < high)).all(axis=1)
             states = np.where((lost | (random.random(len(states)) < settings.restarts))[:, None], starts(), states)
-
-
-class Diverged(ApgError):
-    """The adapted policy gives NaN or infinity. No such action is ever sent."""
 
 
 def _spaces(env: "Env") -> tuple[int, np.ndarray, np.ndarray]:
