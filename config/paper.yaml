@@ -6,7 +6,7 @@
 #   noise      of the exploration: a share of the actions' half range, or rad/s on the arm
 
 cartpole-lqr: {discount: 0.99, actor_rate: 0.03, critic_rate: 10, batch: 64, capacity: 100000, noise: 0.2}
-cartpole-rl: {discount: 0.99, actor_rate: 0.003, critic_rate: 30, batch: 64, capacity: 100000, noise: 0.2}
+cartpole-rl: {discount: 0.99, actor_rate: 0.003, critic_rate: 3, batch: 64, capacity: 100000, noise: 0.2}
 lunar-lander: {discount: 0.98, actor_rate: 0.03, critic_rate: 3, batch: 64, capacity: 100000, noise: 0.3}
 arm: {discount: 0.95, actor_rate: 0.00001, critic_rate: 0.03, batch: 64, capacity: 1000, noise: 0.2}
 ideal-arm: {discount: 0.8, actor_rate: 0.00003, critic_rate: 0.03, batch: 64, capacity: 1000, noise: 0.2}

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from apg_ros.experiments.curve import Run
+from apg_ros.experiments.plan import RIVALS
 from apg_ros.report.chart import BLUE, BROWN, GREEN, GREY, RED, Chart
 
 Groups = dict[str, list[Run]]  # each method's seeds
@@ -56,6 +57,7 @@ def _spread(chart: Chart, method: str, xs: Sequence, ys: Sequence) -> None:
     if len(values) > 1:
         chart.area(np.r_[places, places[::-1]], np.r_[values.max(axis=0), values.min(axis=0)[::-1]], colour)
     chart.line(places, np.median(values, axis=0), colour, method.replace("paper", "Algorithm 1"))
+    chart.dots(places[0], values.max() + 0.2 * np.ptp(values), "none")  # keeps room for the legend
 
 
 def main() -> None:
@@ -66,7 +68,7 @@ def main() -> None:
     experiments: dict[str, Groups] = defaultdict(lambda: defaultdict(list))
     for file in sorted(options.runs.glob("*/run.json")):
         run = Run.load(file)
-        experiments[run.experiment][run.method].append(run)
+        experiments["rivals" if run.method in RIVALS else run.experiment][run.method].append(run)
         print(run)
     if not experiments:
         parser.error(f"no subfolder of '{options.runs}' holds a run.json")

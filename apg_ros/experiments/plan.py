@@ -14,6 +14,7 @@ from apg_ros.learning.replay import ReplaySettings
 PAPER_SETTINGS = "config/paper.yaml"
 # For each experiment, the episodes that the paper reports, and our target for the default.
 EPISODES = {"cartpole-lqr": (150, 30), "cartpole-rl": (200, 40), "lunar-lander": (400, 80), "arm": (100, 3)}
+RIVALS = ["ddpg", "ppo", "sac"]
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,8 @@ from apg_ros.errors import InputError
 from apg_ros.experiments.curve import Run
 from apg_ros.experiments.figures import draw_run
 from apg_ros.experiments.options import command_parser, count, make_folder, needing_extra
-from apg_ros.experiments.plan import EPISODES, PAPER_SETTINGS, Plan, load_printed
+from apg_ros.experiments.plan import EPISODES, PAPER_SETTINGS, RIVALS, Plan, load_printed
 from apg_ros.resources import resource
-
-RIVALS = ["ddpg", "ppo", "sac"]
 
 
 def main(arguments: Sequence[str]) -> int:

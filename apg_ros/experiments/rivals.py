@@ -21,7 +21,7 @@ SCALE = np.array(TRIAL.scale, np.float32)
 NETWORKS = {"net_arch": [64, 64], "optimizer_kwargs": {"fused": True}}  # as wide as ours
 REPLAYING = {"learning_rate": 3e-3, "batch_size": 128, "tau": 0.02, "policy_kwargs": NETWORKS}
 # The best of the settings in docs/paper.md. The discount is 0.99 unless it is given.
-RIVALS: dict[str, tuple[Any, dict[str, Any]]] = {
+SETTINGS: dict[str, tuple[Any, dict[str, Any]]] = {
     "ddpg": (DDPG, REPLAYING | {"gamma": 0.98, "action_noise": NormalActionNoise(np.zeros(1), np.full(1, 0.1))}),
     "ppo": (PPO, {"learning_rate": 3e-3, "n_steps": 512, "batch_size": 128, "policy_kwargs": {"log_std_init": -1}}),
     "sac": (SAC, REPLAYING | {"ent_coef": "auto_0.1"}),
@@ -50,7 +50,7 @@ class _AfterEachEpisode(BaseCallback):
 def run_rival(plan: Plan) -> None:
     """Each of the two tasks may take as many steps as ``plan.episodes`` whole episodes have."""
     run, rewarded = plan.run, _Rewarded(Pushed())
-    algorithm, options = RIVALS[run.method]
+    algorithm, options = SETTINGS[run.method]
     env = gymnasium.wrappers.TransformObservation(rewarded, lambda state: state / SCALE, None)
     rival: BaseAlgorithm = algorithm("MlpPolicy", env, seed=run.seed, device="cpu", **deepcopy(options))
     rival.set_logger(Logger(None, []))
