@@ -44,11 +44,16 @@ def forecast(
     pilot, states = Pilot(actor, len(states)), states.copy()
     arrivals, paths, going = np.full(len(states), np.inf), [states[:, Q].copy()], np.arange(len(states))
     settled, stalled = np.zeros(len(states), int), np.zeros(len(states), int)
+    hindered = np.ones(len(states), bool)
     for tick in range(1, int(patience / situation.pace * RATE)):
         ahead = anticipate(response, world.limits, states)
         wishes = pilot.wish(situation, response, states, ahead)
         if guarded:
-            commands = situation.guard(arms, states, wishes, (tick - 1) * TICK)[0]
+            # The guard is most of the work, so an arm that it has just left alone is not checked until the next review.
+            commands, checked = np.array(wishes, float), hindered | (tick % REVIEW_EVERY == 1)
+            if checked.any():
+                commands[checked] = situation.guard(arms, states[checked], commands[checked], (tick - 1) * TICK)[0]
+                hindered = (commands != wishes).any(axis=1)
         else:
             commands = wishes.clip(-world.limits[SPEED], world.limits[SPEED])
         advance(response, world.limits, states, commands)
@@ -63,7 +68,7 @@ def forecast(
         if not on.any():
             break
         if not on.all():
-            going, states, settled, stalled = going[on], states[on], settled[on], stalled[on]
+            going, states, settled, stalled, hindered = going[on], states[on], settled[on], stalled[on], hindered[on]
             pilot.keep(on)
     return Forecast(arrivals, np.array(paths), situation.burdens(np.array(paths), REVIEW_EVERY * TICK, arrivals))
 
