@@ -115,6 +115,7 @@ def test_physics_that_does_not_load_is_an_error(monkeypatch):
 
 
 def test_ctrl_c_still_reaches_python():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job is started with it ignored
     with pytest.raises(KeyboardInterrupt), opened() as arm:
         signal.raise_signal(signal.SIGINT)
         arm.advance(TICK)
