@@ -7,11 +7,9 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "apg_ros"
 _stamps: dict[str, str] = {}
@@ -19,12 +17,12 @@ _stamps: dict[str, str] = {}
 _FAST_MATH = {"contract", "reassoc", "arcp", "nsz"}
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile ``function`` on its first call, or load it from the cache."""
     return _compile(function)
 
 
-def inner_kernel(function: Function) -> Function:
+def inner_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A ``kernel`` that makes no arrays. It need not count references, which would take longer than its arithmetic."""
     return _compile(function, _nrt=False, forceinline=True)
 
@@ -49,7 +47,7 @@ def quick_start() -> Iterator[None]:
             del sys.modules["scipy.linalg"]
 
 
-def _compile(function: Function, **options: Any) -> Function:
+def _compile[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     # numba only notices changes to a kernel's own file. A guard that kept the last release's geometry would be unsafe,
     # so the cache folder is named after that file and all the kernel files that it imports from.
     if function.__module__ not in _stamps:

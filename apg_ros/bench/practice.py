@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from math import inf
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
@@ -22,8 +22,6 @@ from apg_ros.reach.task import proposals
 
 # What to add to the policy's command, rad/s, for one row of a stride's state and that command.
 Residual = Callable[[Situation, np.ndarray], np.ndarray]
-Learned = TypeVar("Learned", bound=Residual)
-Snapshot = TypeVar("Snapshot", bound=Residual, covariant=True)
 
 EXPLORING = 7.0  # s: the longest episode with noise
 TEST_EVERY = 10  # episodes; also after any that arrives
@@ -31,7 +29,7 @@ PASSES = 4  # tests in a row that end the learning
 START_GAP = 0.02  # m
 
 
-class Student(Protocol[Snapshot]):
+class Student[Snapshot: Residual](Protocol):
     repeat: int  # ticks that each residual is held for
 
     def begin(self, response: np.ndarray) -> None:
@@ -75,7 +73,7 @@ class _ResidualPilot(Pilot):
         return glide(response, situation.world.limits, ahead, proposed + self._held)
 
 
-class Practice(Generic[Learned]):
+class Practice[Learned: Residual]:
     """A student on the arm. The model of the arm learns from as many episodes as it may in ``apg adapt``."""
 
     def __init__(self, assignment: Assignment, student: Student[Learned]) -> None:

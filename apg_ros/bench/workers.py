@@ -6,17 +6,15 @@ import socket
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
-from typing import Any, TypeVar
+from typing import Any
 
 from apg_ros.errors import ApgError, InputError
 from apg_ros.worker import end_with_parent
 
-Job = TypeVar("Job")
-Answer = TypeVar("Answer")
 RESUME = "the finished runs are kept, and the same command resumes"
 
 
-def on_cores(work: Callable[[Job], Answer], jobs: Sequence[Job], cores: int) -> Iterator[Answer]:
+def on_cores[Job, Answer](work: Callable[[Job], Answer], jobs: Sequence[Job], cores: int) -> Iterator[Answer]:
     if cores == 1:
         yield from map(work, jobs)
         return
@@ -35,7 +33,7 @@ def _begin() -> None:
     end_with_parent()
 
 
-def on_ray(work: Callable[[Job], Answer], jobs: Sequence[Job], address: str) -> Iterator[Answer]:
+def on_ray[Job, Answer](work: Callable[[Job], Answer], jobs: Sequence[Job], address: str) -> Iterator[Answer]:
     """Each job takes one of the cluster's cores. ``address`` is its head's, as HOST:PORT."""
     host, _, port = address.rpartition(":")
     if not host or not port.isdecimal() or int(port) > 65535:
@@ -66,5 +64,5 @@ def on_ray(work: Callable[[Job], Answer], jobs: Sequence[Job], address: str) -> 
         ray.shutdown()
 
 
-def _call(work: Callable[[Job], Answer], job: Job) -> Answer:
+def _call[Job, Answer](work: Callable[[Job], Answer], job: Job) -> Answer:
     return work(job)
