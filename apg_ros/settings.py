@@ -118,6 +118,7 @@ class SimSettings:
     delay: float = tunable(0.075, "Time before the simulated arm obeys a command.", "s", 0, 0.25)
     gain: float = tunable(1.0, "Speed of the simulated arm per unit of commanded speed.", "", 0.5, 1.5)
     lag: float = tunable(0.0, "Time constant of the simulated arm's first-order response.", "s", 0, 0.2)
+    braking: float = tunable(1.0, "Share of its acceleration limits that the arm has for slowing down.", "", 0.8, 1)
 
 
 @dataclass(frozen=True)

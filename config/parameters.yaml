@@ -105,3 +105,5 @@
       gain: 1.0
       # Time constant of the simulated arm's first-order response. From 0 to 0.2 s.
       lag: 0.0
+      # Share of its acceleration limits that the arm has for slowing down. From 0.8 to 1.
+      braking: 1.0

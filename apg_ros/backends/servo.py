@@ -36,5 +36,6 @@ class Servo:
         change = self._target - self._velocity
         if self.settings.lag:
             change *= 1 - exp(-STEP / self.settings.lag)
-        self._velocity = self._velocity + np.minimum(np.maximum(change, -self._most), self._most)
+        most = np.where(change * self._velocity < 0, self.settings.braking * self._most, self._most)
+        self._velocity = self._velocity + np.minimum(np.maximum(change, -most), most)
         return self._velocity
