@@ -35,6 +35,7 @@ TOPIC_NAME = re.compile(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
 class Goal:
     position: np.ndarray  # (3,) m: where tool_frame should end, in base_link
     orientation: np.ndarray  # (4,) w, x, y, z; only some policies look at it
+    orientation_binds: bool = False  # whether the user asked for that orientation, so that missing it is a failure
 
 
 class Policy:

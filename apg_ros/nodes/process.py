@@ -1,24 +1,19 @@
 """A node's process, from its command line to its exit status."""
 
 import gc
-import json
 import os
 import signal
 import sys
 from collections.abc import Callable
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import rclpy
 from rclpy.exceptions import ParameterException
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.signals import SignalHandlerOptions
 
 from apg_ros.errors import ApgError, InputError
-from apg_ros.files.document import parse_yaml
-from apg_ros.files.parameters import for_ros, read_parameter_file
+from apg_ros.nodes.arguments import start_ros
 from apg_ros.nodes.base import TunableNode
-from apg_ros.resources import resource, user_path
+from apg_ros.resources import resource
 
 
 def run(name: str, make_node: Callable[[str], TunableNode], shared_memory: bool = False) -> int:
@@ -30,7 +25,7 @@ def run(name: str, make_node: Callable[[str], TunableNode], shared_memory: bool 
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT:
         signal.signal(number, lambda number, _: signals.append(number))
     try:
-        _start_ros(name)
+        start_ros(name)
         node, executor = make_node(name), SingleThreadedExecutor()
         executor.add_node(node)
         try:
@@ -47,21 +42,3 @@ def run(name: str, make_node: Callable[[str], TunableNode], shared_memory: bool 
     finally:
         rclpy.try_shutdown()
     return 0
-
-
-def _start_ros(node: str) -> None:
-    """With the parameters read as every other file is: ROS's own parser refuses much that people type."""
-    words = list(sys.argv)
-    with TemporaryDirectory() as folder:
-        for place, (option, word) in enumerate(zip(sys.argv, sys.argv[1:], strict=False), 1):
-            name, _, value = word.partition(":=")
-            if option == "--params-file":
-                words[place] = f"{folder}/{place}.yaml"
-                sections = read_parameter_file(user_path(word), node)
-                Path(words[place]).write_text(json.dumps(sections, ensure_ascii=False, default=str), "utf-8")
-            elif option in ("-p", "--param") and value.startswith("["):
-                words[place] = f"{name}:={json.dumps(for_ros(parse_yaml(value, name)), default=str)}"
-        try:
-            rclpy.init(args=words, signal_handler_options=SignalHandlerOptions.NO)
-        except RuntimeError as error:  # rclpy's errors share no nearer base
-            raise InputError(f"ROS did not start: {error}") from None
