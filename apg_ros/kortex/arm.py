@@ -19,6 +19,12 @@ SPACING = 0.9 * TICK  # s between TCP calls: a little under a tick, so that one 
 SLOW_RATE = 30.0  # Hz: fewer commands than this deserve a warning
 STOP_ATTEMPTS = 3
 CREEP = 0.05  # rad/s: an arm that should be at rest and is faster than this is being driven by someone else
+REACTION = 0.2  # s: covers the node's watchdog and the time-outs above
+
+
+def reaction(login: Login) -> float:
+    """The longest that a command can stay in force, s. If this program freezes, only the arm's time-out ends it."""
+    return max(REACTION, login.connection_timeout + 2 * TICK)
 
 
 class KortexArm:

@@ -3,13 +3,13 @@
 import sys
 
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray, String
+from std_msgs.msg import Float64, Float64MultiArray, String
 
 from apg_ros.arm.robot import FINGER_JOINT, RATE, gen3_lite
 from apg_ros.backends.interface import Reading
 from apg_ros.errors import ArmError, InputError
 from apg_ros.kortex.api import kortex_api
-from apg_ros.kortex.arm import SLOW_RATE, KortexArm
+from apg_ros.kortex.arm import SLOW_RATE, KortexArm, reaction
 from apg_ros.kortex.client import Feedback
 from apg_ros.kortex.session import Login
 from apg_ros.nodes import topics
@@ -21,7 +21,7 @@ OPTIONS = {
     "username": "User to log in as. The password is the environment variable KORTEX_PASSWORD.",
     "command_port": "The arm's TCP port.",
     "feedback_port": "The arm's UDP port.",
-    "connection_timeout": "Silence after which the arm halts by itself, s. Keep guard.reaction above it.",
+    "connection_timeout": "Silence after which the arm halts by itself, s.",
 }
 
 
@@ -37,6 +37,8 @@ class KortexNode(ArmNode):
         self._login = Login(robot_ip, **options)
         self._limits = self.create_publisher(Float64MultiArray, topics.ARM_LIMITS, topics.LATCHED)
         self._faults = self.create_publisher(String, topics.ARM_FAULT, topics.LATCHED)
+        self._reaction = self.create_publisher(Float64, topics.ARM_REACTION, topics.LATCHED)
+        self._reaction.publish(Float64(data=reaction(self._login)))
         self._announced: str | None = None
         self._published: Reading | None = None
         self.offer("stop", self._latch)
