@@ -11,8 +11,11 @@ from typing import Any
 from apg_ros.errors import InputError, suggestion
 
 
-def tunable(default: Any, description: str, unit: str = "", low: float = 0, high: float = 0) -> Any:
-    return field(default=default, metadata={"description": description, "unit": unit, "low": low, "high": high})
+def tunable(
+    default: Any, description: str, unit: str = "", low: float = 0, high: float = 0, choices: tuple[str, ...] = ()
+) -> Any:
+    metadata = {"description": description, "unit": unit, "low": low, "high": high, "choices": choices}
+    return field(default=default, metadata=metadata)
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,32 @@ class CellSettings:
         (0.0, 0.0, 0.0), "Sides of a box around a tool or a held object; zeros for none.", "m", 0, 0.6
     )
     tool_offset: tuple[float, ...] = tunable((0.0, 0.0, 0.0), "Centre of that box in tool_frame.", "m", -0.6, 0.6)
+
+
+@dataclass(frozen=True)
+class CameraSettings:
+    frame: str = tunable("", "The frame_id of a camera's clouds. The arm does not move without that camera.")
+    link: str = tunable(
+        "",
+        "The link that carries it, such as base_link or tool_frame. With no link and no pose, tf places it.",
+        choices=("", "base_link", "tool_frame", "end_effector_link", "gripper_base_link", "upper_wrist_link"),
+    )
+    pose: tuple[float, ...] = tunable(
+        (0.0, 0.0, 0.0, 0.0, 0.0, 0.0), "x, y, z, roll, pitch and yaw of that frame in the link.", "m or rad", -7, 7
+    )
+    others: str = tunable("", "Comma-separated frames of more cameras, placed by tf, that the arm needs to move.")
+    error: float = tunable(0.02, "How far a camera's points may lie from where things truly are.", "m", 0, 0.1)
+
+    @property
+    def frames(self) -> list[str]:
+        """Of all the cameras that the arm must not move without."""
+        names = [name.strip().lstrip("/") for name in (self.frame, *self.others.split(","))]
+        return [name for name in names if name]
+
+    @property
+    def mounted(self) -> bool:
+        """Whether ``link`` and ``pose`` place the camera, and not tf."""
+        return bool(self.link or any(self.pose))
 
 
 @dataclass(frozen=True)
@@ -131,6 +160,7 @@ class Parameter:
     unit: str
     low: float
     high: float
+    choices: tuple[str, ...]
 
     @property
     def group(self) -> str:
@@ -143,9 +173,7 @@ class Parameter:
                 raise InputError(f"{self.name} must be true or false, not {value!r}")
             return value
         if isinstance(self.value, str):
-            if not isinstance(value, str) or (value and not all(value.rpartition(":"))):
-                raise InputError(f"{self.name} must be module:function or file.py:function, not {value!r}")
-            return value
+            return self._text(value)
         if isinstance(self.value, tuple):
             if not isinstance(value, list | tuple | array) or len(value) != len(self.value):
                 raise InputError(f"{self.name} must be a list of {len(self.value)} numbers, not {value!r}")
@@ -159,6 +187,15 @@ class Parameter:
         if isinstance(self.value, int) and not number.is_integer():
             raise InputError(f"{self.name} must be a whole number, not {value!r}")
         return type(self.value)(number)
+
+    def _text(self, value: Any) -> str:
+        if self.name == "task.custom" and (not isinstance(value, str) or (value and not all(value.rpartition(":")))):
+            raise InputError(f"{self.name} must be module:function or file.py:function, not {value!r}")
+        if not isinstance(value, str):
+            raise InputError(f"{self.name} must be text, not {value!r}")
+        if self.choices and value not in self.choices:
+            raise InputError(f"{self.name} must be one of {', '.join(filter(None, self.choices))}, not {value!r}")
+        return value
 
     def _number(self, value: Any) -> float:
         if isinstance(value, bool) or not isinstance(value, int | float) or not self.low <= value <= self.high:
@@ -174,6 +211,7 @@ class Settings:
     reach: ReachSettings = ReachSettings()
     guard: GuardSettings = GuardSettings()
     cell: CellSettings = CellSettings()
+    camera: CameraSettings = CameraSettings()
     cost: CostSettings = CostSettings()
     task: TaskSettings = TaskSettings()
     learner: LearnerSettings = LearnerSettings()

@@ -34,6 +34,18 @@
       # Centre of that box in tool_frame. From -0.6 to 0.6 m.
       tool_offset: [0.0, 0.0, 0.0]
 
+    camera:
+      # The frame_id of a camera's clouds. The arm does not move without that camera.
+      frame: ""
+      # The link that carries it, such as base_link or tool_frame. With no link and no pose, tf places it.
+      link: ""
+      # x, y, z, roll, pitch and yaw of that frame in the link. From -7 to 7 m or rad.
+      pose: [0.0, 0.0, 0.0, 0.0, 0.0, 0.0]
+      # Comma-separated frames of more cameras, placed by tf, that the arm needs to move.
+      others: ""
+      # How far a camera's points may lie from where things truly are. From 0 to 0.1 m.
+      error: 0.02
+
     cost:
       # Gap that the learner tries to keep beyond the guard's margin. From 0.005 to 0.2 m.
       margin: 0.025

@@ -9,6 +9,13 @@
 <robot name="gen3_lite">
   <material name="shell"><color rgba="0.82 0.83 0.84 1"/></material>
 
+  <link name="world"/>
+
+  <joint name="base_joint" type="fixed">
+    <parent link="world"/>
+    <child link="base_link"/>
+  </joint>
+
   <link name="base_link">
     <inertial>
       <origin xyz="0.0024 0.0002 0.0862"/>
@@ -291,4 +298,11 @@
   </joint>
 
   <link name="tool_frame"/>
+
+  <joint name="end_effector_joint" type="fixed">
+    <parent link="gripper_base_link"/>
+    <child link="end_effector_link"/>
+  </joint>
+
+  <link name="end_effector_link"/>
 </robot>

@@ -11,7 +11,8 @@ from apg_ros.resources import resource
 
 RATE = 40.0  # Hz: the arm takes one command a tick, and no more
 TICK = 1 / RATE  # s
-BASE_FRAME, TOOL_FRAME = "base_link", "tool_frame"
+BASE_FRAME, TOOL_FRAME, WORLD_FRAME = "base_link", "tool_frame", "world"
+GRIPPER_FRAMES = "gripper_base_link", "end_effector_link", "dummy_link"  # one frame, in Kinova's description
 FINGER_JOINT = "right_finger_bottom_joint"
 URDF = "urdf/gen3_lite.urdf"
 # Links are numbered from the base. These pairs can touch, the last if something is held; no others can.

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from apg_ros.arm.obstacle import Obstacle, Shape
-from apg_ros.arm.robot import BASE_FRAME, TOOL_FRAME, gen3_lite
+from apg_ros.arm.robot import BASE_FRAME, GRIPPER_FRAMES, TOOL_FRAME, gen3_lite
 from apg_ros.arm.rotations import rotation_from_quaternion
 from apg_ros.errors import InputError
 
 BOX, SPHERE, CYLINDER, CONE = 1, 2, 3, 4  # shape_msgs/SolidPrimitive
-GRIPPER_FRAMES = "gripper_base_link", "end_effector_link", "dummy_link"  # one frame, in Kinova's description
 THINNEST = 0.001  # m: the box around a flat mesh
 SLAB = 4.0  # m: the side of the cube behind a plane, which is more than the arm can reach across
 SHOULDER = np.array([0.0, 0.0, 0.24, 1.0])  # m in base_link: the side of a plane that the arm is on
