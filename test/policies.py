@@ -7,7 +7,9 @@ import numpy as np
 import onnx
 import yaml
 from onnx import TensorProto, helper, numpy_helper
-from support import require
+from support import ROOT, require
+
+DATA = ROOT / "test/data"
 
 
 def policy_file(folder, **keys):
@@ -58,12 +60,9 @@ class Dress:
         save_model(self.folder, nodes, rows, first=self.first, second=self.second)
         return self.write(model="model.onnx")
 
-    def torchscript(self):
-        import torch
-
-        layers = torch.nn.Sequential(self._layer(self.first), torch.nn.Tanh(), self._layer(self.second))
-        torch.jit.trace(layers, torch.zeros(1, len(self.first))).save(self.folder / "policy.pt")
-        return self.write(format="torchscript", model="policy.pt")
+    def torchscript(self, name="traced"):
+        """Today's torch cannot write the format, so the network is the one that data/torchscript/write.py saved."""
+        return self.write(format="torchscript", model=str(DATA / f"torchscript/{name}.pt"))
 
     def python(self, flat=False):
         """A function of rows, or one that only takes a single flat observation."""
@@ -99,11 +98,3 @@ class Dress:
         model.save(self.folder / "ppo.zip")
         normalizer.save(self.folder / "vecnormalize.pkl")
         return self.write(format="stable_baselines3", model="ppo.zip", normalizer="vecnormalize.pkl")
-
-    @staticmethod
-    def _layer(weights):
-        import torch
-
-        layer = torch.nn.Linear(*weights.shape, bias=False)
-        layer.weight.data = torch.tensor(weights.T)
-        return layer

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 from plant import Plant
-from policies import Dress, linear_policy, policy_file, python_policy, save_model
+from policies import DATA, Dress, linear_policy, policy_file, python_policy, save_model
 from support import POLICY
 
 from apg_ros.arm.kinematics import pose_links
@@ -24,7 +24,6 @@ from apg_ros.reach.forecast import forecast
 from apg_ros.reach.pilot import Pilot
 from apg_ros.settings import Settings
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit")
 RANDOM = np.random.default_rng(0)
 FIRST, SECOND = RANDOM.normal(0, 0.3, (15, 16)), RANDOM.normal(0, 0.15, (16, 6))
 HOME, GOAL = np.array([0, -0.28, 1.309, 0.2, -1.047, 0]), Goal(np.array([0.3, -0.3, 0.3]), np.array([0.0, 1, 0, 0]))
@@ -50,6 +49,8 @@ def tool_frame(pose):
     [
         ("onnx", {"rows": 1}, False),
         ("torchscript", {}, True),
+        ("torchscript", {"name": "cuda"}, True),
+        ("torchscript", {"name": "training"}, True),  # saved with its dropout still on
         ("stable_baselines3", {}, True),
         ("stable_baselines3", {"parts": {"arm": slice(12), "goal": slice(12, None)}}, True),
         ("python", {}, True),
@@ -65,6 +66,14 @@ def test_every_format_gives_the_same_motion(tmp_path, model_format, options, bat
     states, response = at_rest(HOME + np.linspace(0, 0.3, 3)[:, None]), response_of(nominal_fit())
     paths = [forecast(situation(file), response, None, states, False, 1.0).paths for file in (plain, other)]
     assert paths[1] == pytest.approx(paths[0], abs=1e-5)
+
+
+def test_torchscript_is_never_optimised_in_a_control_tick(tmp_path):
+    import torch
+
+    policy = Policy(Dress(tmp_path, FIRST, SECOND).torchscript())
+    policy.act(HOME[None], HOME[None], GOAL, HOME[None])
+    assert "prim::CallMethod" in str(torch.jit.last_executed_optimized_graph())  # the optimiser would inline these
 
 
 def test_another_joint_order_with_scales_gives_the_same_motion(tmp_path):
@@ -173,24 +182,9 @@ def test_code_runs_only_when_the_file_names_its_format(tmp_path):
 
 
 def test_a_recurrent_model_is_refused(tmp_path):
-    import torch
-
-    class Recurrent(torch.nn.Module):
-        """As Isaac Lab exports one: the hidden state is a buffer."""
-
-        def __init__(self):
-            super().__init__()
-            self.cell = torch.nn.GRUCell(15, 6)
-            self.register_buffer("hidden", torch.zeros(1, 6))
-
-        def forward(self, x):
-            self.hidden[:] = self.cell(x, self.hidden)
-            return self.hidden
-
-    torch.jit.script(Recurrent()).save(tmp_path / "policy.pt")
     nodes = [("Add", ["x", "h_in"], ["sum"]), ("MatMul", ["sum", "weights"], ["y"])]
     save_model(tmp_path, nodes, inputs=["x", "h_in"], weights=np.zeros((15, 6)))
-    for keys in {"format": "torchscript", "model": "policy.pt"}, {"model": "model.onnx"}:
+    for keys in {"format": "torchscript", "model": str(DATA / "torchscript/recurrent.pt")}, {"model": "model.onnx"}:
         with pytest.raises(InputError, match="a recurrent model cannot be rehearsed"):
             Policy(policy_file(tmp_path, **keys))
 

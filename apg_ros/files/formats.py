@@ -3,7 +3,9 @@
 All but ONNX and a stand-in can run code as they load, so a format is never guessed: the policy file has to name it.
 """
 
+import os
 import pickle
+import re
 import sys
 import warnings
 from collections.abc import Callable
@@ -30,6 +32,8 @@ LIKELY_FORMATS = {
     ".zip": "stable_baselines3",
     ".safetensors": "topic",
 }
+# How ONNX's protobuf names a file of weights: the key 'location', then the length of the value, as a varint.
+EXTERNAL_LOCATION = re.compile(rb"\n\x08location\x12([\x80-\xff]?[\x00-\x7f])")
 
 
 def onnx(keys: dict[str, Entry], width: int) -> Loaded:
@@ -51,13 +55,26 @@ def onnx(keys: dict[str, Entry], width: int) -> Loaded:
     return lambda observations: session.run(outputs, {name: observations})[0], [path]
 
 
+def external_data(model: Path) -> list[Path]:
+    """The other files in which an ONNX model keeps weights."""
+    content, names = model.read_bytes(), set()
+    for match in EXTERNAL_LOCATION.finditer(content):
+        length = sum((byte & 0x7F) << (7 * place) for place, byte in enumerate(match[1]))
+        names.add(os.fsdecode(content[match.end() : match.end() + length]))
+    # An entry of the model's metadata may have that key too, and name no file.
+    return [model.parent / name for name in sorted(names) if os.path.isfile(model.parent / name)]
+
+
 def torchscript(keys: dict[str, Entry], width: int) -> Loaded:
     import torch
+    from torch.jit._recursive import wrap_cpp_module
 
     path = _file(keys["model"])
     torch.set_num_threads(1)
-    with warnings.catch_warnings(action="ignore"):  # torch deprecates the format, but people's exports are in it
-        module = torch.jit.load(path, map_location="cpu").eval()
+    # People's exports are in this format, but torch has no public loader for it any more.
+    import_module_file: Any = torch._C.import_ir_module  # its type stub lacks the last argument, restore_shapes
+    loaded = import_module_file(torch._C.CompilationUnit(), str(path), torch.device("cpu"), {}, False)
+    module = wrap_cpp_module(loaded).eval()
 
     def run(observations: np.ndarray) -> np.ndarray:
         # The optimiser would stall a control tick each time that it meets another number of rows.
