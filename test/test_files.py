@@ -1,25 +1,17 @@
-"""Scene, policy, parameter and adapter files: as people really write them, and as they get them wrong."""
+"""Scene, policy and parameter files: as people really write them, and as they get them wrong."""
 
 import re
-import resource
-import signal
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 import yaml
 from policies import linear_policy
-from support import POLICY, ROOT, SCENE
+from support import ROOT, SCENE
 
-from apg_ros.arm.model import nominal_fit
 from apg_ros.errors import InputError
 from apg_ros.files.parameters import configure, read_parameter_file
 from apg_ros.files.policy import Goal, Policy
 from apg_ros.files.scene import load_scene
-from apg_ros.reach.adapter import Detour
-from apg_ros.reach.rehearsal import blank_network
-from apg_ros.reach.store import FILE_NAME, load_adapter, save_adapter
 from apg_ros.settings import Configuration
 
 CLEAN = """start: [0, -0.28, 1.309, 0, -1.047, 0]
@@ -201,84 +193,3 @@ def test_the_shipped_parameter_file_holds_the_defaults():
     groups = yaml.safe_load(text)["/**"]["ros__parameters"]
     values = {f"{group}.{key}": value for group, keys in groups.items() for key, value in keys.items()}
     assert Configuration().changed(values) == Configuration()
-
-
-@pytest.fixture
-def saved(tmp_path, policy):
-    random = np.random.default_rng(0)
-    actors = [blank_network(random.normal(size=6), 24, 6, random) for _ in range(12)]
-    for actor in actors:
-        actor.weights[-3][:] = random.normal(size=(64, 6))
-    adapter = tuple(Detour(random.normal(size=3), actor, 1 + random.random()) for actor in actors)
-    save_adapter(tmp_path / "adapter", adapter, nominal_fit(), policy)
-    return tmp_path / "adapter", adapter
-
-
-def test_an_adapter_comes_back_whole_beside_a_copy_of_its_policy(saved, tmp_path):
-    folder, adapter = saved
-    (tmp_path / "renamed.onnx").write_bytes(POLICY.with_suffix(".onnx").read_bytes())
-    (tmp_path / "copy.yaml").write_text(POLICY.read_text().replace("reach.onnx", "renamed.onnx"))
-    loaded, fit = load_adapter(folder, Policy(tmp_path / "copy.yaml"))
-    inputs = np.random.default_rng(1).normal(size=(5, 24))
-    assert fit.to_json() == nominal_fit().to_json()
-    for before, after in zip(adapter, loaded, strict=True):
-        assert (before.goal == after.goal).all() and before.duration == after.duration
-        assert (before.actor(inputs) == after.actor(inputs)).all()
-
-
-def test_an_adapter_is_refused_beside_another_policy(saved, tmp_path):
-    (tmp_path / "rescaled.yaml").write_text(
-        POLICY.read_text().replace("reach.onnx", str(POLICY.with_suffix(".onnx"))) + "action_scale: 2\n"
-    )
-    for other in linear_policy(tmp_path, np.zeros((15, 6))), tmp_path / "rescaled.yaml":
-        with pytest.raises(InputError, match="another policy"):
-            load_adapter(saved[0], Policy(other))
-
-
-@pytest.mark.parametrize(
-    ("damage", "message"),
-    [
-        (lambda content: content[:-100], "damaged"),
-        (lambda content: b"", "damaged"),
-        (lambda content: content[:-4] + np.float32("nan").tobytes(), "must be finite"),
-        (lambda content: content.replace(b'"version":"1"', b'"version":"9"'), "upgrade apg_ros"),
-    ],
-)
-def test_a_damaged_or_newer_adapter_is_refused(saved, policy, damage, message):
-    file = saved[0] / FILE_NAME
-    file.write_bytes(damage(file.read_bytes()))
-    with pytest.raises(InputError, match=message):
-        load_adapter(saved[0], policy)
-
-
-def test_a_save_that_runs_out_of_room_leaves_the_last_adapter_whole(saved, policy):
-    folder, adapter = saved
-    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, usual[1]))
-    try:
-        with pytest.raises(InputError, match="cannot be written"):
-            save_adapter(folder, 3 * adapter, nominal_fit(), policy)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
-    assert len(load_adapter(folder, policy)[0]) == len(adapter)
-    assert sorted(file.name for file in folder.iterdir()) == [FILE_NAME, f"previous_{FILE_NAME}"]
-
-
-@pytest.mark.parametrize("written", [0.5, 2], ids=["while the last is copied", "while the new one is written"])
-def test_a_kill_during_a_save_leaves_the_last_adapter_whole(saved, policy, written):
-    folder, adapter = saved
-    before = (folder / FILE_NAME).read_bytes()
-    program = f"""
-import pathlib, resource, signal
-from apg_ros.reach.store import Policy, load_adapter, save_adapter
-folder, policy = pathlib.Path("{folder}"), Policy(pathlib.Path("{POLICY}"))
-adapter, fit = load_adapter(folder, policy)
-signal.signal(signal.SIGXFSZ, signal.SIG_DFL)  # so the kernel kills it in the middle of a write
-resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-resource.setrlimit(resource.RLIMIT_FSIZE, ({int(written * len(before))},) * 2)
-save_adapter(folder, 3 * adapter, fit, policy)
-"""
-    assert subprocess.run([sys.executable, "-c", program]).returncode == -signal.SIGXFSZ
-    assert (folder / FILE_NAME).read_bytes() == before
-    save_adapter(folder, adapter[:1], nominal_fit(), policy)
-    assert len(load_adapter(folder, policy)[0]) == 1

@@ -1,12 +1,14 @@
 """A policy's model, in any format, as one checked function from rows of observations to rows of outputs."""
 
 import hashlib
+from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from apg_ros.errors import InputError
 from apg_ros.files.document import Entry
-from apg_ros.files.formats import FORMATS, RECURRENT
+from apg_ros.files.formats import FORMATS, RECURRENT, external_data
 
 
 class BlackBox:
@@ -22,7 +24,9 @@ class BlackBox:
         except (Exception, SystemExit) as error:  # loading runs the user's code, which may raise anything
             entry.refuse(f"'{entry.value}' cannot be loaded in the format '{model_format}': {_gist(error)}")
         name = str(entry.value).partition(":")[2] if model_format == "python" else ""
-        self.digest = hashlib.sha256(b"".join(file.read_bytes() for file in files) + name.encode()).hexdigest()
+        self.digest = _digest(files, name)
+        external = external_data(files[0]) if model_format == "onnx" else []
+        self.external_digest = _digest(external) if external else ""
 
         self._flat, self.batched = False, False
         try:
@@ -33,13 +37,13 @@ class BlackBox:
                 alone = self._run(samples)
             except InputError as as_vector:
                 raise as_vector if model_format == "python" else as_row from None
-        if not _same(alone, self._run(samples[::-1])[::-1]):
+        if not same_answers(alone, self._run(samples[::-1])[::-1]):
             entry.refuse(
                 f"'{entry.value}' answers the same input differently each time. If it samples its actions, "
                 f"export their mean. If it keeps a state: {RECURRENT}"
             )
         try:
-            self.batched = _same(alone, self._ask(samples.copy(), (len(samples), outputs)))
+            self.batched = same_answers(alone, self._ask(samples.copy(), (len(samples), outputs)))
         except InputError:
             self.batched = False
 
@@ -49,6 +53,10 @@ class BlackBox:
             row = observations[~np.isfinite(outputs).all(axis=1)][0].astype(float).round(3).tolist()
             self._entry.refuse(f"'{self._entry.value}' gave NaN or infinity for the input {row}")
         return outputs
+
+    def fingerprint(self, observations: np.ndarray) -> tuple[float, ...]:
+        """Its outputs for ``observations``, in one row, with zero for any that is not finite."""
+        return tuple(np.nan_to_num(self._run(observations), posinf=0, neginf=0).ravel().tolist())
 
     def _run(self, observations: np.ndarray) -> np.ndarray:
         if self.batched and (len(observations) > 1 or not self._flat):
@@ -69,7 +77,12 @@ class BlackBox:
         return outputs
 
 
-def _same(first: np.ndarray, second: np.ndarray) -> bool:
+def _digest(files: list[Path], name: str = "") -> str:
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files) + name.encode()).hexdigest()
+
+
+def same_answers(first: ArrayLike, second: ArrayLike) -> bool:
+    """But for rounding, which differs between batch sizes, libraries and processors."""
     return np.allclose(first, second, rtol=1e-3, atol=1e-4, equal_nan=True)
 
 

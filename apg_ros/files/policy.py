@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -13,7 +14,7 @@ from apg_ros.arm.robot import RATE, TOOL_FRAME, gen3_lite
 from apg_ros.arm.rotations import rotation_from_quaternion
 from apg_ros.arm.twist import joint_velocities, tool_motion, tool_velocities
 from apg_ros.files import stand_in
-from apg_ros.files.black_box import BlackBox
+from apg_ros.files.black_box import BlackBox, same_answers
 from apg_ros.files.document import Entry
 from apg_ros.files.formats import FORMATS
 
@@ -78,8 +79,15 @@ class Policy:
         meaning = [self.observation, self._to_model.tolist(), default.tolist(), scale.tolist(), self._gain, self.rate]
         by_tool = self.action.startswith("tool") and self.action
         meaning += filter(None, [by_tool, self._clip, self._observation_scale, self._aims_flange])
-        self.identity = hashlib.sha256((self._model.digest + json.dumps(meaning)).encode()).hexdigest()
+        described = self._model.digest + json.dumps(meaning)
+        self.identity = hashlib.sha256((described + self._model.external_digest).encode()).hexdigest()
+        self.identity_without_external_data = hashlib.sha256(described.encode()).hexdigest()  # in version 1 adapters
+        # No digest covers what a model's code imports or loads, but its answers do.
+        self.fingerprint = self._model.fingerprint(np.vstack([self._observe(*probe) for probe in _probes()]))
         self.command(self.act(rest, rest, goal, rest), rest)
+
+    def answers_like(self, fingerprint: Sequence[float]) -> bool:
+        return len(fingerprint) == len(self.fingerprint) and same_answers(fingerprint, self.fingerprint)
 
     def act(self, position: np.ndarray, velocity: np.ndarray, goal: Goal, last_action: np.ndarray) -> np.ndarray:
         """The model's raw output. Raises ``InputError`` if it is not finite numbers, as many as the action has."""
@@ -150,6 +158,17 @@ class Policy:
             document.mapping([*REQUIRED_KEYS, "format", "topic"])  # the rest would change the stand-in, not the node
             if self.observation != stand_in.OBSERVATION or self.action != "joint_velocity":
                 document.refuse("with 'format: topic', leave 'observation' and 'action' as 'apg fit-policy' wrote them")
+
+
+def _probes() -> Iterator[tuple[np.ndarray, np.ndarray, Goal, np.ndarray]]:
+    """The arguments of ``act`` for a fingerprint. Stored adapters hold the answers, so these must never change."""
+    random = np.random.RandomState(0)  # NumPy keeps this generator's stream the same in every release
+    for remaining in np.geomspace(0.01, 1, 32):  # rad; far from its goal, a policy may be saturated
+        pose, offset, velocity, last_action = random.uniform(-1, 1, (4, 1, 6))
+        pose = pose + np.array([0, -0.3, 1.3, 0, -1, 0])
+        orientation = random.uniform(-1, 1, 4)
+        goal = Goal(tool_motion(pose)[0][0], orientation / np.linalg.norm(orientation))
+        yield pose + remaining * offset, remaining * velocity, goal, remaining * last_action
 
 
 @lru_cache(maxsize=1)

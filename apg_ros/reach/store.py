@@ -1,96 +1,81 @@
-"""Saves and loads an adapter, with its model of the arm and the identity of its policy. See docs/files.md."""
+"""The folder that holds an adapter. A save adds to it, and never destroys what was learned. See docs/files.md."""
 
-import json
+import fcntl
+from itertools import count
 from pathlib import Path
 
-import numpy as np
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
-
-from apg_ros.arm.model import parse_fit
+from apg_ros.arm.model import nominal_fit
 from apg_ros.errors import InputError
 from apg_ros.files.atomic import write_atomically
 from apg_ros.files.policy import Policy
 from apg_ros.learning.fit import Fit
-from apg_ros.learning.network import Network
-from apg_ros.reach.adapter import Adapter, Detour
+from apg_ros.reach.adapter import Adapter
+from apg_ros.reach.adapter_file import contents, decode, encode
 
 FILE_NAME = "adapter.safetensors"
-FORMAT, VERSION = "apg_ros.adapter", "1"
-# A detour's tensors, in the order of its goal, its duration, its network's scaling, and its network's weights.
-SHAPES = {
-    "goal": (3,),
-    "duration": (),
-    "centre": (24,),
-    "scale": (24,),
-    "first": (24, 64),
-    "first_bias": (64,),
-    "second": (64, 64),
-    "second_bias": (64,),
-    "last": (64, 6),
-    "last_bias": (6,),
-    "linear": (24, 6),
-}
-
-
-def save_adapter(folder: Path, adapter: Adapter, fit: Fit, policy: Policy) -> Path:
-    tensors = {
-        f"{index}.{name}": tensor
-        for index, detour in enumerate(adapter)
-        for name, tensor in zip(SHAPES, _tensors(detour), strict=True)
-    }
-    metadata = {
-        "format": FORMAT,
-        "version": VERSION,
-        "policy_identity": policy.identity,
-        "policy_name": policy.file.name,
-        "tasks": json.dumps([detour.tasks for detour in adapter]),
-        "model": fit.to_json(),
-    }
-    if (folder / FILE_NAME).is_file():
-        write_atomically(folder / f"previous_{FILE_NAME}", (folder / FILE_NAME).read_bytes())
-    write_atomically(folder / FILE_NAME, save(tensors, metadata))
-    return folder / FILE_NAME
+BACKUP_NAME = f"previous_{FILE_NAME}"
+LOCK_NAME = ".adapter.lock"
 
 
 def load_adapter(folder: Path, policy: Policy) -> tuple[Adapter, Fit]:
-    file = folder / FILE_NAME
-    if not file.is_file():
+    """Raises ``InputError`` if there is none, or if it is unreadable, damaged, too new or another policy's."""
+    content = _read(folder / FILE_NAME)
+    if content is None:
         raise InputError(f"adapter: there is no {FILE_NAME} in '{folder}'; give the folder that 'apg adapt' wrote")
+    return decode(content, folder / FILE_NAME, policy)
+
+
+def stored_adapter(folder: Path, policy: Policy) -> tuple[Adapter, Fit]:
+    """As ``load_adapter``, but a folder with no adapter gives one that has learned nothing."""
+    content = _read(folder / FILE_NAME)
+    return ((), nominal_fit()) if content is None else decode(content, folder / FILE_NAME, policy)
+
+
+def save_adapter(folder: Path, adapter: Adapter, fit: Fit, policy: Policy, replaces: Adapter = ()) -> Path:
+    """Add ``adapter`` to the one in ``folder``. Whatever ``load_adapter`` would refuse there is refused, and left.
+
+    ``replaces`` is what the caller loaded from that folder: of those detours, only the ones still in ``adapter`` stay.
+    The policy's model is never run, so this may be called from a thread beside the control tick.
+    """
+    file = folder / FILE_NAME
     try:
-        with safe_open(file, "numpy") as stored:
-            metadata = stored.metadata() or {}
-            _check(file, metadata, policy)
-            adapter = tuple(
-                _detour({name: stored.get_tensor(f"{index}.{name}") for name in SHAPES}, str(tasks))
-                for index, tasks in enumerate(json.loads(metadata["tasks"]))
-            )
-            return adapter, parse_fit(metadata["model"], f"{file}: model")
-    except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{file}: damaged, or not an adapter ({error}); restore it or adapt again") from None
+        folder.mkdir(parents=True, exist_ok=True)
+        with (folder / LOCK_NAME).open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # else the later of two saves at once would drop the earlier one's detours
+            if (content := _read(file)) is not None:
+                stored, stored_fit = decode(content, file, policy)
+                _back_up(folder, content, stored, policy)
+                adapter = _without(stored, adapter + replaces) + adapter
+                fit = fit if fit.samples else stored_fit
+            write_atomically(file, encode(adapter, fit, policy))
+    except OSError as error:
+        raise InputError(f"{file}: cannot be written: {error.strerror}") from None
+    return file
 
 
-def _check(file: Path, metadata: dict[str, str], policy: Policy) -> None:
-    if metadata.get("format") != FORMAT:
-        raise ValueError(f"its format is not {FORMAT}")
-    if metadata["version"] != VERSION:
-        raise InputError(
-            f"{file}: version: is '{metadata['version']}', and this release reads {VERSION}; upgrade apg_ros"
-        )
-    if metadata["policy_identity"] != policy.identity:
-        raise InputError(
-            f"{file}: policy_identity: it was learned around another policy, then called '{metadata['policy_name']}', "
-            f"not around '{policy.file}'; give that policy, or adapt this one"
-        )
+def _back_up(folder: Path, content: bytes, stored: Adapter, policy: Policy) -> None:
+    """Keep ``content``, which holds ``stored``. An earlier backup that may hold more than that gets a number."""
+    backup = folder / BACKUP_NAME
+    try:
+        earlier = _read(backup)
+        holds_more = earlier is not None and bool(_without(decode(earlier, backup, policy)[0], stored))
+    except InputError:  # damaged, or another policy's
+        holds_more = True
+    if holds_more:
+        numbered = (backup.with_stem(f"{backup.stem}_{number}") for number in count(1))
+        backup.rename(next(file for file in numbered if not file.exists()))
+    write_atomically(backup, content)
 
 
-def _tensors(detour: Detour) -> list[np.ndarray]:
-    return [detour.goal, np.array(detour.duration), detour.actor.centre, detour.actor.scale, *detour.actor.weights]
+def _without(adapter: Adapter, others: Adapter) -> Adapter:
+    unwanted = set(map(contents, others))
+    return tuple(detour for detour in adapter if contents(detour) not in unwanted)
 
 
-def _detour(tensors: dict[str, np.ndarray], tasks: str) -> Detour:
-    for name, tensor in tensors.items():
-        if tensor.shape != SHAPES[name] or not np.isfinite(tensor).all():
-            raise ValueError(f"'{name}' must be finite numbers of the shape {SHAPES[name]}")
-    goal, duration, centre, scale, *weights = tensors.values()
-    return Detour(goal, Network(centre, scale, weights), float(duration), tasks)
+def _read(file: Path) -> bytes | None:
+    try:
+        return file.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise InputError(f"{file}: cannot be read: {error.strerror}") from None
