@@ -15,11 +15,14 @@ from apg_ros.bench.run import Result, Run, Setup, digest, perform
 from apg_ros.bench.table import write_report
 from apg_ros.bench.workers import on_cores, on_ray
 from apg_ros.errors import InputError
+from apg_ros.files.output import output_folder
 from apg_ros.files.parameters import configure
 from apg_ros.files.scene import load_scene
 from apg_ros.options import seed_number, whole_number
 from apg_ros.resources import SAMPLE_POLICY, resource
-from apg_ros.settings import Configuration
+from apg_ros.settings import CellSettings, Configuration
+
+REPORT = ["table.md", "report.html", "arrival.svg", "adapting.svg", "tick.svg"]
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -33,22 +36,25 @@ def main(arguments: Sequence[str]) -> int:
         raise InputError(f"--judge: there is no file '{options.judge}'")
     policy, judge = (options.policy or resource(SAMPLE_POLICY)).absolute(), options.judge and options.judge.absolute()
     setup = Setup(options.out.absolute(), policy, judge, configure(options.set), options.episodes)
-    scenes, fingerprint = _scenes(options.scenes), setup.fingerprint()
+    scenes, fingerprint = _scenes(options.scenes, setup.configuration.settings.cell), setup.fingerprint()
     methods = [name for name in METHODS if name in options.methods or name == FREE]
     for name in methods:
         load(name)
-    ledger = Ledger(setup.out, fingerprint, {scene.stem: digest(scene) for scene in scenes})
     # Scene by scene, so that all the methods meet the same load on the machine.
     runs = [Run(name, scene, seed) for seed in sorted(set(options.seeds)) for scene in scenes for name in methods]
-    due, work = [run for run in runs if not ledger.has(run)], partial(perform, setup, fingerprint)
-    print(f"{len(runs)} runs, of which {len(runs) - len(due)} are already made", flush=True)
-    results = on_ray(work, due, options.ray) if options.ray else on_cores(work, due, options.workers)
-    for count, result in enumerate(results, 1):
-        ledger.add(result)
-        print(f"{count}/{len(due)} {_summary(result)}", flush=True)
-    made = {result.method for result in ledger.results}
-    start_ups = {name: seconds for name in made & {"ours", "sac", "mink"} if (seconds := _start_up(name))}
-    print(write_report(setup.out, ledger.results, start_ups, _notes(setup)), end="")
+    with output_folder(setup.out, REPORT) as folder:
+        ledger = Ledger(setup.out, fingerprint, {scene.stem: digest(scene) for scene in scenes})
+        due, work = [run for run in runs if not ledger.has(run)], partial(perform, setup, fingerprint)
+        print(f"{len(runs)} runs, of which {len(runs) - len(due)} are already made", flush=True)
+        results = on_ray(work, due, options.ray) if options.ray else on_cores(work, due, options.workers)
+        for count, result in enumerate(results, 1):
+            ledger.add(result)
+            print(f"{count}/{len(due)} {_summary(result)}", flush=True)
+        made = {result.method for result in ledger.results}
+        start_ups = {name: seconds for name in made & {"ours", "sac", "mink"} if (seconds := _start_up(name))}
+        folder.clear()
+        print(write_report(setup.out, ledger.results, start_ups, _notes(setup)), end="")
+        folder.ended_well()
     print(f"report: {options.out / 'report.html'}")
     return 0
 
@@ -77,14 +83,14 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _scenes(paths: Sequence[Path]) -> list[Path]:
+def _scenes(paths: Sequence[Path], cell: CellSettings) -> list[Path]:
     scenes: dict[str, Path] = {}
     for path in paths:
         files = sorted(path.glob("*.yaml")) if path.is_dir() else [path]
         if not files:
             raise InputError(f"{path}: holds no scene files; make some with 'apg scenes'")
         for file in files:
-            load_scene(file)
+            load_scene(file, cell=cell)
             if not file.stem.strip("."):
                 raise InputError(f"{file}: its name also names a folder of results, and cannot be only dots")
             if not scenes.setdefault(file.stem, file.absolute()).samefile(file):

@@ -9,6 +9,7 @@ from apg_ros.bench.run import Result, Run
 from apg_ros.bench.scoring import Score
 from apg_ros.errors import InputError
 from apg_ros.files.atomic import write_atomically
+from apg_ros.files.output import refuse_foreign
 
 SETTINGS, RESULT = "settings.json", "result.json"
 
@@ -27,6 +28,7 @@ class Ledger:
         for result in self.results:
             if scene_digests.get(result.scene, result.scene_digest) != result.scene_digest:
                 raise InputError(f"--out: '{out}' has results of another scene '{result.scene}'; use another folder")
+        refuse_foreign(out / SETTINGS)
         _write(out / SETTINGS, fingerprint)
 
     def has(self, run: Run) -> bool:

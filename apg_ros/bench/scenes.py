@@ -19,6 +19,7 @@ from apg_ros.bench.planner import find_way
 from apg_ros.errors import InputError
 from apg_ros.files.atomic import write_atomically
 from apg_ros.files.document import Entry
+from apg_ros.files.output import output_folder
 from apg_ros.files.policy import Policy
 from apg_ros.files.scene import Scene, parse_scene
 from apg_ros.lockstep import situation_of
@@ -48,15 +49,16 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument("--policy", type=Path, metavar="POLICY.yaml", help="default: the sample policy")
     options = parser.parse_args(arguments)
     policy = Policy(options.policy or resource(SAMPLE_POLICY))
-    for index in range(options.count):
-        family = list(FAMILIES)[index % len(FAMILIES)]
-        file = options.out / f"{family}_{index // len(FAMILIES) + 1:02}.yaml"
-        document = generate(family, policy, np.random.default_rng([options.seed, index]))
-        content = yaml.safe_dump(document, sort_keys=False, default_flow_style=None).encode()
-        if file.is_file() and file.read_bytes() != content:
-            raise InputError(f"--out: '{file}' already holds another scene; choose another folder")
-        write_atomically(file, content)
-        print(file, flush=True)
+    with output_folder(options.out):
+        for index in range(options.count):
+            family = list(FAMILIES)[index % len(FAMILIES)]
+            file = options.out / f"{family}_{index // len(FAMILIES) + 1:02}.yaml"
+            document = generate(family, policy, np.random.default_rng([options.seed, index]))
+            content = yaml.safe_dump(document, sort_keys=False, default_flow_style=None).encode()
+            if file.is_file() and file.read_bytes() != content:
+                raise InputError(f"--out: '{file}' already holds another scene; choose another folder")
+            write_atomically(file, content)
+            print(file, flush=True)
     return 0
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from apg_ros.errors import ApgError, InputError
+from apg_ros.errors import ApgError
 from apg_ros.options import seed_number, whole_number
 
 count = whole_number(1, 100_000)
@@ -16,14 +16,6 @@ def command_parser(name: str, purpose: str) -> argparse.ArgumentParser:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="folder for the results")
     parser.add_argument("--seed", type=seed_number, default=0, metavar="N", help="seed of every random choice")
     return parser
-
-
-def make_folder(folder: Path) -> None:
-    """Find out now, not after minutes of learning, that the results have nowhere to go."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"--out: cannot write in '{folder}': {error.strerror}") from None
 
 
 @contextmanager

@@ -12,7 +12,8 @@ from apg_ros.arm.robot import TICK, gen3_lite
 from apg_ros.backends.interface import SimulatedArm
 from apg_ros.backends.simulators import open_simulator
 from apg_ros.experiments.free_reach import SIZE, START_RANGE, FreeReach, random_reaches
-from apg_ros.experiments.options import command_parser, count, make_folder, needing_extra
+from apg_ros.experiments.options import command_parser, count, needing_extra
+from apg_ros.files.output import output_folder
 from apg_ros.files.policy import Policy
 from apg_ros.files.scene import Scene
 from apg_ros.learning.apg import Learner
@@ -44,11 +45,13 @@ def pretrain(folder: Path, seed: int, updates: int = UPDATES) -> Path:
     """Returns the policy file, which it writes into ``folder``."""
     with needing_extra():
         from apg_ros.experiments.export import export
-    make_folder(folder)
     random = np.random.default_rng(seed)
-    with closing(open_simulator("mujoco", (), SimSettings())) as arm:
-        task = FreeReach(_identify(arm, random))
-    return export(_train(task, updates, random), folder)
+    with output_folder(folder, ["reach.onnx", "reach.yaml"]) as output:
+        with closing(open_simulator("mujoco", (), SimSettings())) as arm:
+            task = FreeReach(_identify(arm, random))
+        actor = _train(task, updates, random)
+        output.clear()  # an earlier policy is never deleted, since adapters may rest on it
+        return export(actor, folder)
 
 
 def count_reached(policy: Policy, goals: int, random: np.random.Generator) -> int:

@@ -7,9 +7,12 @@ from pathlib import Path
 from apg_ros.errors import InputError
 from apg_ros.experiments.curve import Run
 from apg_ros.experiments.figures import draw_run
-from apg_ros.experiments.options import command_parser, count, make_folder, needing_extra
+from apg_ros.experiments.options import command_parser, count, needing_extra
 from apg_ros.experiments.plan import EPISODES, PAPER_SETTINGS, RIVALS, Plan, load_printed
+from apg_ros.files.output import output_folder
 from apg_ros.resources import resource
+
+RESULTS = ["curve.csv", "run.json", "original_cost.svg", "added_cost.svg", "loss.svg", "gradient.svg"]
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -21,11 +24,13 @@ def main(arguments: Sequence[str]) -> int:
     papers, target = EPISODES[name]
     run = Run(name, method + " on an ideal arm" * ideal, options.seed)
     plan = Plan(run, options.episodes or (2 * target if method == "default" else papers), printed)
-    make_folder(options.out)
-    with needing_extra():
-        _carry_out(plan, options)
-    run.save(options.out)
-    draw_run(run, options.out)
+    with output_folder(options.out, RESULTS) as folder:
+        with needing_extra():
+            _carry_out(plan, options)
+        folder.clear()
+        run.save(options.out)
+        draw_run(run, options.out)
+        folder.ended_well()
     for model, error in run.model_errors.items():
         print(f"error of the model ({model}): {error:.2g}")
     print(f"{run}\ncurve: {options.out / 'curve.csv'}")
