@@ -11,6 +11,7 @@ import pytest
 import yaml
 from support import POLICY, SCENE, SHARED, require
 
+from apg_ros.arm.gaps import narrowest
 from apg_ros.arm.geometry import clearance
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import TICK, gen3_lite
@@ -22,7 +23,7 @@ from apg_ros.cli import main
 from apg_ros.errors import ArmError
 from apg_ros.files.scene import load_scene
 from apg_ros.lockstep import policy_alone, situation_of
-from apg_ros.settings import Settings, SimSettings
+from apg_ros.settings import CellSettings, Settings, SimSettings
 from apg_ros.system import running, simulation
 
 if not (gazebo_module() or os.environ.get("APG_REQUIRE_GAZEBO")):
@@ -31,8 +32,8 @@ if not (gazebo_module() or os.environ.get("APG_REQUIRE_GAZEBO")):
 STRETCHED = np.array([-0.6, -1.5, 0.0, 0.0, 0.0, 0.0])  # level with the table: gravity's worst
 
 
-def opened(name="gazebo", obstacles=(), **settings):
-    return closing(open_simulator(name, obstacles, SimSettings(**settings)))
+def opened(name="gazebo", obstacles=(), cell=None, **settings):
+    return closing(open_simulator(name, obstacles, SimSettings(**settings), cell))
 
 
 def drive(arm, start, commands):
@@ -83,6 +84,27 @@ def test_the_table_and_the_arm_itself_are_felt(start, command, touched):
         touch = first_touch(drive(arm, start, [command] * 100))
     assert touched in touch.contacts[0].split(" and ")
     assert clearance(build_world(), touch.position[None], 0.1)[0] == pytest.approx(0, abs=0.004)
+
+
+@pytest.mark.parametrize(
+    ("cell", "touched"),
+    [
+        (CellSettings(table_height=-0.05), "gripper_base_link"),
+        (
+            CellSettings(table_height=0.05, tool_size=(0.02, 0.04, 0.3), tool_offset=(0.0, 0.02, 0.15)),
+            "the held object",
+        ),
+    ],
+)
+def test_the_table_and_the_held_object_are_those_of_the_cell(cell, touched):
+    touches = []
+    for name in "gazebo", "mujoco":
+        with opened(name, cell=cell) as arm:
+            touches.append(first_touch(drive(arm, STRETCHED, [[0, -0.1, 0, 0, 0, 0]] * 300)))
+    assert set(touches[0].contacts[0].split(" and ")) == {"the table", touched}
+    assert touches[0].position == pytest.approx(touches[1].position, abs=0.01)
+    names = narrowest(build_world((), Settings(cell=cell)), (), touches[0].position, 0.1)[1]
+    assert names == f"{touched} and the table"
 
 
 def test_a_joint_stops_at_its_end_and_comes_back():

@@ -2,13 +2,15 @@ import numpy as np
 import pytest
 from support import SCENE
 
+from apg_ros.arm.gaps import narrowest
 from apg_ros.arm.geometry import clearance
 from apg_ros.arm.obstacle import MOST_OBSTACLES, Obstacle
 from apg_ros.arm.robot import TICK, gen3_lite
+from apg_ros.arm.world import build_world
 from apg_ros.backends.mujoco_arm import MujocoArm
 from apg_ros.files.scene import load_scene
 from apg_ros.lockstep import policy_alone, situation_of
-from apg_ros.settings import Settings, SimSettings
+from apg_ros.settings import CellSettings, Settings, SimSettings
 
 
 def velocities_after_one_command(settings, command, ticks):
@@ -56,3 +58,27 @@ def test_it_takes_as_many_obstacles_as_a_scene_may_have():
     arm.reset(np.array([0, -0.28, 1.309, 0, -1.047, 0]))
     arm.advance(0.01)
     assert f"'{MOST_OBSTACLES - 1}'" in arm.read().contacts[0]
+
+
+@pytest.mark.parametrize(
+    ("cell", "touched"),
+    [
+        (CellSettings(table_height=-0.05), "gripper_base_link"),
+        (
+            CellSettings(table_height=0.05, tool_size=(0.02, 0.04, 0.3), tool_offset=(0.0, 0.02, 0.15)),
+            "the held object",
+        ),
+    ],
+)
+def test_the_table_and_the_held_object_are_those_of_the_cell(cell, touched):
+    arm, world = MujocoArm((), SimSettings(), cell), build_world((), Settings(cell=cell))
+    arm.reset(np.array([-0.6, -1.5, 0.0, 0.0, 0.0, 0.0]))
+    arm.command(np.array([0, -0.1, 0, 0, 0, 0]))
+    for _ in range(400):
+        arm.advance(TICK)
+        if (reading := arm.read()).contacts:
+            break
+    assert set(reading.contacts[0].split(" and ")) == {"the table", touched}
+    gap, names = narrowest(world, (), reading.position, 0.1)
+    assert names == f"{touched} and the table"
+    assert -0.025 < gap <= 0

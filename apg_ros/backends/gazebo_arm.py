@@ -19,11 +19,13 @@ from apg_ros.backends.gazebo_contacts import ContactListener
 from apg_ros.backends.gazebo_world import ARM_MODEL, TABLE_LINK, write_world
 from apg_ros.backends.physics_arm import PhysicsArm
 from apg_ros.errors import ArmError
-from apg_ros.settings import SimSettings
+from apg_ros.settings import CellSettings, SimSettings
 
 
 class GazeboArm(PhysicsArm):
-    def __init__(self, gazebo: ModuleType, obstacles: Sequence[Obstacle], settings: SimSettings) -> None:
+    def __init__(
+        self, gazebo: ModuleType, obstacles: Sequence[Obstacle], settings: SimSettings, cell: CellSettings
+    ) -> None:
         """``gazebo`` is the module ``gz.sim``, under whichever name it is installed."""
         os.environ.setdefault("GZ_IP", "127.0.0.1")
         super().__init__(settings)
@@ -33,7 +35,7 @@ class GazeboArm(PhysicsArm):
         self._destination: np.ndarray | None = None
         world = f"apg_{secrets.token_hex(4)}"  # so that two simulations on one host do not hear each other
         with TemporaryDirectory() as folder, _own_signals():
-            self._fixture = gazebo.TestFixture(str(write_world(Path(folder), world, obstacles)))
+            self._fixture = gazebo.TestFixture(str(write_world(Path(folder), world, obstacles, cell)))
         self._fixture.on_pre_update(self._actuate)
         self._fixture.on_update(self._sense)
         self._fixture.finalize()

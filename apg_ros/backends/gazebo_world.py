@@ -5,12 +5,16 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from xml.sax.saxutils import escape
 
+import numpy as np
+
 from apg_ros.arm.kinematics import LINKS
 from apg_ros.arm.obstacle import Obstacle
-from apg_ros.arm.robot import BASE_FRAME, LINKS_ON_TABLE, SELF_COLLISION_PAIRS, gen3_lite
+from apg_ros.arm.robot import LINKS_ON_TABLE, SELF_COLLISION_PAIRS, TOOL_FRAME, gen3_lite
 from apg_ros.arm.rotations import quaternion_from_rotation
+from apg_ros.backends.bodies import HELD_BODY, THINNEST
 from apg_ros.backends.servo import SAG, STEP
 from apg_ros.description import robot_description
+from apg_ros.settings import CellSettings
 
 ARM_MODEL, TABLE_LINK = "gen3_lite", "table"
 # Two shapes collide if their masks share one of 16 bits: one for each link, then one for each pair that can touch.
@@ -58,43 +62,61 @@ SENSED_LINK = """<gazebo reference="{link}">
   <collision>{surface}</collision>
   <sensor name="skin" type="contact"><contact>{collisions}<topic>{topic}</topic></contact></sensor>
 </gazebo>"""
+# A link of its own, which Gazebo is told not to merge with the gripper, so that a contact names it.
+HELD_LINK = """<robot>
+  <link name="{name}">
+    <inertial><mass value="0.01"/><inertia ixx="1e-5" iyy="1e-5" izz="1e-5" ixy="0" ixz="0" iyz="0"/></inertial>
+    <collision><geometry><box size="{size}"/></geometry></collision>
+    <visual><geometry><box size="{size}"/></geometry></visual>
+  </link>
+  <joint name="grip" type="fixed"><parent link="{parent}"/><child link="{name}"/><origin xyz="{offset}"/></joint>
+  <gazebo reference="grip"><preserveFixedJoint>true</preserveFixedJoint></gazebo>
+</robot>"""
 
 
 def contact_topic(world: str) -> str:
     return f"/world/{world}/contacts"
 
 
-def write_world(folder: Path, name: str, obstacles: Sequence[Obstacle]) -> Path:
+def write_world(folder: Path, name: str, obstacles: Sequence[Obstacle], cell: CellSettings) -> Path:
     """Write the world ``name`` into ``folder``. Obstacle number n becomes the link ``obstacle_n``."""
     arm, world = folder / "arm.urdf", folder / "world.sdf"
-    arm.write_text(_arm(contact_topic(name)))
+    arm.write_text(_arm(contact_topic(name), cell))
     plane = "<plane><normal>0 0 1</normal><size>4 4</size></plane>"
     table = SOLID.format(
-        name=TABLE_LINK, pose="0 0 0 0 0 0 1", geometry=plane, surface=_surface(OFF_THE_TABLE), colour="0.4 0.43 0.47 1"
+        name=TABLE_LINK,
+        pose=f"0 0 {cell.table_height} 0 0 0 1",
+        geometry=plane,
+        surface=_surface(OFF_THE_TABLE),
+        colour="0.4 0.43 0.47 1",
     )
     solids = table + "".join(_obstacle(index, obstacle) for index, obstacle in enumerate(obstacles))
     world.write_text(WORLD.format(name=name, step=STEP, solids=solids, hidden=HIDDEN, arm=escape(str(arm))))
     return world
 
 
-def _arm(topic: str) -> str:
+def _arm(topic: str, cell: CellSettings) -> str:
     urdf, robot = ET.fromstring(robot_description()), gen3_lite()
-    ET.SubElement(urdf, "link", name="world")
-    bolts = ET.SubElement(urdf, "joint", name="bolts", type="fixed")
-    ET.SubElement(bolts, "parent", link="world")
-    ET.SubElement(bolts, "child", link=BASE_FRAME)
     ET.SubElement(ET.SubElement(urdf, "gazebo"), "self_collide").text = "true"
     for limit, reach in zip(urdf.iter("limit"), robot.position_limit + SAG, strict=True):
         # The servo holds the speed limit. A joint that reached Gazebo's own would stay at it, deaf to commands.
         limit.attrib.update(lower=str(-reach), upper=str(reach), velocity="100")
     for index, link in enumerate(robot.links):
-        mask = (1 << index) + sum(1 << bit for bit, pair in enumerate(SELF_COLLISION_PAIRS, LINKS) if index in pair)
-        # These are the names that Gazebo gives to a URDF link's collision shapes.
-        names = [f"{link}_collision", *(f"{link}_collision_{n}" for n in range(1, len(robot.spheres[index])))]
-        collisions = "".join(f"<collision>{name}</collision>" for name in names)
-        sensed = SENSED_LINK.format(link=link, surface=_surface(mask), collisions=collisions, topic=topic)
-        urdf.append(ET.fromstring(sensed))
+        urdf.append(_sensed(link, index, len(robot.spheres[index]), topic))
+    if any(cell.tool_size):
+        size, offset = _words(np.maximum(cell.tool_size, THINNEST)), _words(cell.tool_offset)
+        urdf.extend(list(ET.fromstring(HELD_LINK.format(name=HELD_BODY, parent=TOOL_FRAME, size=size, offset=offset))))
+        urdf.append(_sensed(HELD_BODY, LINKS - 1, 1, topic))
     return ET.tostring(urdf, encoding="unicode")
+
+
+def _sensed(link: str, index: int, shapes: int, topic: str) -> ET.Element:
+    """Makes the ``shapes`` of ``link`` collide as the arm's link number ``index`` can, and report it on ``topic``."""
+    mask = (1 << index) + sum(1 << bit for bit, pair in enumerate(SELF_COLLISION_PAIRS, LINKS) if index in pair)
+    # These are the names that Gazebo gives to a URDF link's collision shapes.
+    names = [f"{link}_collision", *(f"{link}_collision_{number}" for number in range(1, shapes))]
+    collisions = "".join(f"<collision>{name}</collision>" for name in names)
+    return ET.fromstring(SENSED_LINK.format(link=link, surface=_surface(mask), collisions=collisions, topic=topic))
 
 
 def _obstacle(index: int, obstacle: Obstacle) -> str:

@@ -8,20 +8,21 @@ import numpy as np
 
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import LINKS_ON_TABLE, SELF_COLLISION_PAIRS, URDF, gen3_lite
-from apg_ros.backends.bodies import body_names
+from apg_ros.arm.rotations import quaternion_from_rotation
+from apg_ros.backends.bodies import HELD_BODY, THINNEST, body_names
 from apg_ros.backends.physics_arm import PhysicsArm
 from apg_ros.backends.servo import SAG, STEP
 from apg_ros.resources import resource
-from apg_ros.settings import SimSettings
+from apg_ros.settings import CellSettings, SimSettings
 
 # The collision spheres stand up to 1 cm proud of the real arm, so a contact only hardens over that depth.
 SOFT_SKIN = [0.0001, 0.95, 0.02, 0.7, 6]
 
 
 class MujocoArm(PhysicsArm):
-    def __init__(self, obstacles: Sequence[Obstacle], settings: SimSettings) -> None:
+    def __init__(self, obstacles: Sequence[Obstacle], settings: SimSettings, cell: CellSettings | None = None) -> None:
         super().__init__(settings)
-        self.model = build_model(obstacles)
+        self.model = build_model(obstacles, cell or CellSettings())
         self.data = mujoco.MjData(self.model)
         names = body_names(obstacles, "world")
         self._geom_names = [
@@ -49,15 +50,24 @@ class MujocoArm(PhysicsArm):
         return self.data.qpos.copy(), self.data.qvel.copy()
 
 
-def build_model(obstacles: Sequence[Obstacle]) -> mujoco.MjModel:
-    """The URDF on its table among ``obstacles``, colliding wherever the real arm could."""
+def build_model(obstacles: Sequence[Obstacle], cell: CellSettings) -> mujoco.MjModel:
+    """The URDF on its table among ``obstacles``, with what it holds, colliding wherever the real arm could."""
     urdf, links = ET.parse(resource(URDF)).getroot(), gen3_lite().links
     ET.SubElement(ET.SubElement(urdf, "mujoco"), "compiler", fusestatic="false", discardvisual="true")
     spec = mujoco.MjSpec.from_string(ET.tostring(urdf, encoding="unicode"))
     spec.option.timestep = STEP
     for joint in spec.joints:
         joint.range += [-SAG, SAG]
-    spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[2, 2, 1])
+    spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[2, 2, 1], pos=[0, 0, cell.table_height])
+    if any(cell.tool_size):
+        turn, origin = gen3_lite().tool[:, :3], gen3_lite().tool[:, 3]
+        spec.body(links[-1]).add_geom(
+            name=HELD_BODY,
+            type=mujoco.mjtGeom.mjGEOM_BOX,
+            size=np.maximum(cell.tool_size, THINNEST) / 2,
+            pos=origin + turn @ cell.tool_offset,
+            quat=quaternion_from_rotation(turn),
+        )
     scene = spec.worldbody.add_body(name="scene")  # one for all: MuJoCo needs memory for every pair of bodies
     for index, obstacle in enumerate(obstacles):
         quaternion, half = np.zeros(4), obstacle.size / 2

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.backends.interface import SimulatedArm
 from apg_ros.errors import ArmError, InputError, suggestion
-from apg_ros.settings import SimSettings
+from apg_ros.settings import CellSettings, SimSettings
 
 SIMULATORS = ("gazebo", "mujoco")
 GAZEBO_MODULES = ("gz.sim", "gz.sim9", "gz.sim8")  # from version 10 on, the name has no number
@@ -22,14 +22,16 @@ def gazebo_module() -> str | None:
     return next(filter(find_spec, GAZEBO_MODULES), None) if find_spec("gz") else None
 
 
-def open_simulator(name: str, obstacles: Sequence[Obstacle], settings: SimSettings) -> SimulatedArm:
+def open_simulator(
+    name: str, obstacles: Sequence[Obstacle], settings: SimSettings, cell: CellSettings | None = None
+) -> SimulatedArm:
     """Start a simulator. Each is imported only here, since it is slow to load and may not be installed."""
     if name not in SIMULATORS:
         raise InputError(f"there is no simulator '{name}'; {suggestion(name, SIMULATORS)}")
     if name == "mujoco":
         from apg_ros.backends.mujoco_arm import MujocoArm
 
-        return MujocoArm(obstacles, settings)
+        return MujocoArm(obstacles, settings, cell)
     from apg_ros.backends.gazebo_arm import GazeboArm
 
     if not (module := gazebo_module()):
@@ -38,4 +40,4 @@ def open_simulator(name: str, obstacles: Sequence[Obstacle], settings: SimSettin
         gazebo = import_module(module)
     except ImportError as error:
         raise ArmError(f"Gazebo is installed, but does not load ({error}); repair it, or use mujoco") from None
-    return GazeboArm(gazebo, obstacles, settings)
+    return GazeboArm(gazebo, obstacles, settings, cell or CellSettings())

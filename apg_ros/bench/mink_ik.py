@@ -88,9 +88,9 @@ def hull_model(situation: Situation) -> tuple[mujoco.MjModel, list[tuple[list[in
 
     On the product's 156 spheres, mink would take many times as long.
     """
-    robot, simulated, spec = gen3_lite(), build_model(situation.obstacles), mujoco.MjSpec()
+    robot, simulated, spec = gen3_lite(), build_model(situation.obstacles, situation.settings.cell), mujoco.MjSpec()
     spec.compiler.degree = False
-    spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[2, 2, 1])
+    spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[2, 2, 1], pos=simulated.geom(0).pos)
     for index in range(len(situation.obstacles)):
         geom = simulated.geom(f"obstacle_{index}")
         spec.worldbody.add_geom(type=geom.type[0], size=geom.size, pos=geom.pos, quat=geom.quat)

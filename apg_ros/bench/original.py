@@ -30,7 +30,7 @@ def keep_to_original(
     """For each case, the tool's greatest distance from the policy's own path, m, and how the motion went."""
     for case in _cases(scene, policy, random):
         situation = situation_of(case, policy, configuration.settings)
-        with closing(open_simulator("mujoco", case.obstacles, configuration.sim)) as arm:
+        with closing(open_simulator("mujoco", case.obstacles, configuration.sim, configuration.settings.cell)) as arm:
             own = policy_alone(arm, situation, case.start)
             outcome = assess(situation, own)
             if outcome.solved and outcome.gaps.min() >= CLEAR:

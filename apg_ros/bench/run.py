@@ -5,7 +5,6 @@ import time
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from shutil import rmtree
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from apg_ros.bench.scoring import Score, judged, own_score
 from apg_ros.errors import ArmError, InputError
 from apg_ros.files.atomic import write_atomically
 from apg_ros.files.motion import Motion
+from apg_ros.files.output import numbered, refuse_foreign
 from apg_ros.files.policy import Policy
 from apg_ros.files.scene import load_scene
 from apg_ros.lockstep import situation_of
@@ -85,15 +85,17 @@ def perform(setup: Setup, fingerprint: dict[str, Any], run: Run) -> Result:
     """Learn the scene, move once from each trial, and score every motion. The motions are kept in the run's folder."""
     if setup.fingerprint() != fingerprint:
         raise InputError("a worker's apg_ros, policy or judge is not the one that the benchmark began with")
-    method, scene, folder = load(run.method), load_scene(run.scene), run.folder(setup.out)
+    cell = setup.configuration.settings.cell
+    method, scene, folder = load(run.method), load_scene(run.scene, cell=cell), run.folder(setup.out)
     result, scene_file = Result(run.method, run.scene.stem, run.seed, digest(run.scene)), run.scene
-    rmtree(folder, ignore_errors=True)  # what an interrupted run left
+    for name in *numbered(folder, "episodes/{:04}.csv"), *numbered(folder, "trials/{:04}.csv"):
+        (folder / name).unlink()  # an interrupted run left it
     if run.method == FREE:
         scene, scene_file = replace(scene, obstacles=()), folder / "scene.yaml"
         write_atomically(scene_file, yaml.dump({"start": scene.start.tolist(), "goal": scene.goal.tolist()}).encode())
     configuration, starts = setup.configuration.changed(method.changes), scene.trials or (scene.start,)
     situation, trials = situation_of(scene, method.policy(setup.policy), configuration.settings), []
-    with closing(open_simulator("mujoco", scene.obstacles, configuration.sim)) as arm:
+    with closing(open_simulator("mujoco", scene.obstacles, configuration.sim, cell)) as arm:
         assignment = Assignment(arm, situation, scene.start, scene.start_spread, run.seed, setup.budget)
         try:
             wall, cpu = time.perf_counter(), time.process_time()
@@ -129,6 +131,7 @@ def _save_and_score(
         for number, motion in enumerate(listed, 1)
     }
     for file, motion in files.items():
+        refuse_foreign(file)
         motion.save(file)
     if judge:
         return judged(judge, scene_file, list(files))

@@ -6,14 +6,16 @@ from typing import Any, cast
 
 import numpy as np
 
+from apg_ros.arm.gaps import narrowest
 from apg_ros.arm.geometry import clearance
 from apg_ros.arm.kinematics import POSITION
 from apg_ros.arm.obstacle import MOST_OBSTACLES, Obstacle, Shape
 from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.rotations import rotation_from_rpy
-from apg_ros.arm.world import build_world, describe_pair
+from apg_ros.arm.world import build_world
 from apg_ros.files.document import Entry
 from apg_ros.files.parameters import OPTIONAL_KEYS, REQUIRED_KEYS, scene_parameters
+from apg_ros.settings import CellSettings, Settings
 
 SIZE_KEYS = {"sphere": ["radius"], "box": ["size"], "cylinder": ["radius", "height"]}
 MOST_TRIALS = 1000
@@ -21,6 +23,7 @@ FARTHEST_GOAL = 3.0  # m; beyond these, a length was almost surely typed in mill
 FARTHEST_OBSTACLE = 10.0  # m
 PAST_LIMIT = 0.02  # rad: an unpowered arm can sag this far past a joint limit
 BASE_OVERLAP = 0.015  # m by which the base's collision spheres may reach into whatever it is mounted on
+USUAL_CELL = CellSettings()
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,44 +34,56 @@ class Scene:
     start_spread: float = 0.0  # rad
     parameters: dict[str, Any] = field(default_factory=dict)  # that its tasks and goal orientation set
     trials: tuple[np.ndarray, ...] = ()
+    orientation: np.ndarray | None = None  # (4,) w, x, y, z that the tool must end in
 
 
-def load_scene(file: Path, with_trials: bool = True) -> Scene:
-    """Read and check a scene. Learning reads it without its trials, which it must never see."""
-    return parse_scene(Entry.read(file), with_trials)
+def load_scene(file: Path, with_trials: bool = True, cell: CellSettings | None = USUAL_CELL) -> Scene:
+    """Read and check a scene. Learning reads it without its trials, which it must never see.
+
+    The starts must be clear with the table and the held object of ``cell``. Give None if no arm will be put there.
+    """
+    return parse_scene(Entry.read(file), with_trials, cell)
 
 
-def parse_scene(document: Entry, with_trials: bool = True) -> Scene:
+def parse_scene(document: Entry, with_trials: bool = True, cell: CellSettings | None = USUAL_CELL) -> Scene:
     keys = document.mapping(REQUIRED_KEYS, OPTIONAL_KEYS)
     listed = keys["obstacles"].items(MOST_OBSTACLES) if "obstacles" in keys else []
     obstacles = tuple(_obstacle(entry, f"obstacle {number}") for number, entry in enumerate(listed, 1))
     goal = _lengths(keys["goal"], FARTHEST_GOAL)
     trials = keys["trials"].items(MOST_TRIALS) if with_trials and "trials" in keys else []
-    start, *trial_starts = _starts([keys["start"], *trials], obstacles)
+    start, *trial_starts = _starts([keys["start"], *trials], obstacles, cell)
+    parameters = scene_parameters(document)
     return Scene(
         start=start,
         goal=goal,
         obstacles=obstacles,
         start_spread=keys["start_spread"].number(0, 1, "rad") if "start_spread" in keys else 0.0,
-        parameters=scene_parameters(document),
+        parameters=parameters,
         trials=tuple(trial_starts),
+        orientation=np.array(parameters["reach.goal_orientation"]) if "goal_orientation" in keys else None,
     )
 
 
-def _starts(entries: list[Entry], obstacles: tuple[Obstacle, ...]) -> np.ndarray:
+def _starts(entries: list[Entry], obstacles: tuple[Obstacle, ...], cell: CellSettings | None) -> np.ndarray:
     robot = gen3_lite()
     poses = np.array([entry.angles(6) for entry in entries])
     for entry, pose in zip(entries, poses, strict=True):
         for joint, angle, limit in zip(robot.joints, pose, robot.position_limit, strict=True):
             if abs(angle) > limit + PAST_LIMIT:
                 entry.refuse(f"{joint} is at {angle:g}, past its limit of ±{limit:g}; angles are in radians")
+    if cell is None:
+        return poses
     for first_link, overlap in (1, 0.0), (0, BASE_OVERLAP):
-        world = build_world(obstacles, first_link=first_link)
+        world = build_world(obstacles, Settings(cell=cell), first_link=first_link)
         world.limits[POSITION] += PAST_LIMIT
         _, pairs = clearance(world, poses, -overlap)
-        for entry, pair in zip(entries, pairs, strict=True):
+        for entry, pose, pair in zip(entries, poses, pairs, strict=True):
             if pair >= 0:
-                entry.refuse(f"at {entry.value}, {describe_pair(pair, obstacles)} are in contact, or within about 1 cm")
+                gap, names = narrowest(world, obstacles, pose, -overlap)
+                entry.refuse(
+                    f"at {entry.value}, {names} are in contact, or within about 1 cm: "
+                    f"their collision shapes overlap by {-1000 * gap:.0f} mm"
+                )
     return poses
 
 

@@ -1,8 +1,9 @@
-"""``scene_publisher``: publishes a scene file's obstacles and goal, latched."""
+"""``scene_publisher``: publishes a scene file's obstacles and goal, latched. An orientation makes it a pose."""
 
 import sys
 
-from geometry_msgs.msg import PointStamped
+from geometry_msgs.msg import PointStamped, Pose, PoseStamped, Quaternion
+from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
 from apg_ros.arm.robot import BASE_FRAME
@@ -16,19 +17,26 @@ from apg_ros.nodes.process import run
 class SceneNode(TunableNode):
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self._scene = load_scene(self.declare_file("scene", "Path of the scene file."), with_trials=False)
+        self._scene = load_scene(self.declare_file("scene", "Path of the scene file."), with_trials=False, cell=None)
         self.create_publisher(MarkerArray, topics.OBSTACLES, topics.LATCHED).publish(
             obstacle_markers(self._scene.obstacles)
         )
-        self._goal = self.create_publisher(PointStamped, topics.GOAL, topics.LATCHED)
+        kind, topic = (
+            (PointStamped, topics.GOAL) if self._scene.orientation is None else (PoseStamped, topics.GOAL_POSE)
+        )
+        self._goal = self.create_publisher(kind, topic, topics.LATCHED)
         self.offer("send_goal", self._send_goal)
         if self.declare("send_goal", True, "Whether to publish the goal at start, or only when the service is called."):
             self._send_goal()
 
     def _send_goal(self) -> str:
-        goal = PointStamped(point=point(self._scene.goal))
-        goal.header.frame_id, goal.header.stamp = BASE_FRAME, self.get_clock().now().to_msg()
-        self._goal.publish(goal)
+        header, position = Header(frame_id=BASE_FRAME, stamp=self.get_clock().now().to_msg()), point(self._scene.goal)
+        if self._scene.orientation is None:
+            self._goal.publish(PointStamped(header=header, point=position))
+        else:
+            w, x, y, z = self._scene.orientation.tolist()
+            pose = Pose(position=position, orientation=Quaternion(w=w, x=x, y=y, z=z))
+            self._goal.publish(PoseStamped(header=header, pose=pose))
         return f"sent the goal {self._scene.goal.tolist()}"
 
 

@@ -3,6 +3,8 @@
 import sys
 from typing import Any
 
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.parameter import Parameter
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 
@@ -20,10 +22,12 @@ class SimArmNode(ArmNode):
     """With ``use_sim_time``, this node is the source of that time."""
 
     def __init__(self, name: str) -> None:
-        super().__init__(name, ["sim"])
-        self._scene = load_scene(self.declare_file("scene", "Path of the scene file."), with_trials=False)
+        super().__init__(name, ["sim", "cell"])
+        cell = self.configuration.settings.cell
+        self._scene = load_scene(self.declare_file("scene", "Path of the scene file."), with_trials=False, cell=cell)
         simulator = self.declare("simulator", "mujoco", "The physics engine: gazebo or mujoco.")
-        self._simulator = open_simulator(simulator, self._scene.obstacles, self.configuration.sim)
+        self._simulator = open_simulator(simulator, self._scene.obstacles, self.configuration.sim, cell)
+        self.add_on_set_parameters_callback(_keep_cell)
         self._simulator.reset(self._scene.start)
         self._clock_out = self.create_publisher(Clock, CLOCK, 1) if self.get_parameter("use_sim_time").value else None
         self._epoch, self._published = 0 if self._clock_out else self.get_clock().now().nanoseconds, 0.0  # ns, s
@@ -61,6 +65,14 @@ class SimArmNode(ArmNode):
     def _reset(self) -> str:
         self._simulator.reset(self._scene.start)
         return "back at the scene's start"
+
+
+def _keep_cell(parameters: list[Parameter]) -> SetParametersResult:
+    for parameter in parameters:
+        if parameter.name.startswith("cell."):
+            reason = f"{parameter.name} is built into the simulated world; set it in params_file, and launch again"
+            return SetParametersResult(successful=False, reason=reason)
+    return SetParametersResult(successful=True)
 
 
 def main() -> int:
