@@ -13,6 +13,11 @@ def user_path(text: str) -> Path:
     return Path(os.path.expanduser(text))
 
 
+def ros_apt_package(name: str) -> str:
+    """What apt calls a ROS package, such as ``moveit-py``, in the sourced distribution or else in the current one."""
+    return f"ros-{os.environ.get('ROS_DISTRO') or 'lyrical'}-{name}"
+
+
 def resource(relative: str) -> Path:
     """The path of a shipped file, such as ``urdf/gen3_lite.urdf``."""
     package = Path(__file__).resolve().parent
