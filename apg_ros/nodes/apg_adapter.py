@@ -160,7 +160,7 @@ class AdapterNode(TunableNode):
 
 
 def main() -> int:
-    return run("apg_adapter", AdapterNode, shared_memory=True)
+    return run("apg_adapter", AdapterNode)
 
 
 if __name__ == "__main__":

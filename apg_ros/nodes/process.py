@@ -1,7 +1,6 @@
 """A node's process, from its command line to its exit status."""
 
 import gc
-import os
 import signal
 import sys
 from collections.abc import Callable
@@ -13,19 +12,18 @@ from rclpy.executors import SingleThreadedExecutor
 from apg_ros.errors import ApgError, InputError
 from apg_ros.nodes.arguments import start_ros
 from apg_ros.nodes.base import TunableNode
-from apg_ros.resources import resource
+from apg_ros.nodes.transport import udp_only
 
 
-def run(name: str, make_node: Callable[[str], TunableNode], shared_memory: bool = False) -> int:
-    """Spin the node ``name`` until it is told to end. Returns the exit status. Large inputs need ``shared_memory``."""
-    if not shared_memory:
-        os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(resource("config/no_shared_memory.xml")))
+def run(name: str, make_node: Callable[[str], TunableNode]) -> int:
+    """Spin the node ``name`` until it is told to end. Returns the exit status."""
     # rclpy's own handlers would shut ROS down before the node could stop the arm.
     signals: list[int] = []
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT:
         signal.signal(number, lambda number, _: signals.append(number))
     try:
-        start_ros(name)
+        with udp_only():
+            start_ros(name)
         node, executor = make_node(name), SingleThreadedExecutor()
         executor.add_node(node)
         try:
