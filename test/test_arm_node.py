@@ -1,6 +1,9 @@
 """The arm's node, as a real process: it obeys one fresh stream of commands, and nothing else."""
 
+import subprocess
+import sys
 import time
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -65,3 +68,31 @@ def test_stops_for_a_second_publisher_and_does_not_take_up_the_motion_afterwards
     assert speed(probe) < 0.01
     send([0.0] * 6, lambda: says(probe, "ready"))
     send(TURN, lambda: speed(probe) > 0.1)
+
+
+def test_a_killed_sender_is_no_rival_to_its_successor_but_one_that_sends_is(probe):
+    """These senders have ROS's default lease, so the dead one is counted for 20 s."""
+
+    def sender(command):
+        program = f"""
+import rclpy
+from std_msgs.msg import Float64MultiArray
+rclpy.init()
+node = rclpy.create_node("sender", namespace="{probe.namespace}")
+commands = node.create_publisher(Float64MultiArray, "joint_velocity_controller/commands", 1)
+node.create_timer(0.02, lambda: commands.publish(Float64MultiArray(data={command})))
+rclpy.spin(node)
+"""
+        process = stack.enter_context(subprocess.Popen([sys.executable, "-c", program]))
+        stack.callback(process.kill)
+        return process
+
+    with running([NodeSpec("sim_arm", {"scene": str(SCENE)})], probe.namespace), ExitStack() as stack:
+        first = sender(TURN)
+        probe.wait_for(lambda: speed(probe) > 0.1)
+        first.kill()
+        probe.wait_for(lambda: speed(probe) < 0.01 and time.monotonic() - probe.commands()[0][-1] > 0.5)
+        sender(TURN)
+        probe.wait_for(lambda: speed(probe) > 0.1, 10)
+        sender(TURN)
+        probe.wait_for(lambda: speed(probe) < 0.01 and says(probe, "has a second publisher"), 10)

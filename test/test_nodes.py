@@ -9,15 +9,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import rclpy
 import yaml
 from bare_adapter import JOINTS, bare_adapter, set_off
 from plant import Plant, dithered_ramps
 from rcl_interfaces.srv import DescribeParameters, GetParameters
 from rclpy.parameter import parameter_value_to_python
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray, String
+from std_msgs.msg import Float64MultiArray
 from support import POLICY, SCENE
 from visualization_msgs.msg import MarkerArray
 
@@ -143,26 +141,6 @@ def test_joint_states_that_come_late_hold_the_arm(probe):
         probe.wait_for(lambda: probe.status == "fault")
         assert not probe.commands(began + 0.25)[1].any()
         probe.wait_for(lambda: probe.says("they are stamped over 0.15 s ago"))
-
-
-def test_a_latched_past_does_not_override_what_came_after_it(probe):
-    sender = probe.node.create_publisher(
-        String, "words", QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-    )
-    for word in "abc":
-        sender.publish(String(data=word))
-    listener, built, replaced = rclpy.create_node("listener", namespace=probe.namespace), [], []
-    topics.listen(listener, String, "words", lambda message: built.append(message.data))
-    topics.latest(listener, String, "words", lambda message, _: replaced.append(message.data))
-    probe.wait_for(lambda: sender.get_subscription_count() == 8)
-    sender.publish(String(data="d"))
-    time.sleep(0.3)
-    for _ in range(60):
-        rclpy.spin_once(listener, timeout_sec=0.01)
-    listener.destroy_node()
-    assert set(built) == set("abcd")
-    assert built[-1] == replaced[-1] == "d"
-    assert replaced == sorted(replaced)
 
 
 def alive(number):

@@ -28,13 +28,14 @@ def test_the_arm_stops_or_carries_on_and_what_was_saved_is_kept(probe, tmp_path)
         probe.meet(*first)
         set_off()
         assert probe.call("apg_adapter/save").success
-        first[arm.name].terminate()
+        first[arm.name].kill()
         probe.wait_for(lambda: probe.says("fault: for over 2 s: no fresh joint states"))
         with running([arm], probe.namespace):
             back = time.monotonic()
             probe.wait_for(lambda: sum(when > back for when, _ in probe.heard[topics.JOINT_STATES]) > 50)
             assert not probe.commands(back)[1].any()
 
+            probe.wait_for(lambda: probe.says("ready", arm.name), 5)
             set_off()
             for node in adapter, model, scene:
                 first[node.name].kill()

@@ -13,6 +13,7 @@ from apg_ros.arm.robot import gen3_lite
 from apg_ros.backends.interface import Arm, Reading
 from apg_ros.nodes import topics
 from apg_ros.nodes.base import ERROR, OK, WARN, TunableNode
+from apg_ros.nodes.senders import Senders
 
 PERIOD = 0.01  # s between two joint states
 COMMAND_TIMEOUT = 0.1  # s: the arm never lets a velocity expire, so this node does
@@ -35,7 +36,7 @@ class ArmNode(TunableNode):
         self._states = self.create_publisher(JointState, topics.JOINT_STATES, 10)
         self._contacts = self.create_publisher(String, topics.CONTACTS, 10)
         topics.follow(self, Float64MultiArray, topics.COMMANDS, self._on_command, depth=1)
-        self._exclusive = [self.resolve_topic_name(topic) for topic in (topics.COMMANDS, topics.JOINT_STATES)]
+        self._senders = Senders(self, topics.COMMANDS)
         self.every(PERIOD, self._step)
         self.every(0.5, self.report)
 
@@ -60,14 +61,18 @@ class ArmNode(TunableNode):
         return self.get_clock().now()
 
     def rivalry(self) -> str:
-        """Why this arm's topics cannot be trusted; empty if each has at most one publisher."""
-        for topic in self._exclusive:
-            if self.count_publishers(topic) > 1:
-                return f"{topic} has a second publisher; end it, or give each arm a namespace of its own"
-        return ""
+        """Why this arm's topics cannot be trusted; empty if each has one publisher that counts."""
+        if self._senders.joined() or self._senders.several():
+            topic = self.resolve_topic_name(topics.COMMANDS)
+        elif self.count_publishers(self._states.topic_name) > 1:
+            topic = self._states.topic_name
+        else:
+            return ""
+        return f"{topic} has a second publisher; end it, or give each arm a namespace of its own"
 
     def _on_command(self, message: Float64MultiArray, info: dict[str, Any]) -> None:
         command, received = topics.read_command(message), topics.arrival_time(info)
+        self._senders.hear(info)
         self.catch_up()
         if self._yields():
             return

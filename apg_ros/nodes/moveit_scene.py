@@ -105,7 +105,7 @@ class MoveItSceneNode(TunableNode):
         self._worker, self._markers = Worker(planner.start, *self._instance), MarkerScene(self._frames)
         self._plans = self.create_publisher(Float64MultiArray, topics.PLAN, 1)
         # From every source, since a plan must also clear what MoveIt does not know of.
-        topics.listen(self, MarkerArray, topics.OBSTACLES, lambda news: self._markers.update(news, time.monotonic()))
+        topics.listen(self, MarkerArray, topics.OBSTACLES, lambda news, _: self._markers.update(news, time.monotonic()))
         self.create_subscription(Float64MultiArray, topics.PLAN_REQUEST, self._on_request, 1)
 
     def _on_request(self, request: Float64MultiArray) -> None:
@@ -150,7 +150,7 @@ def scene_markers(obstacles: list[Obstacle], refusals: list[str]) -> MarkerArray
 
 
 def main() -> int:
-    return run(NAME, MoveItSceneNode, shared_memory=True)
+    return run(NAME, MoveItSceneNode)
 
 
 if __name__ == "__main__":

@@ -46,7 +46,9 @@ class Surroundings:
         self._orders: deque[int] = deque()  # the supervisor's count when each goal still to be located came
         self._view: Future[senses.View] | None = None
         self._posted, self._closing, self._broken, self._trouble = -np.inf, False, "", senses.NO_OBSTACLES_YET
-        topics.listen(node, MarkerArray, topics.OBSTACLES, partial(self._on_message, topics.OBSTACLES), raw=True)
+        topics.listen(
+            node, MarkerArray, topics.OBSTACLES, lambda raw, _: self._on_message(topics.OBSTACLES, raw), raw=True
+        )
         CloudInlet(node, self._on_cloud)
         topics.follow(node, String, topics.OBSTACLES_ALIVE, self._on_alive, depth=10)
         if has_tf2():

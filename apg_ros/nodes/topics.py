@@ -3,16 +3,17 @@
 import time
 from collections import deque
 from collections.abc import Callable
-from itertools import product
 from typing import Any, cast
 
 import numpy as np
 import rclpy.duration
 from builtin_interfaces.msg import Duration, Time
+from rclpy.clock import Clock, ClockType
 from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 
 JOINT_STATES = "joint_states"
@@ -36,6 +37,7 @@ METRICS = "apg_adapter/metrics"
 TICK_TIMES = "apg_adapter/tick_times"
 LEARNING_CURVE = "apg_adapter/learning_curve"
 PATHS = "apg_adapter/paths"
+OBEYED = "apg_adapter/obstacles"
 
 OVERTAKING = 5.0  # s after a message within which an older one can still turn up
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -48,17 +50,20 @@ def follow(node: Node, kind: type, topic: str, callback: Callable[..., None], de
     )
 
 
-def listen(node: Node, kind: type, topic: str, callback: Callable[[Any], None], raw: bool = False) -> None:
-    """Hear messages that build on each other. When one comes late, those sent after it are heard again."""
-    recent: deque[tuple[int, float, Any]] = deque(maxlen=20)
+def listen(node: Node, kind: type, topic: str, callback: Callable[[Any, int | None], None], raw: bool = False) -> None:
+    """Hear messages that build on each other. When one comes late, those sent after it are heard again.
 
-    def in_order(message: Any, sent: int) -> None:
-        now = time.monotonic()
-        callback(message)
-        for later, heard, overtaker in sorted(recent, key=lambda each: each[0]):
+    ``callback`` gets each message and its number among its publisher's, or None if the middleware numbers nothing.
+    """
+    recent: deque[tuple[int, float, Any, int | None]] = deque(maxlen=20)
+
+    def in_order(message: Any, info: dict[str, Any]) -> None:
+        now, sent, number = time.monotonic(), info["source_timestamp"], info["publication_sequence_number"]
+        callback(message, number)
+        for later, heard, overtaker, its_number in sorted(recent, key=lambda each: each[0]):
             if later > sent and now - heard < OVERTAKING:
-                callback(overtaker)
-        recent.append((sent, now, message))
+                callback(overtaker, its_number)
+        recent.append((sent, now, message, number))
 
     _hear_all(node, kind, topic, in_order, raw)
 
@@ -67,8 +72,9 @@ def latest(node: Node, kind: type, topic: str, callback: Callable[[Any, int], No
     """Hear messages that replace each other, and when each was sent, ns. One that has been overtaken is dropped."""
     newest, heard = 0, 0.0
 
-    def if_newer(message: Any, sent: int) -> None:
+    def if_newer(message: Any, info: dict[str, Any]) -> None:
         nonlocal newest, heard
+        sent = info["source_timestamp"]
         if sent > newest or time.monotonic() - heard > OVERTAKING:  # or the sender's clock has been put back
             newest, heard = sent, time.monotonic()
             callback(message, sent)
@@ -76,25 +82,46 @@ def latest(node: Node, kind: type, topic: str, callback: Callable[[Any, int], No
     _hear_all(node, kind, topic, if_newer)
 
 
-def _hear_all(node: Node, kind: type, topic: str, callback: Callable[[Any, int], None], raw: bool = False) -> None:
+def _hear_all(
+    node: Node, kind: type, topic: str, callback: Callable[[Any, dict[str, Any]], None], raw: bool = False
+) -> None:
     """Hear each message once, from latched and plain, reliable and best-effort publishers alike, in any order.
 
-    No single subscription does that: one that asks for more than a publisher offers hears nothing from it.
+    No single subscription does that: one that asks for more than a publisher offers hears nothing from it, and makes
+    it log a warning. So a latched past is asked for only while some publisher keeps one. It keeps it for latecomers.
     """
     heard: deque[int] = deque(maxlen=1000)
+    latched: dict[ReliabilityPolicy, Subscription] = {}
 
     def once(message: Any, info: dict[str, Any]) -> None:
         if (sent := info["source_timestamp"]) not in heard:
             heard.append(sent)
-            callback(message, sent)
+            callback(message, info)
 
-    for reliability, durability in product(
-        [ReliabilityPolicy.RELIABLE, ReliabilityPolicy.BEST_EFFORT],
-        [DurabilityPolicy.TRANSIENT_LOCAL, DurabilityPolicy.VOLATILE],
-    ):
+    def subscribe(reliability: ReliabilityPolicy, durability: DurabilityPolicy, matched: Any = None) -> Subscription:
         quality = QoSProfile(depth=100, reliability=reliability, durability=durability)
-        quiet = SubscriptionEventCallbacks(use_default_callbacks=False)  # no warnings from those that do not match
-        node.create_subscription(kind, topic, cast(Any, once), quality, event_callbacks=quiet, raw=raw)
+        quiet = SubscriptionEventCallbacks(matched=matched, use_default_callbacks=False)  # no warnings of mismatches
+        return node.create_subscription(kind, topic, cast(Any, once), quality, event_callbacks=quiet, raw=raw)
+
+    def follow_publishers(_: object = None) -> None:
+        offers = [each.qos_profile for each in node.get_publishers_info_by_topic(anyone.topic_name)]
+        wanted = {offer.reliability for offer in offers if offer.durability == DurabilityPolicy.TRANSIENT_LOCAL}
+        for reliability in wanted - latched.keys():
+            latched[reliability] = subscribe(reliability, DurabilityPolicy.TRANSIENT_LOCAL)
+        for reliability in latched.keys() - wanted:
+            while taken := _take(latched[reliability]):  # its publisher's last words
+                once(*taken)
+            node.destroy_subscription(latched.pop(reliability))
+
+    subscribe(ReliabilityPolicy.RELIABLE, DurabilityPolicy.VOLATILE)
+    anyone = subscribe(ReliabilityPolicy.BEST_EFFORT, DurabilityPolicy.VOLATILE, follow_publishers)
+    node.create_timer(0.5, follow_publishers, clock=Clock(clock_type=ClockType.STEADY_TIME))  # the graph can lag
+
+
+def _take(subscription: Subscription) -> Any:
+    """The next message that waits in a subscription, with its timestamps; None if there is none."""
+    with subscription.handle:
+        return subscription.handle.take_message(subscription.msg_type, subscription.raw)
 
 
 def arrival_time(info: dict[str, Any]) -> float:
