@@ -5,12 +5,13 @@ import signal
 import subprocess
 import threading
 import time
+from contextlib import contextmanager
 from importlib.util import find_spec
 
 import numpy as np
 import pytest
 from kortex_server import PASSWORD
-from std_msgs.msg import Float64MultiArray, String
+from std_msgs.msg import Float64, Float64MultiArray, String
 from support import ROOT
 
 from apg_ros.nodes import topics
@@ -19,12 +20,6 @@ from apg_ros.system import NodeSpec
 STAND_INS = ROOT / "test/stand_ins"
 # Kinova's client is in no registry, so CI goes without it. Where it can be imported, every test runs on it too.
 CLIENTS = ["stand-in", *(["genuine"] if find_spec("kortex_api") else [])]
-STALLS = "stalled", "no reply", "no feedback"
-
-
-def stalled(fault):
-    """Whether a fault is one that a busy computer can cause. It rightly latches, and an operator would clear it."""
-    return any(words in fault for words in STALLS)
 
 
 def use_client(monkeypatch, client):
@@ -45,6 +40,7 @@ class Rig:
         self.publisher = probe.node.create_publisher(Float64MultiArray, topics.COMMANDS, 1)
         probe.record(String, topics.ARM_FAULT, topics.LATCHED)
         probe.record(Float64MultiArray, topics.ARM_LIMITS, topics.LATCHED)
+        probe.record(Float64, topics.ARM_REACTION, topics.LATCHED)
         self._open, self._thread = True, threading.Thread(target=self._stream)
         self._thread.start()
 
@@ -62,7 +58,8 @@ class Rig:
         return self
 
     def heard_everything(self):
-        return all(map(self.probe.last, [topics.JOINT_STATES, topics.ARM_FAULT, topics.ARM_LIMITS]))
+        expected = topics.JOINT_STATES, topics.ARM_FAULT, topics.ARM_LIMITS, topics.ARM_REACTION
+        return all(map(self.probe.last, expected))
 
     def close(self):
         self._open = False
@@ -78,15 +75,10 @@ class Rig:
 
     def move(self, command=(0, 0.1, 0, 0, 0, 0)):
         """Returns once the arm is under way, with the time."""
-        for _ in range(3):
-            self.command = command
-            self.probe.wait_for(lambda: self.server.speeds.any() or self.fault, 10)
-            time.sleep(0.15)
-            if self.server.speeds.any() and not self.fault:
-                return time.monotonic()
-            if stalled(self.fault):
-                self.recover()
-        raise AssertionError(f"the arm does not keep moving: {self.fault}")
+        self.command, began = command, time.monotonic()
+        self.probe.wait_for(lambda: self.fault or sum(any(speeds) for _, speeds in self.server.sent(began)) > 5, 10)
+        assert not self.fault
+        return time.monotonic()
 
     def stop_time(self, since):
         """Seconds from ``since`` to zeros or a stop on the wire."""
@@ -103,16 +95,21 @@ class Rig:
         assert not any(any(speeds) for _, speeds in self.server.sent(since))
 
     def recover(self):
-        self.command = np.zeros(6)
-        time.sleep(0.1)
+        self.command, since = np.zeros(6), time.monotonic()
+        self.probe.wait_for(lambda: len(self.probe.commands(since)[0]) > 3, 5)
         reply = self.probe.call("kortex_arm/clear_faults")
         assert reply.success, reply.message
         self.probe.wait_for(lambda: not self.fault, 5)
 
-    def suspend(self, duration):
+    @contextmanager
+    def frozen(self):
+        """Suspend the node, and give the time from which it has stood still."""
         self.process.send_signal(signal.SIGSTOP)
-        time.sleep(duration)
-        self.process.send_signal(signal.SIGCONT)
+        os.waitid(os.P_PID, self.process.pid, os.WSTOPPED)
+        try:
+            yield time.monotonic()
+        finally:
+            self.process.send_signal(signal.SIGCONT)
 
     def _stream(self):
         while self._open:

@@ -16,8 +16,14 @@ LOGIN = {
     "connection_inactivity_timeout": (4, int),
 }
 ACTUATOR = {"position": (4, "<f"), "velocity": (5, "<f"), "fault_bank_a": (11, "<I"), "fault_bank_b": (12, "<I")}
+BASE = {
+    "active_state_connection_identifier": (1, int),
+    "active_state": (2, int),
+    "fault_bank_a": (31, "<I"),
+    "fault_bank_b": (32, "<I"),
+}
 FEEDBACK = {
-    "base": (2, {"active_state": (2, int), "fault_bank_a": (31, "<I"), "fault_bank_b": (32, "<I")}),
+    "base": (2, BASE),
     "actuators": (3, [ACTUATOR]),
     "interconnect": (4, {"gripper_feedback": (18, {"motor": (7, [{"position": (4, "<f")}])})}),
 }

@@ -8,7 +8,7 @@ import time
 import numpy as np
 import pytest
 from kortex_rig import CLIENTS, Rig, use_client
-from kortex_server import HOME, PASSWORD, SPEEDS, KortexServer
+from kortex_server import HALTS, HANGS_UP, HOME, PASSWORD, SPEEDS, KortexServer
 
 from apg_ros.nodes import topics
 
@@ -31,8 +31,9 @@ def test_a_session_from_login_to_logout(rig):
     server.soft[0, 0], server.soft[1], server.hard[1, 1], server.hard[0, 5] = 20, 0, 10, 500
     rig.start()
     assert (server.mode, rig.fault) == (2, "")
+    assert probe.last(topics.ARM_REACTION).data == pytest.approx(0.2)
     assert not server.named("ClearFaults", SPEEDS)
-    assert [login.connection_inactivity_timeout for _, login in server.named("CreateSession")] == [150, 150]
+    assert [login.connection_inactivity_timeout for _, login in server.named("CreateSession")] == [10_000, 150]
     limits = [[np.radians(20), 1, 1, 1, 1, 1.57], [1, np.radians(10), 0.4, 1, 10, 10]]
     assert np.reshape(probe.last(topics.ARM_LIMITS).data, (2, 6)) == pytest.approx(np.array(limits), rel=1e-5)
     state = probe.last(topics.JOINT_STATES)
@@ -53,7 +54,7 @@ def test_a_session_from_login_to_logout(rig):
     assert rig.process.wait(10) == 0
     assert not server.speeds.any()
     assert len(server.named("CloseSession")) == 2
-    assert not server.named("KeepAlive")
+    assert not server.named("KeepAlive") and not server.lapses
     assert not any(sent.duration for _, sent in server.named(SPEEDS))
     assert PASSWORD not in rig.log.read_text()
 
@@ -81,6 +82,9 @@ def test_silent_and_bad_commands_stop_the_arm(rig):
         ("mode", 3, "single-level"),
         ("state", 8, "another client"),
         ("refusals", {SPEEDS: 130}, "another client"),
+        ("reported", (9, 99), "another client"),  # it has taken over
+        ("reported", (7, 99), "another client"),  # it has stopped the arm
+        ("refusals", {SPEEDS: 25}, "in emergency stop"),
     ],
 )
 def test_a_fault_stops_the_arm_until_it_is_cleared(rig, name, value, reason):
@@ -114,13 +118,51 @@ def test_a_signal_stops_the_arm(rig, number):
     assert "Traceback" not in rig.log.read_text()
 
 
-def test_the_arm_halts_by_itself_if_the_node_freezes(rig):
-    since = rig.start().move()
-    rig.suspend(0.5)
-    print(f"halted after {1000 * (rig.server.halts[0] - since):.0f} ms")
-    assert rig.server.halts[0] - since < DEADLINE
-    rig.stays_stopped("; then call")
-    assert not any(any(speeds) for _, speeds in rig.server.sent(since + 0.1))
+@pytest.mark.parametrize("meaning", [HALTS, HANGS_UP])
+def test_the_arm_halts_by_itself_if_the_node_freezes(rig, meaning):
+    """An arm that only hangs up cannot, so the node connects again to stop it, as soon as it wakes."""
+    rig.server.on_silence = {meaning}
+    rig.start().move()
+    with rig.frozen() as since:
+        lapsed = rig.probe.wait_for(lambda: rig.server.lapses, 5)[0]
+        assert lapsed - since < DEADLINE + 0.025  # the call under way is answered first
+        rig.probe.wait_for(lambda: rig.server.speeds.any() == (meaning == HANGS_UP), 5)
+    rig.probe.wait_for(lambda: rig.server.stopped(lapsed), 5)
+    rig.stays_stopped("stalled")
+    assert not rig.server.speeds.any() and "emergency stop" not in rig.fault
+    assert not any(any(speeds) for _, speeds in rig.server.sent(lapsed))
+    rig.recover()
+    rig.move()
+
+
+@pytest.mark.parametrize("meaning", [HALTS, HANGS_UP])
+def test_a_freeze_at_rest_is_no_fault(rig, meaning):
+    rig.server.on_silence = {meaning}
+    moved = rig.start().move()
+    rig.command = np.zeros(6)
+    rig.probe.wait_for(lambda: rig.server.named("GetServoingMode", since=rig.server.stopped(moved) or np.inf), 5)
+    with rig.frozen():
+        rig.probe.wait_for(lambda: rig.server.lapses, 5)
+    rig.move()
+
+
+def test_a_velocity_that_a_freeze_overtook_is_never_sent(rig):
+    program = f"""
+import time, numpy
+from apg_ros.kortex.arm import KortexArm, Login
+arm = KortexArm(Login("127.0.0.1", **{rig.server.ports}))
+call = arm._client._base.SendJointSpeedsCommand
+def frozen(*request, options):
+    time.sleep(0.3 if request[0].joint_speeds[0].value else 0)
+    return call(*request, options=options)
+arm._client._base.SendJointSpeedsCommand = frozen
+while not arm.fault:
+    time.sleep(0.01), arm.advance(0), arm.read(), arm.command(numpy.full(6, 0.1))
+arm.close()
+print(arm.fault)
+"""
+    assert "stalled" in subprocess.check_output([sys.executable, "-c", program], text=True, timeout=60)
+    assert not any(any(speeds) for _, speeds in rig.server.sent())
 
 
 def test_the_arm_stops_if_the_loop_hangs_while_its_process_lives(rig):
@@ -147,7 +189,7 @@ def test_a_lost_link_latches_and_can_be_made_again(rig, cut):
         rig.server.hang_up()
     halted = rig.probe.wait_for(lambda: rig.server.halts, 5)[0]
     print(f"halted after {1000 * (halted - since):.0f} ms")
-    assert halted - since < DEADLINE
+    assert halted - since < DEADLINE + 0.025  # the call under way is served first
     rig.stays_stopped("emergency stop")
     assert rig.probe.heard[topics.JOINT_STATES][-1][0] < since + 0.1, "old feedback was published as new"
     rig.server.unplugged = False
@@ -177,12 +219,14 @@ def test_the_newest_command_wins_and_a_slow_link_is_reported(rig):
     assert np.median(ages[-20:]) < 0.05
 
 
-def test_a_resting_arm_is_left_alone_and_motion_by_another_client_latches(rig):
+@pytest.mark.parametrize(("reported", "reason"), [(None, "another client has control"), ((7, 0), "moving unasked")])
+def test_a_resting_arm_is_left_alone_and_motion_by_another_client_latches(rig, reported, reason):
     rig.start().command = np.zeros(6)
-    time.sleep(0.3)
+    rig.probe.wait_for(lambda: len(rig.probe.commands()[0]) > 10)
     assert not rig.server.sent()
-    rig.server.drive(np.array([0.1, 0, 0, 0, 0, 0]))
-    rig.probe.wait_for(lambda: "moving unasked" in rig.fault, 10)
+    rig.server.reported = reported
+    rig.server.drive(np.array([0.1, 0, 0, 0, 0, 0]), connection=99)
+    rig.probe.wait_for(lambda: reason in rig.fault, 10)
     rig.probe.wait_for(lambda: not rig.server.speeds.any(), 5)
 
 
@@ -218,7 +262,10 @@ def test_the_node_refuses_to_start_and_says_why(rig, monkeypatch):
         status, said = refusal(**parameters)
         assert status == 2 and words in said
     assert not rig.server.calls
-    rig.server.joints = 7
+    assert "does not know this user" in refusal(username="nobody")[1]
+    rig.server.refusals = {"GetActuatorCount": 21}
+    assert "still starting up" in refusal()[1]
+    rig.server.refusals, rig.server.joints = {}, 7
     assert "not a Gen3 Lite" in refusal()[1]
     monkeypatch.setenv("KORTEX_PASSWORD", "a-wrong-one")
     status, said = refusal()

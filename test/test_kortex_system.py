@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 import yaml
 from geometry_msgs.msg import Point, PointStamped
-from kortex_rig import CLIENTS, stalled, use_client
-from kortex_server import PASSWORD, KortexServer
+from kortex_rig import CLIENTS, use_client
+from kortex_server import HALTS, HANGS_UP, PASSWORD, KortexServer
 from std_msgs.msg import Float64MultiArray
 from support import POLICY, ROOT, SCENE
 
@@ -71,6 +71,13 @@ def test_the_check_reports_and_only_asks(server):
     assert all(name.startswith(("Get", "Refresh")) or name.endswith("Session") for _, name, _ in server.calls)
 
 
+@pytest.mark.parametrize("meaning", [HALTS, HANGS_UP])
+def test_the_check_passes_a_good_arm_whatever_the_time_out_means(server, meaning):
+    server.on_silence = {meaning}
+    ended = check_arm(server.ports)
+    assert ended.returncode == 0 and "The arm is ready" in ended.stdout
+
+
 def test_the_check_finds_a_slow_link(server):
     server.cycle, server.refusals = 0.05, {"GetFirmwareVersion": 1}
     ended = check_arm(server.ports)
@@ -105,17 +112,11 @@ def test_a_whole_adaptation_then_a_folded_arm_then_one_that_does_not_follow(serv
 
     def reach(send_goal):
         """The adapter's last word on a goal."""
-        for _ in range(5):
-            probe.heard["/diagnostics"].clear()
-            send_goal()
-            probe.wait_for(lambda: "waiting: looking ahead" in probe.diagnostics())
-            probe.wait_for(lambda: probe.diagnostics()[-1].startswith(("arrived", "blocked", "fault")), 120)
-            if not stalled(said := probe.diagnostics()[-1]):
-                break
-            time.sleep(2)
-            probe.call("kortex_arm/clear_faults")
-            time.sleep(0.5)
-        return said
+        probe.heard["/diagnostics"].clear()
+        send_goal()
+        probe.wait_for(lambda: "waiting: looking ahead" in probe.diagnostics())
+        probe.wait_for(lambda: probe.diagnostics()[-1].startswith(("arrived", "blocked", "fault")), 120)
+        return probe.diagnostics()[-1]
 
     with running(list(nodes.values()), probe.namespace, DEFAULTS["params_file"]):
         probe.meet(*nodes)

@@ -10,7 +10,8 @@ import numpy as np
 from apg_ros.arm.robot import TICK, gen3_lite
 from apg_ros.errors import ArmError
 from apg_ros.kortex.client import Client, Feedback
-from apg_ros.kortex.session import PATIENCE, WRONG_MODE, Login, NoReplyError
+from apg_ros.kortex.ownership import Ownership
+from apg_ros.kortex.session import PATIENCE, STALLED, TAKEN_OVER, WRONG_MODE, Login, NoReplyError
 
 CALL_TIMEOUT = 0.1  # s: four of the arm's cycles
 FEEDBACK_TIMEOUT = 0.025  # s: what one lost datagram costs
@@ -32,7 +33,9 @@ class KortexArm:
 
     def __init__(self, login: Login, clear_faults: bool = False) -> None:
         self.fault = ""
-        self._login, self._client, robot = login, Client(login), gen3_lite()
+        robot = gen3_lite()
+        self._client = Client(login)
+        self._ownership = Ownership()
         try:
             given, self._feedback = self._client.limits(), self._client.feedback()
         except ArmError:
@@ -44,6 +47,7 @@ class KortexArm:
         self._wanted: np.ndarray | None = None  # velocities not yet sent
         self._closure: float | None = None  # nor is this, for the gripper
         self._driven = False  # whether the arm may hold a velocity that is not zero
+        self._unheard_since: float | None = None  # when feedback began to fail
         self._gaps: deque[float] = deque(maxlen=40)  # s between the latest commands of a motion
         try:
             self._take_control(clear_faults)
@@ -77,16 +81,21 @@ class KortexArm:
         """Fresh feedback, or else the same object as before."""
         if not self._listening:
             return self._feedback
+        before = self._feedback
         try:
             self._feedback = self._client.feedback(FEEDBACK_TIMEOUT)
         except ArmError as error:
-            if time.monotonic() - self._feedback.time > SILENCE_AT_REST:
+            self._unheard_since = self._unheard_since or time.monotonic()
+            if time.monotonic() - self._unheard_since > SILENCE_AT_REST:
                 self._listening = False
                 self.stop(f"no feedback: {error}")
             return self._feedback
+        self._unheard_since = None
         braking = (self.limits[0] / self.limits[1]).max() + 0.5
         if self._feedback.trouble:
             self.stop(self._feedback.trouble)
+        elif self._ownership.lost(before, self._feedback, self._driven):
+            self.stop(TAKEN_OVER)
         elif self._feedback.time - self._last_driven > braking and np.abs(self._feedback.velocity).max() > CREEP:
             self.stop("the arm is moving unasked; another client, such as the gamepad, has control")
         return self._feedback
@@ -110,6 +119,7 @@ class KortexArm:
 
     def _take_control(self, clear_faults: bool) -> None:
         client = self._client
+        client.revive()
         with suppress(ArmError):
             client.stop(PATIENCE)  # a program that died may have left a velocity in force
         if clear_faults:
@@ -122,7 +132,10 @@ class KortexArm:
             time.sleep(TICK)
 
     def _unready(self) -> str:
+        self._client.revive()
         single_level, self._feedback = self._client.single_level(), self._client.feedback()
+        if self._feedback.controlled and not self._feedback.trouble:
+            return TAKEN_OVER
         return self._feedback.trouble or ("" if single_level else WRONG_MODE)
 
     def _send_until_fault(self) -> None:
@@ -139,12 +152,11 @@ class KortexArm:
 
     def _send_next(self) -> None:
         """Make one TCP call. With nothing to send it checks the mode, which also keeps the connection alive."""
+        self._wait_for_work()
+        if not self.fault and not self._driven and self._client.commands.lapsed:  # a stall at rest harms nothing
+            self._client.reconnect()
+            self._ownership.reconnected()
         with self._news:
-            self._news.wait_for(lambda: self.fault, self._called + SPACING - time.monotonic())
-            self._news.wait_for(
-                lambda: self.fault or self._wanted is not None or self._closure is not None,
-                self._called + 2 * TICK - time.monotonic(),
-            )
             if self.fault:
                 return
             now, closure, self._closure = time.monotonic(), self._closure, None
@@ -152,6 +164,8 @@ class KortexArm:
             if wanted is not None:
                 if self._driven:
                     self._gaps.append(now - self._last_driven)
+                else:
+                    self._ownership.set_off(now)
                 self._wanted, self._driven, self._last_driven = None, self._driven or bool(wanted.any()), now
         if self._driven:
             self._check_watch(now)
@@ -171,16 +185,27 @@ class KortexArm:
                 return
         self._answered = now
 
+    def _wait_for_work(self) -> None:
+        with self._news:
+            self._news.wait_for(lambda: self.fault, self._called + SPACING - time.monotonic())
+            self._news.wait_for(
+                lambda: self.fault or self._wanted is not None or self._closure is not None,
+                self._called + 2 * TICK - time.monotonic(),
+            )
+
     def _check_watch(self, now: float) -> None:
         """Raise unless someone is watching the arm, and has been all along."""
-        if now - self._looped > SILENCE_MOVING or now - self._called > self._login.connection_timeout:
-            raise ArmError("this program stalled while the arm was moving; is the computer overloaded?")
+        if now - self._looped > SILENCE_MOVING or self._client.commands.lapsed:
+            raise ArmError(STALLED)
         if now - self._feedback.time > SILENCE_MOVING:
             raise ArmError(f"no feedback for {SILENCE_MOVING:g} s; check the cable")
 
     def _halt(self) -> bool:
         """Send zeros, whose braking the guard has checked, and then a stop. True unless the arm may still be driven."""
-        for _ in range(STOP_ATTEMPTS):
+        for attempt in range(STOP_ATTEMPTS):
+            if attempt:  # the arm may have destroyed the link, and kept the velocity
+                with suppress(ArmError):
+                    self._client.reconnect(2 * CALL_TIMEOUT)
             with suppress(ArmError):
                 self._client.send_speeds(np.zeros(6), CALL_TIMEOUT)
                 self._driven = False

@@ -11,7 +11,7 @@ from apg_ros.arm.robot import RATE, gen3_lite
 from apg_ros.kortex.api import kortex_api
 from apg_ros.kortex.arm import CALL_TIMEOUT, FEEDBACK_TIMEOUT, SLOW_RATE
 from apg_ros.kortex.client import Client
-from apg_ros.kortex.session import PASSWORD_VARIABLE, WRONG_MODE, Login, NoReplyError
+from apg_ros.kortex.session import PASSWORD_VARIABLE, TAKEN_OVER, WRONG_MODE, Login, NoReplyError
 
 DURATION = 1.0  # s for which each link is timed
 
@@ -29,7 +29,8 @@ def main(arguments: Sequence[str]) -> int:
     kortex_api()
     with closing(Client(Login(**vars(options)))) as client:
         problems = _describe(client)
-        problems += _time("commands", lambda: client.single_level(CALL_TIMEOUT), SLOW_RATE)
+        problems += _time("commands", lambda: _ask_mode(client), SLOW_RATE)
+        client.commands.close()  # before the arm can end it for its silence
         problems += _time("feedback", lambda: client.feedback(FEEDBACK_TIMEOUT), 2 * RATE)
     print("\n".join(f"problem: {problem}" for problem in problems) or "The arm is ready. Nothing was moved.")
     return 1 if problems else 0
@@ -38,6 +39,7 @@ def main(arguments: Sequence[str]) -> int:
 def _describe(client: Client) -> list[str]:
     robot, limits, feedback = gen3_lite(), client.limits(), client.feedback()
     _show("firmware", client.firmware())
+    client.revive()
     _show("servoing", "single-level" if client.single_level() else "not single-level; kortex_arm will select it")
     _show("gripper", "none" if feedback.finger is None else f"{feedback.finger:.2f} rad; 0 is open")
     for name, values in {
@@ -50,7 +52,13 @@ def _describe(client: Client) -> list[str]:
         _show(name, " ".join(f"{value:7.3f}" if np.isfinite(value) else "unknown" for value in values))
     for joint in np.array(robot.joints)[np.abs(feedback.position) > robot.position_limit]:
         _show("note", f"{joint} rests past its limit, and will only be moved inward")
-    return [feedback.trouble] if feedback.trouble not in ("", WRONG_MODE) else []
+    trouble = feedback.trouble or (TAKEN_OVER if feedback.controlled else "")
+    return [trouble] if trouble not in ("", WRONG_MODE) else []
+
+
+def _ask_mode(client: Client) -> None:
+    client.revive()
+    client.single_level(CALL_TIMEOUT)
 
 
 def _time(name: str, call: Callable[[], object], least_rate: float) -> list[str]:

@@ -10,7 +10,16 @@ import numpy as np
 from apg_ros.backends.interface import Reading
 from apg_ros.errors import ArmError
 from apg_ros.kortex.api import kortex_api
-from apg_ros.kortex.session import FAULTED, PATIENCE, TAKEN_OVER, WRONG_MODE, Login, NoReplyError, Session
+from apg_ros.kortex.session import (
+    FAULTED,
+    PATIENCE,
+    SESSION_TIMEOUT,
+    TAKEN_OVER,
+    WRONG_MODE,
+    Login,
+    NoReplyError,
+    Session,
+)
 
 FINGER_CLOSED = 0.8  # rad, as in ros2_kortex; 0 is open
 SINGLE_LEVEL_SERVOING, ANGULAR_JOYSTICK, GRIPPER_POSITION = 2, 1, 3
@@ -23,6 +32,8 @@ class Feedback(Reading):
 
     finger: float | None = None  # rad, if there is a gripper
     trouble: str = ""  # why the arm cannot take joint speeds, if so
+    controlled: bool = False  # whether some client is giving it speeds
+    connection: int = 0  # the one whose command last changed the arm's state
 
 
 class Client:
@@ -30,15 +41,32 @@ class Client:
 
     def __init__(self, login: Login) -> None:
         self._api = api = kortex_api()
+        self._login = login
         with ExitStack() as opened:
             self.commands = Session(login, api.TCPTransport, login.command_port)
             opened.callback(self.commands.close)
+            self._readings = Session(login, api.UDPTransport, login.feedback_port)
+            opened.callback(self._readings.close)
+            self._cyclic = api.BaseCyclicClient(self._readings.router)
             self._base = api.BaseClient(self.commands.router)
+            # Feedback moves nothing, so its link may rest. The short time-out comes last, in case the arm keeps one.
+            self._readings.log_in(SESSION_TIMEOUT)
+            self.commands.log_in(login.connection_timeout)
             if (count := self.commands.call(self._base.GetActuatorCount).count) != 6:
                 raise ArmError(f"the arm at {login.robot_ip} has {count} joints, so it is not a Gen3 Lite")
-            self._readings = Session(login, api.UDPTransport, login.feedback_port)
-            self._cyclic = api.BaseCyclicClient(self._readings.router)
             opened.pop_all()
+
+    def reconnect(self, patience: float = PATIENCE) -> None:
+        """Make the command link anew."""
+        self.commands.close()
+        self.commands = Session(self._login, self._api.TCPTransport, self._login.command_port, patience)
+        self._base = self._api.BaseClient(self.commands.router)
+        self.commands.log_in(self._login.connection_timeout)
+
+    def revive(self) -> None:
+        """Reconnect if the arm may have destroyed the command link for its silence. Only for an arm at rest."""
+        if self.commands.lapsed:
+            self.reconnect()
 
     def close(self) -> None:
         self.commands.close()
@@ -62,16 +90,19 @@ class Client:
             velocity=np.radians(joints[:, 1]),
             finger=FINGER_CLOSED * motors[0].position / 100 if motors else None,
             trouble=f"{FAULTED} ({'; '.join(faults)})" if faults else _state_trouble(reply.base.active_state),
+            controlled=reply.base.active_state == MANUALLY_CONTROLLED,
+            connection=reply.base.active_state_connection_identifier,
         )
 
     def limits(self) -> np.ndarray:
         """The lower of the hard and soft limits: speeds, rad/s, over accelerations, rad/s². Infinite if not given."""
-        config = self._api.ControlConfigClient(self.commands.router)
         mode = self._api.ControlConfig_pb2.ControlModeInformation(control_mode=ANGULAR_JOYSTICK)
         limits = np.full((2, 6), np.inf)
-        for question in (config.GetKinematicHardLimits,), (config.GetKinematicSoftLimits, mode):
+        for question, *request in ("GetKinematicHardLimits",), ("GetKinematicSoftLimits", mode):
+            self.revive()
+            config = self._api.ControlConfigClient(self.commands.router)
             try:
-                reply = self.commands.call(*question)
+                reply = self.commands.call(getattr(config, question), *request)
             except NoReplyError:
                 raise
             except ArmError:
@@ -84,6 +115,7 @@ class Client:
     def firmware(self) -> str:
         with suppress(ArmError, ImportError):
             stubs = import_module("kortex_api.autogen.client_stubs.DeviceConfigClientRpc")
+            self.revive()
             reply = self.commands.call(stubs.DeviceConfigClient(self.commands.router).GetFirmwareVersion)
             return f"{'.'.join(map(str, reply.firmware_version.to_bytes(4)))} ({reply.firmware_version:#010x})"
         return "not given"
@@ -94,6 +126,7 @@ class Client:
 
     def select_single_level(self) -> None:
         mode = self._api.Base_pb2.ServoingModeInformation(servoing_mode=SINGLE_LEVEL_SERVOING)
+        self.revive()
         self.commands.call(self._base.SetServoingMode, mode)
 
     def send_speeds(self, velocities: np.ndarray, timeout: float) -> None:
@@ -113,6 +146,7 @@ class Client:
         self.commands.call(self._base.Stop, timeout=timeout)
 
     def clear_faults(self) -> None:
+        self.revive()
         self.commands.call(self._base.ClearFaults)
 
 

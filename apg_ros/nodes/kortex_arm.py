@@ -21,7 +21,7 @@ OPTIONS = {
     "username": "User to log in as. The password is the environment variable KORTEX_PASSWORD.",
     "command_port": "The arm's TCP port.",
     "feedback_port": "The arm's UDP port.",
-    "connection_timeout": "Silence after which the arm halts by itself, s.",
+    "connection_timeout": "Silence on the command link after which the arm should halt by itself, s.",
 }
 
 
@@ -88,7 +88,7 @@ class KortexNode(ArmNode):
 
     def _latch(self) -> str:
         self.arm.stop("kortex_arm/stop was called; see that the way is clear")
-        return "stopping; to go on, call kortex_arm/clear_faults and send a new goal"
+        return "stopping; to go on, call kortex_arm/clear_faults, then apg_adapter/clear_fault, and send a goal"
 
     def _clear_faults(self) -> str:
         if not self.arm.fault:
@@ -100,7 +100,7 @@ class KortexNode(ArmNode):
         self.arm = self._connect(clear_faults=True)
         if self.arm.fault:
             raise ArmError(self.arm.fault)
-        return "connected again, with no fault; send a new goal to go on"
+        return "connected again, with no fault; to go on, call apg_adapter/clear_fault and send a goal"
 
     def _grip(self, closure: float) -> str:
         self.arm.grip(closure)
