@@ -19,6 +19,7 @@ class Pilot:
         self.actor = actor
         self.listening = False  # whether its last wish came straight from a policy's topic
         self._action = np.empty((arms, 0))  # the policy's last raw output, once there is one
+        self._finishing = np.zeros(arms, bool)  # the arms that the network has handed back to the policy
         self._due = 1.0  # policy steps owed, since its rate need not be ours
 
     def wish(self, situation: Situation, response: np.ndarray, states: np.ndarray, ahead: np.ndarray) -> np.ndarray:
@@ -27,6 +28,9 @@ class Pilot:
         if self.actor is not None and (authority := situation.settings.reach.authority):
             proposed = proposals(situation, ahead)
             targets = proposed + authority * (adapted(self.actor, ahead, proposed) - proposed)
+            if situation.goal.orientation_binds:  # the network only learns to bring the tool there; the policy turns it
+                self._finishing |= situation.distance(ahead[:, :6]) < situation.settings.reach.tolerance
+                targets[self._finishing] = proposed[self._finishing]
             self._action = self._action[:, :0]
             return glide(response, situation.detour_limits, ahead, targets)
         policy = situation.policy
@@ -48,6 +52,7 @@ class Pilot:
     def keep(self, arms: np.ndarray) -> None:
         """Go on with only some of the arms."""
         self._action = self._action[arms]
+        self._finishing = self._finishing[arms]
 
 
 def _first_memory(policy: Policy, states: np.ndarray) -> np.ndarray:

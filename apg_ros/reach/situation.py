@@ -6,13 +6,15 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from apg_ros.arm.guard import guard
-from apg_ros.arm.kinematics import ACCELERATION, SPEED, World, tool_position
+from apg_ros.arm.kinematics import ACCELERATION, SPEED, World, link_frames, tool_position
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import gen3_lite
+from apg_ros.arm.rotations import rotation_from_quaternion
 from apg_ros.arm.world import ArmLimits, build_world, world_after
 from apg_ros.files.policy import Goal, Policy
 from apg_ros.settings import Settings
 
+POSE_TOLERANCE, TURN_TOLERANCE = 0.01, 0.05  # m and rad, for a goal whose orientation binds
 BRISK_TOOL = 0.5  # m/s: what the tool reaches when nothing holds it back
 WAITING, SLIGHT = 0.4, 0.02  # about what it costs not to have arrived yet; s of burden that count as none
 HEADROOM, LEAST_TOP_SPEED = 1.25, 0.3  # times the policy's top joint speed that a detour may use, and rad/s at least
@@ -78,6 +80,23 @@ class Situation:
         error = tool_position(self.world, np.ascontiguousarray(poses))[0] - self.goal.position
         return np.sqrt((error * error).sum(axis=1))
 
+    def turn(self, poses: np.ndarray) -> np.ndarray:
+        """The angle from the tool's orientation to the goal's at each pose, rad."""
+        rotations = link_frames(self.world, np.ascontiguousarray(poses))[:, -1, :, :3] @ gen3_lite().tool[:, :3]
+        traces = (rotations * rotation_from_quaternion(self.goal.orientation)).sum(axis=(1, 2))
+        return np.arccos(((traces - 1) / 2).clip(-1, 1))
+
+    @property
+    def tolerance(self) -> float:
+        """How near the goal the tool must end, m."""
+        usual = self.settings.reach.tolerance
+        return min(usual, POSE_TOLERANCE) if self.goal.orientation_binds else usual
+
+    def at_goal(self, poses: np.ndarray) -> np.ndarray:
+        """Which poses have the tool at the goal, and in its orientation if that binds."""
+        near = self.distance(poses) < self.tolerance
+        return near & (self.turn(poses) < TURN_TOLERANCE) if self.goal.orientation_binds else near
+
     def added_cost(self, joints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The added tasks' cost and its slopes, for positions, velocities, accelerations and commands (4, ..., 6)."""
         from apg_ros.tasks.added import added_cost  # torch takes a second to load, and obstacles need none
@@ -107,5 +126,5 @@ class Situation:
         """Which arms, given as ``anticipate`` does, are at the goal and would stay there if they braked."""
         poses, velocities = ahead[:, :6], ahead[:, 6:12]
         stops = poses + velocities * (self.settings.guard.reaction + self.braking_time(velocities) / 2)
-        near = self.distance(np.concatenate([poses, stops])) < self.settings.reach.tolerance
+        near = self.at_goal(np.concatenate([poses, stops]))
         return near[: len(poses)] & near[len(poses) :]
