@@ -8,7 +8,8 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
 
-from apg_ros.errors import ApgError
+from apg_ros.console import interrupted_by_sigterm, outliving_readers
+from apg_ros.errors import ApgError, InputError
 from apg_ros.options import seed_number
 from apg_ros.resources import SAMPLE_POLICY, SAMPLE_SCENE, resource
 
@@ -27,16 +28,18 @@ ROS_MODULE = re.compile(r"rclpy|\w+_(msgs|srvs|interfaces)")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Returns 0 when done, 1 if the goal was not reached, and 2 for bad input."""
+    """Returns 0 when done, 1 if it ran but did not do the job, and 2 for bad input."""
     # The matrices are tiny, and threads only slow them.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("MUJOCO_GL", "disable")  # nothing is rendered, and looking for OpenGL takes a while
     words = list(sys.argv[1:] if arguments is None else arguments)
-    if words and words[0] in DELEGATED:
-        return _exit_status(lambda: import_module(DELEGATED[words[0]][0]).main(words[1:]))
-    options = _parser().parse_args(words)
-    return _exit_status(lambda: options.action(options))
+    with outliving_readers():
+        if words and words[0] in DELEGATED:
+            return _exit_status(lambda: import_module(DELEGATED[words[0]][0]).main(words[1:]))
+        options = _parser().parse_args(words)
+        with interrupted_by_sigterm():
+            return _exit_status(lambda: options.action(options))
 
 
 def node() -> int:
@@ -46,7 +49,10 @@ def node() -> int:
 
 def _exit_status(command: Callable[[], int]) -> int:
     try:
-        return command()
+        try:
+            return command()
+        finally:
+            sys.stdout.flush()  # a failure to write is then reported here, and not as Python exits
     except ApgError as error:
         print(f"apg: {error}", file=sys.stderr)
         return error.exit_status
@@ -55,6 +61,10 @@ def _exit_status(command: Callable[[], int]) -> int:
             raise
         print(f"apg: this needs ROS 2 ({error}); source it, or install the 'ros' extra", file=sys.stderr)
         return 1
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        print(f"apg: {where}{error.strerror or error}", file=sys.stderr)
+        return InputError.exit_status if error.filename else 1
     except KeyboardInterrupt:
         return 130
 
