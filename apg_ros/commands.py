@@ -1,9 +1,10 @@
-"""``apg adapt`` and ``apg run``: files in, the lock-step core, files out."""
+"""``apg adapt`` and ``apg run``: files in, the lock-step core, files out. A job that is not done is an ``ApgError``."""
 
 import time
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,54 +12,45 @@ import numpy as np
 from apg_ros.arm.model import nominal_fit, response_of
 from apg_ros.arm.response import at_rest
 from apg_ros.arm.robot import TICK
+from apg_ros.backends.interface import SimulatedArm
 from apg_ros.backends.simulators import open_simulator
-from apg_ros.errors import InputError
-from apg_ros.files.motion import Motion
-from apg_ros.files.parameters import configure
+from apg_ros.errors import ApgError
+from apg_ros.files.document import Entry
+from apg_ros.files.parameters import configure, scene_parameters
 from apg_ros.files.policy import Policy
-from apg_ros.files.scene import Scene, load_scene
-from apg_ros.lockstep import adapt, reach, situation_of
-from apg_ros.reach.adapter import Adapter, choose
+from apg_ros.files.scene import Scene, parse_scene
+from apg_ros.lockstep import MOST_EPISODES, Adaptation, adapt, reach, situation_of
+from apg_ros.reach.adapter import Adapter, choose, why_no_help
 from apg_ros.reach.controller import Controller
-from apg_ros.reach.forecast import REVIEW_EVERY, forecast
-from apg_ros.reach.outcome import assess
+from apg_ros.reach.forecast import forecast
 from apg_ros.reach.situation import Situation
-from apg_ros.reach.store import load_adapter, save_adapter
+from apg_ros.reach.store import FILE_NAME, load_adapter, save_adapter, stored_adapter
 from apg_ros.reach.warm_up import warm_up
-from apg_ros.report.reach import write_report
-from apg_ros.settings import SimSettings
+from apg_ros.recording import recording
+
+_tell = partial(print, flush=True)
 
 
 def adapt_command(
     scene_file: Path, policy_file: Path, out: Path, seed: int, simulator: str, assignments: Sequence[str]
 ) -> int:
-    scene, situation, sim = _prepare(scene_file, policy_file, assignments, with_trials=False)
-    with closing(open_simulator(simulator, scene.obstacles, sim)) as arm:
-        episodes = _MotionFolder(out / "episodes", "episode")
-        began = time.perf_counter()
-        result = adapt(arm, situation, scene.start, scene.start_spread, seed, _tell, episodes.save)
-        spent = time.perf_counter() - began
-    adapter_file = save_adapter(out, result.adapter, result.fit, situation.policy)
-    moved = sum(len(motion.times) for motion in result.episodes) * TICK
-    summary = (
-        f"{'not adapted: ' + result.trouble if result.trouble else 'adapted'} "
-        f"({spent:.2f} s of computing, {len(result.curve)} updates, {moved:.1f} s of arm motion; "
-        f"{result.passed:.0%} of the tests in the model pass)"
-    )
-    if situation.settings.task.active:
-        summary += f"; {_task_costs(situation, response_of(result.fit), result.adapter, scene.start)}"
-    _tell(f"{summary}\nadapter: {adapter_file}")
-    _report(
-        out / "report.html",
-        scene_file,
-        situation,
-        response_of(result.fit),
-        scene.start,
-        episodes,
-        summary,
-        result.curve,
-    )
-    return 1 if result.trouble else 0
+    scene, situation, arm = _prepare(scene_file, policy_file, simulator, assignments, with_trials=False)
+    with closing(arm):
+        stored_adapter(out, situation.policy)  # refuses a folder that could not take the result
+        with recording(out, "episode", MOST_EPISODES, "report.html", scene_file.name, situation, scene.start) as record:
+            if not (out / FILE_NAME).exists():  # so that the folder is an adapter however this ends
+                save_adapter(out, (), nominal_fit(), situation.policy)
+            began = time.perf_counter()
+            result = adapt(arm, situation, scene.start, scene.start_spread, seed, _tell, record.keep)
+            spent = time.perf_counter() - began
+            if result.confirmed:
+                save_adapter(out, result.adapter, result.fit, situation.policy)
+            record.response, record.curve = response_of(result.fit), result.curve
+            record.conclude(_summary(result, spent, situation, scene.start))
+            _tell(f"adapter: {out / FILE_NAME}" + ("" if result.confirmed else ", with nothing added"))
+            if result.trouble:
+                raise ApgError(f"not adapted: {result.trouble}")
+    return 0
 
 
 def run_command(
@@ -69,34 +61,55 @@ def run_command(
     simulator: str,
     assignments: Sequence[str],
 ) -> int:
-    scene, situation, sim = _prepare(scene_file, policy_file, assignments, with_trials=True)
-    adapter, fit = load_adapter(adapter_folder, situation.policy) if adapter_folder else ((), nominal_fit())
-    starts, controller, solved = scene.trials or (scene.start,), Controller(response_of(fit)), 0
-    with closing(open_simulator(simulator, scene.obstacles, sim)) as arm:
-        trials = _MotionFolder(out / "trials", "trial")
-        for start in starts:
-            motion = reach(arm, controller, situation, adapter, start)
-            trials.save(motion)
-            outcome = assess(situation, motion)
-            solved += outcome.solved
-            _tell(f"trial {len(trials.motions)}: {outcome}")
-    summary = f"{solved} of {len(starts)} trials solved"
-    _tell(summary)
-    _report(out / "trials.html", scene_file, situation, response_of(fit), starts[0], trials, summary)
-    return 0 if solved == len(starts) else 1
+    scene, situation, arm = _prepare(scene_file, policy_file, simulator, assignments, with_trials=True)
+    starts = scene.trials or (scene.start,)
+    with closing(arm):
+        adapter, fit = load_adapter(adapter_folder, situation.policy) if adapter_folder else ((), nominal_fit())
+        with recording(out, "trial", len(starts), "trials.html", scene_file.name, situation, starts[0]) as record:
+            if adapter_folder and not any(detour.serves(situation) for detour in adapter):
+                _tell(f"note: {why_no_help(adapter, situation)}, so the policy runs unadapted")
+            record.response = response_of(fit)
+            controller = Controller(record.response)
+            for start in starts:
+                reach(arm, controller, situation, adapter, start, record=record.keep)
+            failed = {number: outcome for number, outcome in enumerate(record.outcomes, 1) if not outcome.solved}
+            record.conclude(f"{len(starts) - len(failed)} of {len(starts)} trials solved")
+            if failed:
+                worst = min(failed, key=lambda number: not failed[number].contacts)
+                advice = ""
+                if adapter_folder and failed[worst].set_off:
+                    advice = f"; {why_no_help(adapter, situation)}. Add to it with 'apg adapt --out {adapter_folder}'"
+                raise ApgError(f"{record.summary}; trial {worst}: {failed[worst]}{advice}")
+    return 0
 
 
 def _prepare(
-    scene_file: Path, policy_file: Path, assignments: Sequence[str], with_trials: bool
-) -> tuple[Scene, Situation, SimSettings]:
+    scene_file: Path, policy_file: Path, simulator: str, assignments: Sequence[str], with_trials: bool
+) -> tuple[Scene, Situation, SimulatedArm]:
     warm_up()
-    scene = load_scene(scene_file, with_trials)
-    configuration = configure(assignments, scene.parameters)
-    return (
-        scene,
-        situation_of(replace(scene, parameters={}), Policy(policy_file), configuration.settings),
-        configuration.sim,
+    document = Entry.read(scene_file)
+    configuration = configure(assignments, scene_parameters(document))
+    cell = configuration.settings.cell
+    scene = parse_scene(document, with_trials, cell)
+    situation = situation_of(replace(scene, parameters={}), Policy(policy_file), configuration.settings)
+    return scene, situation, open_simulator(simulator, scene.obstacles, configuration.sim, cell)
+
+
+def _summary(result: Adaptation, spent: float, situation: Situation, start: np.ndarray) -> str:
+    if result.trouble:
+        verdict = f"not adapted: {result.trouble}"
+    elif result.doubt and result.adapter:
+        verdict = f"adapted, but it is the learned network that gets there: {result.doubt}"
+    else:
+        verdict = "adapted"
+    moved = sum(len(motion.times) for motion in result.episodes) * TICK
+    summary = (
+        f"{verdict} ({spent:.2f} s of computing, {len(result.curve)} updates, {moved:.1f} s of arm motion; "
+        f"{result.passed:.0%} of the tests in the model pass)"
     )
+    if situation.settings.task.active and result.confirmed:
+        summary += f"; {_task_costs(situation, response_of(result.fit), result.adapter, start)}"
+    return summary
 
 
 def _task_costs(situation: Situation, response: np.ndarray, adapter: Adapter, start: np.ndarray) -> str:
@@ -104,42 +117,3 @@ def _task_costs(situation: Situation, response: np.ndarray, adapter: Adapter, st
     actors = None, choose(situation, response, adapter, state).actor(adapter)
     before, after = (forecast(situation, response, actor, state).burdens[0] for actor in actors)
     return f"the added tasks' cost went from {before:.2f} to {after:.2f}"
-
-
-class _MotionFolder:
-    """Numbered motions, in place of those that an earlier run left."""
-
-    def __init__(self, folder: Path, kind: str) -> None:
-        self._folder, self._kind = folder, kind
-        self.motions: dict[str, Motion] = {}
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            for file in folder.glob(f"{kind}_[0-9][0-9][0-9][0-9].csv"):
-                file.unlink()
-        except OSError as error:
-            raise InputError(f"--out: cannot write in '{folder}': {error.strerror}") from None
-
-    def save(self, motion: Motion) -> None:
-        name = f"{self._kind}_{len(self.motions) + 1:04}"
-        motion.save(self._folder / f"{name}.csv")
-        self.motions[name] = motion
-
-
-def _report(
-    file: Path,
-    scene_file: Path,
-    situation: Situation,
-    response: np.ndarray,
-    start: np.ndarray,
-    folder: _MotionFolder,
-    summary: str,
-    curve: Sequence[tuple[float, float]] = (),
-) -> None:
-    before = forecast(situation, response, None, at_rest(start[None]), guarded=False).paths[:, 0]
-    notes = [f"{summary[0].upper()}{summary[1:]}.", "The policy alone was run in the model, not on the arm."]
-    write_report(file, scene_file.name, situation, before, folder.motions, curve, notes, REVIEW_EVERY * TICK)
-    _tell(f"report: {file}")
-
-
-def _tell(news: str) -> None:
-    print(news, flush=True)

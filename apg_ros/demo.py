@@ -1,33 +1,42 @@
 """``apg demo``: the real nodes and a simulated arm adapt the policy to a scene, while this process watches."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 from std_srvs.srv import Trigger
 
+from apg_ros.arm.model import nominal_fit, response_of
 from apg_ros.arm.robot import TICK
 from apg_ros.backends.mujoco_arm import MujocoArm
 from apg_ros.errors import ApgError
 from apg_ros.files.motion import Motion
+from apg_ros.files.output import output_folder
 from apg_ros.files.policy import Policy
 from apg_ros.files.scene import load_scene
-from apg_ros.lockstep import policy_alone, situation_of
+from apg_ros.lockstep import LONGEST_MOTION, policy_alone, situation_of
 from apg_ros.nodes import topics
-from apg_ros.reach.outcome import assess
-from apg_ros.reach.store import load_adapter, save_adapter
+from apg_ros.reach.forecast import STALLED
+from apg_ros.reach.outcome import HOLD, assess
+from apg_ros.reach.refusal import vet
+from apg_ros.reach.situation import Situation
+from apg_ros.reach.store import FILE_NAME, save_adapter, stored_adapter
 from apg_ros.report.animation import write_animation
 from apg_ros.report.reach import write_report
 from apg_ros.settings import Configuration
 from apg_ros.system import SIM_NAMESPACE, NodeSpec, isolate, running, simulation
 
-PATIENCE = 180.0  # s, enough to compile the kernels on a slow machine
+PATIENCE = 180.0  # s, enough to compile the kernels on a slow machine; the reach has its own time besides
+MOTION, REPORT, ANIMATION = "motion.csv", "report.html", "before_after.svg"
 
 
 class Recorder(Node):
@@ -36,6 +45,8 @@ class Recorder(Node):
     def __init__(self) -> None:
         super().__init__("demo", namespace=SIM_NAMESPACE)
         self.motion, self.status, self.curve = Motion(), "", np.empty((0, 2))
+        self.moving = False
+        self.saying = "silent"  # the adapter's status, with its reason
         self._command, self._metrics = np.zeros(6), np.zeros(4)
         self._heard: dict[str, float] = {}  # when each stream was first heard
         self._goal = self.create_client(Trigger, "scene_publisher/send_goal")
@@ -48,6 +59,7 @@ class Recorder(Node):
         self.create_subscription(Float64MultiArray, topics.LEARNING_CURVE, self._on_curve, topics.LATCHED)
         self.create_subscription(String, topics.STATUS, self._on_status, topics.LATCHED)
         self.create_subscription(String, topics.CONTACTS, self._on_contact, 10)
+        self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
 
     def _hear(self, topic: str) -> None:
         self._heard.setdefault(topic, time.monotonic())
@@ -59,6 +71,7 @@ class Recorder(Node):
 
     def _on_state(self, message: JointState) -> None:
         self._hear(topics.JOINT_STATES)
+        self.moving = bool(np.abs(message.velocity).max() > STALLED)
         stamp, times = topics.seconds(message.header.stamp), self.motion.times
         if stamp > times[-1] + 0.9 * TICK if times else self._command.any():
             _, _, model_error, verdict = self._metrics
@@ -66,6 +79,11 @@ class Recorder(Node):
 
     def _on_status(self, message: String) -> None:
         self.status = message.data
+
+    def _on_diagnostics(self, message: DiagnosticArray) -> None:
+        for status in message.status:
+            if status.name.endswith("/apg_adapter"):
+                self.saying = status.message
 
     def _on_contact(self, message: String) -> None:
         self.motion.contacts.add(message.data)
@@ -82,48 +100,69 @@ class Recorder(Node):
 
 
 def demo(scene_file: Path, policy_file: Path, out: Path) -> int:
+    """A job that is not done is an ``ApgError``."""
     scene, configuration = load_scene(scene_file, with_trials=False), Configuration()
     situation = situation_of(scene, Policy(policy_file), configuration.settings)
-    before = policy_alone(MujocoArm(scene.obstacles, configuration.sim), situation, scene.start, until_contact=True)
-    with TemporaryDirectory() as empty:  # an adapter in ``out`` would leave nothing to learn
-        recorder = _record(simulation(scene_file, policy_file, empty, send_goal=False))
-        save_adapter(out, *load_adapter(Path(empty), situation.policy), situation.policy)
+    stored_adapter(out, situation.policy)  # refuses a folder that could not take the result
+    # The nodes save in an empty folder, since the adapter in ``out`` would leave them nothing to learn.
+    with output_folder(out, [MOTION, REPORT, ANIMATION]) as folder, TemporaryDirectory() as empty, _ros() as recorder:
+        before = policy_alone(MujocoArm(scene.obstacles, configuration.sim), situation, scene.start, until_contact=True)
+        folder.clear()
+        if not (out / FILE_NAME).exists():
+            save_adapter(out, (), nominal_fit(), situation.policy)
+        after = recorder.motion
+        try:
+            if refusal := vet(situation, response_of(nominal_fit()), scene.start).refusal:
+                raise ApgError(refusal)
+            patience = PATIENCE + LONGEST_MOTION / situation.pace
+            _record(recorder, simulation(scene_file, policy_file, empty, send_goal=False), patience)
+        except BaseException as error:
+            after.trim()
+            after.trouble = str(error) or "interrupted"
+            raise
+        finally:
+            _report(out, scene_file.name, situation, before, after, recorder.curve)
+        if not after.times:
+            raise ApgError(f"the arm did not move: {after.trouble or 'it is at the goal already'}")
+        if not (outcome := assess(situation, after)).solved:
+            raise ApgError(f"not adapted: {outcome}")
+        save_adapter(out, *stored_adapter(Path(empty), situation.policy), situation.policy)
+        folder.ended_well()
+    return 0
 
-    print(f"\nbefore, the policy alone: {assess(situation, before)}")
-    if len(recorder.motion.times) < 2:
-        raise ApgError(f"the arm did not move, and the adapter is {recorder.status or 'silent'}; its reason is above")
-    after = assess(situation, recorder.motion)
-    print(f"after, the adapted policy: {after}")
-    recorder.motion.save(out / "motion.csv")
-    write_report(
-        out / "report.html",
-        scene_file.name,
-        situation,
-        np.array(before.poses),
-        {"over ROS": recorder.motion},
-        recorder.curve,
-    )
-    write_animation(out / "before_after.svg", situation, before, recorder.motion)
-    print(f"report: {out / 'report.html'}")
-    return 0 if after.solved else 1
 
-
-def _record(nodes: list[NodeSpec]) -> Recorder:
-    """Run the nodes until the reach has ended, and have the adapter save."""
+@contextmanager
+def _ros() -> Iterator[Recorder]:
     isolate()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
-        recorder = Recorder()
-        with running(nodes, SIM_NAMESPACE) as processes:
-            deadline = time.monotonic() + PATIENCE
-            while time.monotonic() < deadline:
-                rclpy.spin_once(recorder, timeout_sec=0.1)
-                if recorder.status in ("arrived", "blocked", "fault"):
-                    deadline = min(deadline, time.monotonic() + 0.5)  # to see the arm at rest
-                for name, process in processes.items():
-                    if process.poll() is not None:
-                        raise ApgError(f"{name} ended early; its message is above")
-            rclpy.spin_until_future_complete(recorder, recorder.save.call_async(Trigger.Request()), timeout_sec=5)
+        yield Recorder()
     finally:
         rclpy.try_shutdown()
-    return recorder
+
+
+def _record(recorder: Recorder, nodes: list[NodeSpec], patience: float) -> None:
+    """Run the nodes until the reach has ended, or for ``patience`` s, and have the adapter save."""
+    with running(nodes, SIM_NAMESPACE) as processes:
+        deadline = time.monotonic() + patience
+        while time.monotonic() < deadline:
+            rclpy.spin_once(recorder, timeout_sec=0.1)
+            if recorder.status in ("arrived", "blocked", "fault") and not recorder.moving:
+                deadline = min(deadline, time.monotonic() + HOLD)
+            for name, process in processes.items():
+                if process.poll() is not None:
+                    raise ApgError(f"{name} ended early; its message is above")
+        if recorder.status != "arrived":
+            recorder.motion.trouble = f"the adapter is {recorder.saying}"
+        rclpy.spin_until_future_complete(recorder, recorder.save.call_async(Trigger.Request()), timeout_sec=5)
+
+
+def _report(out: Path, scene_name: str, situation: Situation, before: Motion, after: Motion, curve: np.ndarray) -> None:
+    print(f"\nbefore, the policy alone: {assess(situation, before)}")
+    if after.times:
+        after.save(out / MOTION)
+        print(f"after, the adapted policy: {assess(situation, after)}")
+        write_animation(out / ANIMATION, situation, before, after)
+    motions, notes = ({"over ROS": after}, []) if after.times else ({}, ["The arm did not move.", after.trouble])
+    write_report(out / REPORT, scene_name, situation, np.array(before.poses), motions, curve, notes)
+    print(f"report: {out / REPORT}")

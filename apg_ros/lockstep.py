@@ -9,6 +9,7 @@ from apg_ros.arm.model import ArmModel, nominal_fit, response_of
 from apg_ros.arm.response import at_rest
 from apg_ros.arm.robot import RATE, TICK
 from apg_ros.backends.interface import SimulatedArm
+from apg_ros.errors import ArmError, InputError
 from apg_ros.files.motion import Motion
 from apg_ros.files.policy import Goal, Policy
 from apg_ros.files.scene import Scene
@@ -22,7 +23,9 @@ from apg_ros.reach.pilot import Pilot
 from apg_ros.reach.situation import Situation
 from apg_ros.settings import Configuration, Settings
 
-LONGEST_MOTION = 15.0  # s
+LONGEST_MOTION = 15.0  # s at full pace, for an arm that has stopped getting nearer
+HEADWAY = 0.005  # m nearer to the goal in a third of that time, for which an arm is given more
+LONGEST_BRAKING = 5.0  # s
 MOST_EPISODES = 4
 SAME_RESPONSE = 0.02  # a model that has changed by less than this in every term needs no new tests
 
@@ -34,13 +37,19 @@ class Adaptation:
     episodes: list[Motion] = field(default_factory=list)  # every motion that the arm made
     curve: list[tuple[float, float]] = field(default_factory=list)  # each update's cost and critic loss
     passed: float = 0.0  # share of the tests in the model
-    trouble: str = ""  # why the goal was not reached; empty if it was
+    confirmed: bool = False  # whether the last episode was solved, so that what was learned is worth keeping
+    trouble: str = ""  # why the job was not done; empty if it was
+    doubt: str = ""  # set if the policy would miss the goal even with nothing in its way
 
 
 def situation_of(scene: Scene, policy: Policy, settings: Settings) -> Situation:
     """The scene's own parameters go over ``settings``."""
     settings = Configuration(settings).changed(scene.parameters).settings
-    return Situation(policy, Goal(scene.goal, np.array(settings.reach.goal_orientation)), scene.obstacles, settings)
+    if scene.orientation is None:
+        goal = Goal(scene.goal, np.array(settings.reach.goal_orientation))
+    else:
+        goal = Goal(scene.goal, scene.orientation, orientation_binds=True)
+    return Situation(policy, goal, scene.obstacles, settings)
 
 
 def adapt(
@@ -65,24 +74,25 @@ def adapt(
         )
         return True
 
-    confirmed = False
     while True:
         response = controller.tracker.response
         lesson = teach(situation, response, result.adapter, start, spread, random, show)
-        result.adapter, result.curve = result.adapter + lesson.detours, result.curve + lesson.curve
-        result.passed, result.trouble = lesson.passed, lesson.trouble
-        if lesson.doubt and not lesson.trouble and not result.episodes:
-            tell(f"note: {lesson.doubt}")
-        if lesson.trouble or (confirmed and not lesson.detours):
+        result.curve += lesson.curve
+        result.passed, result.doubt, result.trouble = lesson.passed, lesson.doubt, lesson.trouble or lesson.shortfall
+        if lesson.trouble:
             break
-        motion = episode(arm, controller, situation, lesson.actor, start, model)
+        result.adapter += lesson.detours
+        if result.confirmed and not lesson.detours:
+            break
+        motion = episode(arm, controller, situation, lesson.actor, start, model, record)
         result.episodes.append(motion)
-        record(motion)
         outcome = assess(situation, motion)
-        tell(f"episode {len(result.episodes)}: {outcome}")
-        confirmed, result.trouble = outcome.solved, "" if outcome.solved else f"on the arm: {outcome}"
+        result.confirmed = outcome.solved
+        if not outcome.solved:
+            result.trouble = f"on the arm: {outcome}"
         unsurprised = np.abs(controller.tracker.response - response).max() < SAME_RESPONSE
-        if unsurprised or len(result.episodes) == MOST_EPISODES:
+        # A later success must not hide a contact.
+        if unsurprised or outcome.contacts or len(result.episodes) == MOST_EPISODES:
             break
     result.fit = model.fit
     return result
@@ -95,11 +105,24 @@ def reach(
     adapter: Adapter,
     start: np.ndarray,
     model: ArmModel | None = None,
+    record: Callable[[Motion], None] = lambda motion: None,
 ) -> Motion:
-    """One guarded motion from ``start`` with the best that ``adapter`` has for it. ``model``, if given, learns."""
-    state = at_rest(start[None])
-    actor = choose(situation, controller.tracker.response, adapter, state).actor(adapter) if adapter else None
-    return episode(arm, controller, situation, actor, start, model)
+    """One guarded motion from ``start`` with the best that ``adapter`` has for it. ``model``, if given, learns.
+
+    If the reach is refused, the motion is of the arm standing still, and says why.
+    """
+    choice = choose(situation, controller.tracker.response, adapter, at_rest(start[None]))
+    if refusal := choice.vetting.refusal or choice.miss:
+        motion = Motion(trouble=f"refused: {refusal}")
+        arm.reset(start)
+        for _ in range(2):
+            reading = arm.read()
+            motion.add(reading.time, reading.position, np.zeros_like(start))
+            motion.contacts.update(reading.contacts)
+            arm.advance(TICK)
+        record(motion)
+        return motion
+    return episode(arm, controller, situation, choice.actor(adapter), start, model, record)
 
 
 def episode(
@@ -109,31 +132,75 @@ def episode(
     actor: Network | None,
     start: np.ndarray,
     model: ArmModel | None = None,
+    record: Callable[[Motion], None] = lambda motion: None,
 ) -> Motion:
-    """One guarded motion from ``start``, until the arm has arrived or stuck, and is at rest."""
+    """One guarded motion from ``start``, until the arm has arrived, stuck or faulted, and is at rest.
+
+    ``record`` gets it however it ends, even if an error is then raised.
+    """
     arm.reset(start)
-    tracker, motion = controller.tracker, Motion()
-    tracker.state = at_rest(start[None])
-    tracker.interrupt()
+    controller.tracker.state = at_rest(start[None])
+    controller.tracker.interrupt()
     controller.stop()
     controller.drive(actor)
     if model:
         model.interrupt()
-    for _ in range(round(LONGEST_MOTION * RATE)):
+    motion = Motion()
+    try:
+        _drive(arm, controller, situation, model, motion)
+    except KeyboardInterrupt:
+        motion.trim()
+        motion.trouble = "interrupted"
+        raise
+    except Exception as error:
+        motion.fault = str(error)
+        raise
+    finally:
+        if motion.times:
+            record(motion)
+    return motion
+
+
+def _drive(
+    arm: SimulatedArm, controller: Controller, situation: Situation, model: ArmModel | None, motion: Motion
+) -> None:
+    """Whatever ends the reach, the arm is followed to rest, since it may yet touch something."""
+    policy_error, braking = None, 0.0
+    while braking < LONGEST_BRAKING:
         reading = arm.read()
-        command = controller.tick(situation, reading.position, reading.velocity)
-        motion.add(reading.time, reading.position, command, controller.verdict, tracker.error)
         motion.contacts.update(reading.contacts)
-        if model:
+        if controller.pilot and _out_of_time(situation, motion):
+            motion.trouble = f"stopped after {len(motion.times) * TICK:.0f} s, as it was getting no nearer"
+            controller.stop()
+        try:
+            command = controller.tick(situation, reading.position, reading.velocity)
+        except (ArmError, InputError) as error:
+            motion.fault = str(error)
+            policy_error = error if isinstance(error, InputError) else None
+            controller.stop()
+            command = controller.rest()
+        motion.add(reading.time, reading.position, command, controller.verdict, controller.tracker.error)
+        if model and not motion.fault:
             fit = model.fit
             model.observe(reading.position, reading.velocity, command, situation.settings.koopman)
             if model.fit is not fit:
-                tracker.use(response_of(model.fit))
-        if controller.pilot is None and controller.still:
-            break
+                controller.tracker.use(response_of(model.fit))
+        if controller.pilot is None:
+            if controller.still and len(motion.times) > 1:
+                break
+            braking += TICK
         arm.command(command)
         arm.advance(TICK)
-    return motion
+    if policy_error:
+        raise policy_error
+
+
+def _out_of_time(situation: Situation, motion: Motion) -> bool:
+    allowed = round(LONGEST_MOTION / situation.pace * RATE)  # ticks
+    if len(motion.poses) < allowed:
+        return False
+    earlier, now = situation.distance(np.array([motion.poses[-allowed // 3], motion.poses[-1]]))
+    return bool(earlier - now < HEADWAY)
 
 
 def policy_alone(

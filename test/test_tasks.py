@@ -6,12 +6,12 @@ import runpy
 import numpy as np
 import pytest
 import yaml
+from command_line import apg, open_scene
 from support import POLICY, ROOT, SCENE
 
 from apg_ros.arm.kinematics import tool_position
 from apg_ros.arm.world import build_world
 from apg_ros.backends.mujoco_arm import MujocoArm
-from apg_ros.cli import main
 from apg_ros.errors import InputError
 from apg_ros.files.motion import Motion
 from apg_ros.files.scene import load_scene
@@ -30,13 +30,9 @@ ALL = {
 }
 
 
-def apg(command, scene, out, *more):
-    return main([command, str(scene), "--policy", str(POLICY), "--out", str(out), *map(str, more)])
-
-
-def before_and_after(scene, folder):
-    """The policy's own motion, and that of the adapter as saved and loaded again."""
-    assert apg("run", scene, folder / "before") in (0, 1)
+def before_and_after(scene, folder, bounded=False):
+    """The policy's own motion, and that of the adapter as saved and loaded again. The first fails if ``bounded``."""
+    assert apg("run", scene, folder / "before") == (1 if bounded else 0)
     assert apg("adapt", scene, folder / "after") == 0
     assert apg("run", scene, folder / "after", "--adapter", folder / "after") == 0
     files = (folder / name / "trials/trial_0001.csv" for name in ("before", "after"))
@@ -55,11 +51,27 @@ def test_each_task_cuts_its_measure_fivefold_or_to_its_bound(tmp_path, names):
         "tasks": dict.fromkeys(names, 1) | ALL,
     }
     (tmp_path / "scene.yaml").write_text(yaml.safe_dump(scene))
-    motions = before_and_after(tmp_path / "scene.yaml", tmp_path)
+    motions = before_and_after(tmp_path / "scene.yaml", tmp_path, bounded=names != ["smooth"])
     for name in names:
         measure, bound = MEASURES["TASKS"][name]
         before, after = (measure(motion, TaskSettings(**ALL)) for motion in motions)
         assert after <= max(bound, before / 5) < before
+
+
+@pytest.mark.parametrize(
+    ("task", "cause"),
+    [
+        ("upright", r"tilts by [\d.]+ rad, where task.upright_tilt allows 0.1"),
+        ("slow_zone", r"moves at [\d.]+ m/s in the slow zone, where task.zone_speed allows 0.1"),
+    ],
+)
+def test_a_bound_that_is_not_kept_is_a_failure(tmp_path, capsys, task, cause):
+    scene = open_scene(tmp_path, start=HOME, goal=GOAL, tasks={task: 1} | ALL)
+    assert apg("run", scene, tmp_path) == 1
+    assert re.search(cause, capsys.readouterr().err)
+    assert apg("adapt", scene, tmp_path, "--set", "learner.learn=false") == 1
+    assert re.search(cause, capsys.readouterr().err)
+    assert not list(tmp_path.glob("episodes/*"))
 
 
 def shortfall(poses):
@@ -118,10 +130,11 @@ def test_the_gradient_through_the_kinematics_matches_finite_differences(tmp_path
 )
 def test_a_bad_cost_is_named_and_the_last_adapter_stays(tmp_path, capsys, body, message):
     (tmp_path / "mine.py").write_text(f"def bad(arm):\n    return {body}\n")
-    (tmp_path / "adapter.safetensors").write_bytes(b"the last good one")
+    assert apg("adapt", open_scene(tmp_path), tmp_path) == 0
+    last = (tmp_path / "adapter.safetensors").read_bytes()
     assert apg("adapt", EXAMPLE, tmp_path, "--set", f"task.custom={tmp_path}/mine.py:bad") == 2
     assert f"mine.py:bad' {message}" in capsys.readouterr().err
-    assert (tmp_path / "adapter.safetensors").read_bytes() == b"the last good one"
+    assert (tmp_path / "adapter.safetensors").read_bytes() == last
 
 
 @pytest.mark.parametrize(

@@ -89,7 +89,7 @@ def broken_scenes(name: str, random: np.random.Generator) -> Iterator[tuple[Scen
             continue
         if clearance(WORLD, start[None], 0.04)[1] < 0 and situation.distance(start[None]) > 0.25:
             alone = policy_alone(ARM, situation, start)
-            if assess(situation, alone).solved and (before := measure(alone, situation.settings.task)) > 2 * bound:
+            if assess(situation, alone).arrival and (before := measure(alone, situation.settings.task)) > 2 * bound:
                 yield scene, before
 
 
@@ -104,7 +104,14 @@ def main(count: int = 10, seed: int = 0) -> None:
                 motion = reach(ARM, controller, situation, learned.adapter, start)
                 outcome, after = assess(situation, motion), measure(motion, situation.settings.task)
                 rows.append(
-                    [outcome.solved, after <= max(bound, before / 5), before, after, outcome.arrival or 15, spent]
+                    [
+                        bool(outcome.arrival),
+                        after <= max(bound, before / 5),
+                        before,
+                        after,
+                        outcome.arrival or 15,
+                        spent,
+                    ]
                 )
         solved, met = np.sum(rows, axis=0)[:2]
         before, after, arrival, spent = np.median(rows, axis=0)[2:]

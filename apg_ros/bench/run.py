@@ -78,7 +78,7 @@ class Result:
     model_errors: list[float] = field(default_factory=list)  # rad half a second ahead, each trial's mean
     departures: list[float] = field(default_factory=list)  # m from the policy's own path, in each original case
     originals: list[Score] = field(default_factory=list)
-    fault: str = ""  # why the run ended early; its trials then count as unsolved
+    fault: str = ""  # the first one; trials that it prevented count as unsolved
 
 
 def perform(setup: Setup, fingerprint: dict[str, Any], run: Run) -> Result:
@@ -113,6 +113,8 @@ def perform(setup: Setup, fingerprint: dict[str, Any], run: Run) -> Result:
                     result.originals.append(score)
         except ArmError as error:
             result.fault = str(error)
+    faults = [motion.fault for motion in (*assignment.episodes, *trials) if motion.fault]
+    result.fault = result.fault or next(iter(faults), "")
     motions = {"episodes": assignment.episodes, "trials": trials}
     scores = _save_and_score(setup.judge, situation, scene_file, folder, motions)
     result.episodes, result.trials = scores[: len(assignment.episodes)], scores[len(assignment.episodes) :]

@@ -19,6 +19,8 @@ class Motion:
     verdicts: list[int] = field(default_factory=list)  # the guard's: 0 passed, 1 bent, 2 braked
     model_errors: list[float] = field(default_factory=list)  # rad, half a second ahead
     contacts: set[str] = field(default_factory=set)  # by the arm's own account
+    fault: str = ""  # the error that ended it, if one did
+    trouble: str = ""  # why it was refused or cut short, if it was
 
     def add(self, time: float, pose: np.ndarray, command: np.ndarray, verdict: int = 0, model_error: float = 0) -> None:
         self.times.append(time)
@@ -26,6 +28,11 @@ class Motion:
         self.commands.append(command)
         self.verdicts.append(verdict)
         self.model_errors.append(model_error)
+
+    def trim(self) -> None:
+        """Drop a last row that an interruption left half added."""
+        for column in self.times, self.poses, self.commands, self.verdicts:
+            del column[len(self.model_errors) :]
 
     def save(self, file: Path) -> None:
         joints = gen3_lite().joints

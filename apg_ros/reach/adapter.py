@@ -1,12 +1,17 @@
 """What has been learned around one policy, and the choice of what to drive with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from apg_ros.arm.response import Q
+from apg_ros.arm.robot import TICK
 from apg_ros.learning.network import Network
-from apg_ros.reach.forecast import Forecast, forecast, keeps_clear, patience_for
+from apg_ros.reach.forecast import REVIEW_EVERY, Forecast, forecast, keeps_clear, patience_for
+from apg_ros.reach.outcome import describe_stop
+from apg_ros.reach.refusal import Vetting, vet
 from apg_ros.reach.situation import Situation
+from apg_ros.reach.task_bounds import broken_along
 
 SAME_GOAL = 0.03  # m
 
@@ -36,22 +41,41 @@ class Choice:
     arrives: bool  # in the model, under the guard, with the added tasks seen to
     path: np.ndarray  # (samples, 6) rad, as predicted
     policy_path: np.ndarray  # the same for the policy alone and unguarded
+    vetting: Vetting = field(default_factory=Vetting)  # of a reach that is yet to begin
+    miss: str = ""  # set if the goal's orientation binds, and even this would not end in it: it must not be driven
 
     def actor(self, adapter: Adapter) -> Network | None:
         return None if self.place is None else adapter[self.place].actor
+
+
+def broken_bounds(situation: Situation, tried: Forecast) -> list[str]:
+    """For each arm of a forecast, the added tasks' bounds that it breaks; empty where it keeps them."""
+    return [broken_along(situation, path, REVIEW_EVERY * TICK) for path in tried.paths.swapaxes(0, 1)]
 
 
 def policy_forecast(situation: Situation, response: np.ndarray, states: np.ndarray) -> Forecast:
     """The policy's own paths. It only counts as arriving where they are clear, break no task, and pass the guard."""
     alone = forecast(situation, response, None, states, guarded=False)
     clear = np.isfinite(alone.arrivals) & keeps_clear(situation, alone.paths) & (alone.burdens == 0)
+    clear &= [not broken for broken in broken_bounds(situation, alone)]
     alone.arrivals[~clear] = np.inf
     if clear.any():
         alone.arrivals[clear] = forecast(situation, response, None, states[clear]).arrivals
     return alone
 
 
-def choose(
+def choose(situation: Situation, response: np.ndarray, adapter: Adapter, state: np.ndarray) -> Choice:
+    """What to set off with: the policy, wherever its own path is clear; else the best detour that arrives.
+
+    If none arrives, the choice is the policy after all. The reach is vetted first, and may be refused.
+    """
+    vetting = vet(situation, response, state[0, Q].copy())
+    if vetting.refusal:
+        return Choice(None, False, state[:, Q], state[:, Q], vetting)
+    return replace(reconsider(situation, response, adapter, state), vetting=vetting)
+
+
+def reconsider(
     situation: Situation,
     response: np.ndarray,
     adapter: Adapter,
@@ -59,9 +83,9 @@ def choose(
     in_use: Detour | None = None,
     see_through: bool = False,
 ) -> Choice:
-    """The policy, wherever its own path is clear; else the detour in use, if it arrives; else the best.
+    """As ``choose``, for a reach that has been vetted. The detour ``in_use`` comes before the others, if it arrives.
 
-    If none arrives, the choice is the policy after all. With ``see_through``, the detour in use comes first.
+    With ``see_through``, it comes before the policy too.
     """
     alone = policy_forecast(situation, response, state)
     best, chosen, rank = alone, None, (np.inf, np.inf)
@@ -70,13 +94,48 @@ def choose(
         serving, rank = [in_use] if in_use and see_through else [], (1.0, -np.inf)
     for detour in sorted(serving, key=lambda detour: detour is not in_use):
         tried = forecast(situation, response, detour.actor, state)
-        # One that crawls, or was learned for other tasks, is better than nothing, but no reason not to learn.
+        # One that crawls, or does not see to these tasks, is better than nothing, but no reason not to learn.
         fit = detour.suits(situation) and tried.arrivals[0] <= patience_for(detour.duration / situation.pace)
+        fit = fit and not broken_bounds(situation, tried)[0]
         standing = float(not fit), tried.scores[0]
         if np.isfinite(tried.arrivals[0]) and standing < rank:
             best, chosen, rank = tried, detour, standing
             if detour is in_use and fit:
                 break
-    place = adapter.index(chosen) if chosen else None
-    arrives = rank[0] == 0 if chosen else np.isfinite(alone.arrivals[0])
-    return Choice(place, bool(arrives), best.paths[:, 0], alone.paths[:, 0])
+    if chosen:
+        return Choice(adapter.index(chosen), rank[0] == 0, best.paths[:, 0], alone.paths[:, 0])
+    choice = Choice(None, bool(np.isfinite(alone.arrivals[0])), alone.paths[:, 0], alone.paths[:, 0])
+    if situation.goal.orientation_binds and not choice.arrives:
+        guarded = forecast(situation, response, None, state)
+        if np.isinf(guarded.arrivals[0]):
+            return replace(choice, miss=f"in the model the arm ends {describe_stop(situation, guarded.paths[-1, 0])}")
+    return choice
+
+
+def carry_on(
+    situation: Situation, response: np.ndarray, adapter: Adapter, state: np.ndarray, in_use: Detour | None
+) -> Choice:
+    """What is driving, be it the detour ``in_use`` or the policy, so long as it arrives at all; else the best."""
+    tried = forecast(situation, response, in_use.actor if in_use else None, state)
+    if np.isinf(tried.arrivals[0]):
+        return reconsider(situation, response, adapter, state, in_use)
+    alone = forecast(situation, response, None, state, guarded=False)
+    return Choice(adapter.index(in_use) if in_use else None, True, tried.paths[:, 0], alone.paths[:, 0])
+
+
+def why_no_help(adapter: Adapter, situation: Situation) -> str:
+    """Why ``adapter`` did not get the arm to this goal."""
+    if not adapter:
+        return "the adapter is empty: it holds no learned way to any goal"
+    nearest = min(adapter, key=lambda detour: np.linalg.norm(detour.goal - situation.goal.position))
+    distance = np.linalg.norm(nearest.goal - situation.goal.position)
+    learned = f"was learned for the goal {nearest.goal.round(3).tolist()}, {100 * distance:.1f} cm from this one"
+    if not nearest.serves(situation):
+        return f"the adapter's nearest way {learned}, and serves only goals within {100 * SAME_GOAL:g} cm"
+    if distance > 0.001:
+        return f"the adapter's nearest way {learned}, and does not carry over"
+    if not any(detour.serves(situation) and detour.suits(situation) for detour in adapter):
+        return "the adapter's ways to this goal were learned with other added tasks"
+    return (
+        "none of the adapter's ways to this goal works from this start, among these obstacles and with these settings"
+    )

@@ -3,6 +3,7 @@
 import copyreg
 import multiprocessing
 import os
+from collections.abc import Callable
 from concurrent.futures import Future
 from functools import cache
 from pathlib import Path
@@ -13,7 +14,7 @@ import numpy as np
 from apg_ros.arm.response import replay
 from apg_ros.errors import InputError
 from apg_ros.files.policy import Policy
-from apg_ros.reach.adapter import Adapter, Choice, choose
+from apg_ros.reach.adapter import Adapter, Choice
 from apg_ros.reach.coach import Lesson, teach
 from apg_ros.reach.situation import Situation
 from apg_ros.reach.warm_up import warm_up
@@ -27,9 +28,9 @@ class Advisor(Worker):
         self._latest = multiprocessing.get_context("spawn").RawValue("q", 0)
         super().__init__(_begin, self._latest, policy)
 
-    def choose(self, *question: Any) -> Future[Any]:
-        """What to drive with: a ``Choice``, for the arguments of ``adapter.choose``."""
-        return self.submit(_choose, self.forget(), *question)
+    def choose(self, chooser: Callable[..., Choice], *question: Any) -> Future[Any]:
+        """What to drive with: the ``Choice`` of one of the functions in ``adapter``, given its arguments."""
+        return self.submit(_choose, self.forget(), chooser, *question)
 
     def teach(self, situation: Situation, response: np.ndarray, adapter: Adapter, state: np.ndarray) -> Future[Any]:
         """Learn a way on from where an arm in ``state`` comes to rest: a ``Lesson``."""
@@ -42,15 +43,15 @@ class Advisor(Worker):
 
 
 @cache
-def _same_policy(file: Path, identity: str) -> Policy:
+def _same_policy(file: Path, identity: str, fingerprint: tuple[float, ...]) -> Policy:
     policy = Policy(file)
-    if policy.identity != identity:
+    if policy.identity != identity or not policy.answers_like(fingerprint):
         raise InputError(f"{file}: has changed since the node started; start the node again")
     return policy
 
 
 # A policy crosses to the other process by name, and is loaded there once.
-copyreg.pickle(Policy, lambda policy: (_same_policy, (policy.file, policy.identity)))
+copyreg.pickle(Policy, lambda policy: (_same_policy, (policy.file, policy.identity, policy.fingerprint)))
 
 _latest: Any = None
 
@@ -62,8 +63,8 @@ def _begin(latest: Any, _: Policy) -> None:
     warm_up()
 
 
-def _choose(number: int, *question: Any) -> Choice | None:
-    return choose(*question) if number == _latest.value else None
+def _choose(number: int, chooser: Callable[..., Choice], *question: Any) -> Choice | None:
+    return chooser(*question) if number == _latest.value else None
 
 
 def _teach(number: int, situation: Situation, response: np.ndarray, adapter: Adapter, state: np.ndarray) -> Lesson:

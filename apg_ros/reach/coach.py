@@ -1,24 +1,26 @@
 """Decides what to learn and when to stop: detours are rehearsed and tested in the model until every start has one."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from apg_ros.arm.geometry import TRAVELLING, clearance, distance_to_obstacle
+from apg_ros.arm.geometry import clearance
 from apg_ros.arm.kinematics import JOINTS, POSITION
 from apg_ros.arm.response import at_rest
-from apg_ros.arm.robot import gen3_lite
-from apg_ros.arm.world import obstacle_names
 from apg_ros.learning.network import Network
-from apg_ros.reach.adapter import Adapter, Detour, policy_forecast
+from apg_ros.reach.adapter import Adapter, Detour, broken_bounds, policy_forecast
 from apg_ros.reach.drill import Candidate, drill, examine
-from apg_ros.reach.forecast import LONGEST_REACH
+from apg_ros.reach.forecast import LONGEST_REACH, forecast
+from apg_ros.reach.outcome import describe_stop
+from apg_ros.reach.refusal import vet
 from apg_ros.reach.rehearsal import Rehearsal, blank_network, imitate
+from apg_ros.reach.room import lack_of_room
 from apg_ros.reach.route import find_routes
 from apg_ros.reach.situation import Situation
 from apg_ros.reach.stride import SIZE
 from apg_ros.reach.task import ReachTask
+from apg_ros.reach.task_bounds import has_bounds
 
 TEST_STARTS, PRACTICE_STARTS = 24, 200
 LEAST_SPREAD = 0.08  # rad practised around even a known start, so that the detour serves the next visit too
@@ -35,21 +37,9 @@ class Lesson:
     actor: Network | None = None  # what arrives from the start itself; None for the policy alone
     passed: float = 0.0  # share of the test starts from which the arm arrives, in the model
     trouble: str = ""  # why it does not arrive from the start itself; empty if it does
+    shortfall: str = ""  # set if it does, but from too few of the other starts
     doubt: str = ""  # set if the policy would miss the goal even with nothing in its way
     curve: list[tuple[float, float]] = field(default_factory=list)  # each update's cost and critic loss
-
-
-def goal_trouble(situation: Situation) -> str:
-    """Why no motion could end at the goal, if that is plain; else empty."""
-    goal, robot = situation.goal.position, gen3_lite()
-    for index, name in enumerate(obstacle_names(situation.obstacles)):
-        rows = situation.world.obstacles
-        if distance_to_obstacle(rows, index, *goal) < 0 and not rows[index, TRAVELLING:].any():
-            return f"the goal {goal.round(3).tolist()} is inside {name}"
-    longest = np.linalg.norm(robot.origins[1:, :, 3], axis=1).sum() + np.linalg.norm(robot.tool[:, 3])
-    if np.linalg.norm(goal - robot.origins[0, :, 3]) > longest:
-        return f"the goal {goal.round(3).tolist()} is out of the arm's reach"
-    return ""
 
 
 def teach(
@@ -65,24 +55,33 @@ def teach(
 
     ``carry_on`` hears of each attempt, and can end the lesson.
     """
-    if trouble := goal_trouble(situation):
-        return Lesson(trouble=trouble)
+    vetting = vet(situation, response, start)
+    if vetting.refusal:
+        return Lesson(trouble=vetting.refusal)
     coach = _Coach(situation, response, start, spread, random)
     for detour in known:
         if detour.serves(situation) and detour.suits(situation) and coach.failing.any():
             duration = detour.duration / situation.pace
-            coach.credit(examine(situation, response, detour.actor, coach.tests[coach.failing], duration))
+            coach.credit(
+                coach.within_bounds(examine(situation, response, detour.actor, coach.tests[coach.failing], duration))
+            )
     lesson, fruitless = coach.lesson, 0
-    if (miss := situation.distance(coach.policy_ends[:1])[0]) > situation.settings.reach.tolerance:
-        lesson.doubt = f"even with no obstacles the policy ends {100 * miss:.0f} cm off; try it with 'apg check-policy'"
+    if vetting.doubt:
+        lesson.doubt = f"{vetting.doubt}; try it with 'apg check-policy'"
     while True:
         lesson.passed = 1 - float(coach.failing.mean())
-        lesson.trouble = "; ".join(filter(None, ["no way through was found", lesson.doubt])) if coach.failing[0] else ""
-        enough = lesson.passed == 1 or (not lesson.trouble and lesson.passed >= NEARLY_ALL and fruitless >= FRUITLESS)
+        enough = lesson.passed == 1 or (not coach.failing[0] and lesson.passed >= NEARLY_ALL and fruitless >= FRUITLESS)
         spent = len(lesson.curve) >= situation.settings.learner.budget or coach.empty_searches >= HOPELESS
         if not carry_on(lesson) or enough or spent or not situation.settings.may_learn:
             break
         fruitless = 0 if coach.attempt(boldness=min(1 + 0.25 * fruitless, 2.5)) else fruitless + 1
+    if coach.failing[0]:
+        lesson.trouble = "; ".join(filter(None, [coach.why_failing(0), lesson.doubt]))
+    elif lesson.passed < NEARLY_ALL:
+        lesson.shortfall = (
+            f"in the model, the arm arrives from only {lesson.passed:.0%} of the starts within start_spread "
+            f"({spread:g} rad); from one of the others, {coach.why_failing(int(coach.failing.argmax()))}"
+        )
     if not lesson.detours and lesson.trouble and coach.nearest_miss:
         lesson.detours = (coach.detour(coach.nearest_miss),)
     return lesson
@@ -100,6 +99,7 @@ class _Coach:
         self.failing, self.policy_ends = np.isinf(alone.arrivals), alone.paths[-1]
         self.lesson, self.empty_searches = Lesson(), 0
         self.nearest_miss: Candidate | None = None
+        self.tightness = ""  # set once it is known that no route can end near enough to the goal
 
     def _starts(self, centre: np.ndarray, count: int, lean: float) -> np.ndarray:
         world, offsets = self.situation.world, self.random.uniform(-1, 1, (4 * count, JOINTS))
@@ -112,6 +112,26 @@ class _Coach:
         if self.failing[0] and not candidate.failures[0]:
             self.lesson.actor = candidate.actor
         self.failing[self.failing] = candidate.failures
+
+    def within_bounds(self, candidate: Candidate) -> Candidate:
+        """``candidate``, as tested from the failing starts. It fails too where it breaks an added task's bound."""
+        if not has_bounds(self.situation) or candidate.failures.all():
+            return candidate
+        tried = forecast(self.situation, self.response, candidate.actor, at_rest(self.tests[self.failing]))
+        broken = [bool(bound) for bound in broken_bounds(self.situation, tried)]
+        return replace(candidate, arrivals=np.where(broken, np.inf, candidate.arrivals))
+
+    def why_failing(self, test: int) -> str:
+        """How the best attempt so far, or else the policy, falls short from one of the test starts."""
+        situation, reasons = self.situation, []
+        for actor in (self.nearest_miss.actor, None) if self.nearest_miss else (None,):
+            tried = forecast(situation, self.response, actor, at_rest(self.tests[test][None]))
+            broken, end = broken_bounds(situation, tried)[0], tried.paths[-1, 0]
+            if broken and np.isfinite(tried.arrivals[0]):
+                return f"no way was found that keeps to the added tasks: at best, {broken}"
+            reasons.append((situation.distance(end[None])[0], describe_stop(situation, end)))
+        tight = f"; {self.tightness}" if self.tightness else ""
+        return f"no way through was found: the best attempt ends {min(reasons)[1]}{tight}"
 
     def detour(self, candidate: Candidate) -> Detour:
         situation, arrivals = self.situation, candidate.arrivals[~candidate.failures]
@@ -128,6 +148,10 @@ class _Coach:
         task = ReachTask(situation, self.response)
         routes = find_routes(situation, self.tests[origin], self.policy_ends[origin], boldness, random)
         self.empty_searches = 0 if routes or not settings.routes else self.empty_searches + 1
+        if self.empty_searches == 2:  # one empty search is common; more are futile if a route could not end anywhere
+            start, end = self.tests[origin], self.policy_ends[origin]
+            self.tightness = lack_of_room(situation, start, end, situation.settings.reach.tolerance / 2)
+            self.empty_searches = HOPELESS if self.tightness else self.empty_searches
         if routes:
             route = routes[0 if boldness == 1 else random.integers(min(len(routes), 3))]
             rehearsal = Rehearsal(task, imitate(task, route, starts, random), route.duration, random)
@@ -136,7 +160,7 @@ class _Coach:
         else:
             return False
         budget = settings.updates if self.empty_searches else settings.budget - len(self.lesson.curve)
-        best = drill(rehearsal, starts, self.tests[self.failing], bool(routes), budget)
+        best = self.within_bounds(drill(rehearsal, starts, self.tests[self.failing], bool(routes), budget))
         self.lesson.curve += rehearsal.curve
         self.nearest_miss = min(self.nearest_miss or best, best, key=lambda candidate: candidate.miss)
         if best.failures.all():

@@ -9,19 +9,21 @@ import numpy as np
 from apg_ros.arm.obstacle import alike
 from apg_ros.arm.response import VELOCITY, Q
 from apg_ros.arm.robot import TICK
-from apg_ros.reach.adapter import Adapter, Choice
+from apg_ros.reach.adapter import Adapter, Choice, carry_on, choose, reconsider, why_no_help
 from apg_ros.reach.advisor import Advisor
-from apg_ros.reach.coach import Lesson, goal_trouble
-from apg_ros.reach.controller import WARY_MARGIN, Controller
+from apg_ros.reach.coach import Lesson
+from apg_ros.reach.controller import Controller
 from apg_ros.reach.forecast import REVIEW_EVERY
+from apg_ros.reach.outcome import describe_overlap, describe_stop
 from apg_ros.reach.refuge import RefugePilot, find_refuge, threatened
 from apg_ros.reach.repertoire import Repertoire
 from apg_ros.reach.situation import Situation
+from apg_ros.reach.task_bounds import broken_bound, has_bounds
 
 JITTER = 0.005  # m that a goal or an obstacle may move without a fresh look at the way
 ATTEMPTS = 4  # to learn a way, or to get unstuck, before the goal counts as blocked
 GLANCE, LESSON = 0.2, 2.0  # s that a forecast, and a first lesson, are given before a change prompts another
-UNANSWERED = 5.0  # s after which a forecast is overdue
+UNANSWERED = 5.0  # s after which a forecast is overdue, at full pace: a slower reach takes longer to forecast
 LEARNING = "learning a way"
 
 
@@ -34,14 +36,20 @@ class Errand:
         self._asked, self._learning, self._until_still = -np.inf, False, False
         self._aside = False  # the arm is making way, rather than heading for the goal
         self._overdue, self._allowance = False, LESSON
-        self._wary = False  # the arm has stuck behind the wider margin that an untrusted model brings
+        self._retuned = False  # since the arm set off, parameters have changed and nothing else has
+        self._spoilt = ""  # why the goal, though reached, does not count; no fresh look can undo that
+        self._doubt = ""  # set if the policy would miss the goal even with nothing in its way
+        self._failure = "no way through was found"  # how the last attempt ended
+        self._driven: list[np.ndarray] = []  # joint positions and velocities, if an added task bounds them
         self._considered: Situation | None = None  # what the advisor was last asked about
         self._compared: Situation | None = None  # the latest that was found to be no different
 
     def progress(self) -> tuple[str, str]:
         """The status, and the reason for it."""
         if self.arrived:
-            return "arrived", "at the goal"
+            return "arrived", f"at the goal, though {self._doubt}" if self._doubt else "at the goal"
+        if self._spoilt:
+            return "blocked", self._spoilt
         if self._aside:
             return "moving", "stepping aside from an oncoming obstacle"
         if pilot := self._controller.pilot:
@@ -55,12 +63,15 @@ class Errand:
     def halt(self) -> None:
         """Stop the arm, and drop the forecast in hand. A lesson goes on, since it begins where the arm stops."""
         self._controller.stop()
+        self._retuned = False
         if not self._learning:
             self._advisor.forget()
             self._answer, self._considered, self._aside = None, None, False
 
     def steer(self, situation: Situation, state: np.ndarray, now: float) -> None:
         """Before each tick: act on the advisor's answer if there is one, and ask again if there is cause to."""
+        if self._controller.pilot and has_bounds(situation):
+            self._driven.append(state[0, [Q, VELOCITY]])
         if self._answer and self._answer.done():
             answer, self._answer = self._answer.result(), None
             if isinstance(answer, Lesson):
@@ -71,8 +82,8 @@ class Errand:
             else:
                 self._chosen(answer, situation, state, now)
         looking = self._answer is not None and not self._learning
-        self._overdue = looking and now - self._asked > UNANSWERED
-        if self.arrived or looking:
+        self._overdue = looking and now - self._asked > UNANSWERED / situation.pace
+        if self.arrived or self._spoilt or looking:
             return
         if self._controller.pilot is None and _in_the_way(situation, state):
             self._asked, self._learning = now, False
@@ -94,10 +105,24 @@ class Errand:
         self.halt()
         if aside:
             return
-        self.arrived, self._wary = self._controller.arrived, not self._controller.tracker.trusted
         self._attempts += 1
-        if not self.arrived and (self._attempts >= ATTEMPTS or not situation.settings.may_learn):
-            self._blocked, self._considered = "the arm has stopped making progress", situation
+        pose = self._controller.tracker.state[0, Q].copy()
+        if self._controller.arrived:
+            self._finish(situation, pose)
+            return
+        self._failure = f"the arm has stopped making progress, {describe_stop(situation, pose)}"
+        if not situation.settings.may_learn and self._repertoire.adapter and situation.settings.reach.authority:
+            self._failure += f"; {why_no_help(self._repertoire.adapter, situation)}"
+        if self._attempts >= ATTEMPTS or not situation.settings.may_learn:
+            self._blocked, self._considered = self._failure, situation
+
+    def _finish(self, situation: Situation, pose: np.ndarray) -> None:
+        """The tool is at the goal. That is an arrival only if all else that was asked for was done too."""
+        broken = broken_bound(situation, *np.swapaxes(self._driven, 0, 1)) if self._driven else ""
+        if mishap := describe_overlap(situation, pose) or broken:
+            self._spoilt = f"the tool is at the goal, but {mishap}"
+        else:
+            self.arrived = True
 
     def _due(self, situation: Situation, now: float) -> bool:
         """Whether it is time for a fresh look at the way."""
@@ -115,37 +140,44 @@ class Errand:
         return pilot is not None and pilot.actor is not None and now - self._asked > 3 * GLANCE
 
     def _look(self, situation: Situation, state: np.ndarray, now: float) -> None:
-        # A detour finishes sooner than the policy would from halfway, but only the policy turns the tool as it is told.
-        see_through = not (self._changed(situation) or situation.minds_orientation)
+        changed = self._changed(situation)
+        if changed and self._considered:
+            self._retuned = _same_obstacles(self._considered, situation)
         self._asked, self._considered = now, situation
         pilot, response = self._controller.pilot, self._controller.tracker.response
         serving = self._offered = self._repertoire.serving(situation)
+        if pilot is None or self._aside:
+            self._retuned = False
+            self._answer = self._advisor.choose(choose, situation, response, serving, state)
+            return
         # While it still works, the detour in use is kept: changing for a hair's gain would only make the arm waver.
-        in_use = next((detour for detour in serving if pilot and detour.actor is pilot.actor), None)
+        in_use = next((detour for detour in serving if detour.actor is pilot.actor), None)
+        if self._retuned and (in_use or pilot.actor is None):
+            self._answer = self._advisor.choose(carry_on, situation, response, serving, state, in_use)
+            return
         if in_use:  # a wide berth, once asked for, is not given up halfway
             reach, berth = situation.settings.reach, situation.settings.cost.margin / 2
             reach = replace(reach, policy_clearance=max(reach.policy_clearance, berth))
             situation = replace(situation, settings=replace(situation.settings, reach=reach))
-        self._answer = self._advisor.choose(self._as_guarded(situation), response, serving, state, in_use, see_through)
-
-    def _as_guarded(self, situation: Situation) -> Situation:
-        if not self._wary:
-            return situation
-        guard = replace(situation.settings.guard, margin=situation.settings.guard.margin + WARY_MARGIN)
-        return replace(situation, settings=replace(situation.settings, guard=guard))
+        # A detour finishes sooner than the policy would from halfway, but only the policy turns the tool as it is told.
+        see_through = not (changed or situation.minds_orientation)
+        self._answer = self._advisor.choose(reconsider, situation, response, serving, state, in_use, see_through)
 
     def _changed(self, situation: Situation) -> bool:
         before = self._considered
         if before is None or situation is before or situation is self._compared:
             return False
         same = before.settings == situation.settings and before.reported_limits == situation.reported_limits
-        if same and not situation.world.obstacle_speed and alike(before.obstacles, situation.obstacles, JITTER):
+        if same and _same_obstacles(before, situation):
             self._compared = situation
             return False
         return True
 
     def _chosen(self, choice: Choice, situation: Situation, state: np.ndarray, now: float) -> None:
-        self._repertoire.choice, arrives, trouble = choice, choice.arrives, goal_trouble(situation)
+        self._repertoire.choice, arrives, trouble = choice, choice.arrives, choice.vetting.refusal
+        self._doubt = choice.vetting.doubt or self._doubt
+        if not situation.settings.may_learn:
+            trouble = trouble or choice.miss
         settings, arrival = situation.settings, len(choice.path) * REVIEW_EVERY * TICK
         if arrives and settings.reach.authority and threatened(situation, choice.path[-1], arrival):
             arrives, trouble = False, "an obstacle is heading for the goal"  # and an arm that has arrived stays put
@@ -162,21 +194,26 @@ class Errand:
         if self._until_still:
             return
         if trouble or self._attempts >= ATTEMPTS:
-            self._blocked = trouble or "no way through was found"
+            self._blocked = trouble or self._failure
         else:
             serving, response = self._repertoire.serving(situation), self._controller.tracker.response
             self._asked, self._learning = now, True
-            self._answer = self._advisor.teach(self._as_guarded(situation), response, serving, state)
+            self._answer = self._advisor.teach(situation, response, serving, state)
 
     def _learned(self, lesson: Lesson, situation: Situation) -> None:
         self._repertoire.add(lesson, situation)
         self._learning = False
         if self._considered or not lesson.trouble:  # one that was cut short proves nothing
             self._blocked = lesson.trouble
+            self._failure = lesson.trouble or self._failure
         self._attempts += 1
         if not lesson.trouble:
             # The lesson began where the arm comes to rest. It may well do from here too; if not, it will from there.
             self._considered, self._until_still = None, not self._controller.still
+
+
+def _same_obstacles(before: Situation, now: Situation) -> bool:
+    return not now.world.obstacle_speed and alike(before.obstacles, now.obstacles, JITTER)
 
 
 def _in_the_way(situation: Situation, state: np.ndarray) -> bool:

@@ -1,0 +1,110 @@
+"""Why a reach is not begun at all: what no amount of learning would mend. The commands and the nodes both ask here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from apg_ros.arm.geometry import TRAVELLING, distance_to_obstacle
+from apg_ros.arm.kinematics import tool_position
+from apg_ros.arm.response import VELOCITY, Q, advance, at_rest
+from apg_ros.arm.robot import BASE_FRAME, RATE, TICK, gen3_lite
+from apg_ros.arm.world import build_world, obstacle_names
+from apg_ros.reach.outcome import describe_miss
+from apg_ros.reach.pilot import Pilot
+from apg_ros.reach.room import lack_of_room
+from apg_ros.reach.situation import Situation
+
+WATCHED = 30  # s for which the policy is run, if it does not settle sooner
+STILL = 0.002  # rad in a second
+PROUD = 0.01  # m by which the collision spheres stand out from the arm
+
+
+@dataclass(frozen=True)
+class Vetting:
+    refusal: str = ""  # why the arm must not set off; empty if it may
+    doubt: str = ""  # set if the policy would not get there even with nothing in its way
+
+
+def vet(situation: Situation, response: np.ndarray, start: np.ndarray) -> Vetting:
+    """Look for anything about the goal, or about the policy's own motion from ``start``, that rules the reach out."""
+    if refusal := _misplaced_goal(situation):
+        return Vetting(refusal)
+    limits = build_world().limits
+    poses, settles = _own_motion(situation, start, partial(advance, response, limits))
+    if refusal := lack_of_room(situation, start, poses[-1], situation.tolerance):
+        return Vetting(refusal)
+    # One that only swings because this arm is slow to obey means to reach, and a detour can steady it.
+    if not settles and _wanders(situation, poses):
+        intended, settles = _own_motion(situation, start, _obey_at_once)
+        if not settles and (wandering := _wanders(situation, intended)):
+            return Vetting(
+                f"the policy never settles: with no obstacles, {wandering}. Adapting it would put a plain reach in "
+                "place of that motion; give a policy that comes to rest at its goal"
+            )
+        return Vetting(doubt=f"even with no obstacles the policy swings on this arm: {_wanders(situation, poses)}")
+    if situation.goal.orientation_binds and not situation.at_goal(poses).any():
+        advice = "" if situation.minds_orientation else ", which it is not told"
+        return Vetting(
+            f"the policy does not attain the goal's pose{advice}: even with no obstacles it ends "
+            f"{describe_miss(situation, poses[-1])}; give a policy that does, or a goal with no orientation"
+        )
+    if not situation.at_goal(poses[-1:])[0]:
+        return Vetting(doubt=f"even with no obstacles the policy ends {describe_miss(situation, poses[-1])}")
+    return Vetting()
+
+
+def _misplaced_goal(situation: Situation) -> str:
+    goal, robot, rows = situation.goal.position, gen3_lite(), situation.world.obstacles
+    the_goal = f"the goal {goal.round(3).tolist()}"
+    for index, name in enumerate(obstacle_names(situation.obstacles)):
+        depth = -distance_to_obstacle(rows, index, *goal)
+        if depth > 0 and not rows[index, TRAVELLING:].any():
+            return f"{the_goal} is inside {name}, {1000 * depth:.0f} mm from its surface"
+    base = robot.spheres[0]
+    depth = (base[:, 3] - np.linalg.norm(base[:, :3] - goal, axis=1)).max()
+    if depth > PROUD:
+        return f"{the_goal} is inside the arm's own {BASE_FRAME}, by {1000 * depth:.0f} mm"
+    longest = np.linalg.norm(robot.origins[1:, :, 3], axis=1).sum() + np.linalg.norm(robot.tool[:, 3])
+    beyond = np.linalg.norm(goal - robot.origins[0, :, 3]) - longest
+    if beyond > 0:
+        return f"{the_goal} is out of the arm's reach, by at least {1000 * beyond:.0f} mm"
+    return ""
+
+
+def _own_motion(
+    situation: Situation, start: np.ndarray, move: Callable[[np.ndarray, np.ndarray], None]
+) -> tuple[np.ndarray, bool]:
+    """The policy's pose at each tick, with no obstacles and no guard, and whether it settled, at the goal or not."""
+    pilot, state, poses, unused = Pilot(None), at_rest(start[None]), [start], np.empty(0)
+    robot, second = gen3_lite(), round(RATE)
+    for _ in range(WATCHED):
+        for _ in range(second):
+            move(state, pilot.wish(situation, unused, state, unused).clip(-robot.speed_limit, robot.speed_limit))
+            state[0, Q] = state[0, Q].clip(-robot.position_limit, robot.position_limit)
+            poses.append(state[0, Q].copy())
+        lately = np.array(poses[-2 * second :])
+        if np.ptp(lately[-second:], axis=0).max() < STILL or situation.at_goal(lately).all():
+            return np.array(poses), True
+    return np.array(poses), False
+
+
+def _obey_at_once(state: np.ndarray, commands: np.ndarray) -> None:
+    state[:, VELOCITY] = commands
+    state[:, Q] += commands * TICK
+
+
+def _wanders(situation: Situation, poses: np.ndarray) -> str:
+    """How the tool moves in the second half of ``poses``, unless it only trembles, or creeps towards the goal."""
+    late, tolerance = poses[len(poses) // 2 :], situation.settings.reach.tolerance
+    tools, distances = tool_position(situation.world, late)[0], situation.distance(late)
+    travelled = np.linalg.norm(np.diff(tools, axis=0), axis=1).sum()
+    trembles = np.ptp(tools, axis=0).max() < tolerance or distances.max() < tolerance
+    if trembles or travelled < 2 * (distances[0] - distances[-1]):
+        return ""
+    speed = travelled / (len(late) * TICK)
+    return (
+        f"after {WATCHED} s the tool still moves at {100 * speed:.1f} cm/s, "
+        f"up to {100 * distances.max():.1f} cm from the goal"
+    )

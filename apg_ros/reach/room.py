@@ -1,0 +1,89 @@
+"""Whether the arm has room at its goal in any posture at all, however it might get there."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from apg_ros.arm.gaps import narrowest
+from apg_ros.arm.geometry import clearance, crowding
+from apg_ros.arm.kinematics import JOINTS, POSITION, tool_position
+from apg_ros.reach.situation import Situation
+
+NEARBY, ANYWHERE, FINALISTS = 12, 300, 60  # guesses: round a likely posture, all over, and the best of those
+STEP = 0.5  # rad: the most that a joint moves in one iteration
+SLACK = 0.001  # m that the search aims beyond what it needs, and that it forgives
+STIFFNESS = 1 / 0.002**2  # per m², of the tool's being too far from the goal
+
+
+def lack_of_room(situation: Situation, start: np.ndarray, likely: np.ndarray, tolerance: float) -> str:
+    """What is lacking for the tool to be within ``tolerance`` m of the goal; empty once a posture is found.
+
+    ``likely`` is a posture to try first, which nearly always settles it. Obstacles that move are left out.
+    """
+    if situation.world.obstacle_speed:
+        standing = tuple(obstacle for obstacle in situation.obstacles if not obstacle.velocity.any())
+        situation = replace(situation, obstacles=standing, elapsed=0.0)
+    world, random = situation.world, np.random.default_rng(0)
+    # The guard lets an arm that starts inside its margin stay that near.
+    needed = max(clearance(world, start[None], situation.settings.guard.margin)[0][0], 0.0)
+    search = _Search(situation, needed, tolerance)
+    if search.succeeds(np.vstack([start, likely, likely + random.normal(0, 0.4, (NEARBY, JOINTS))]), 10):
+        return ""
+    nearby, limit = search.poses, world.limits[POSITION]
+    if search.succeeds(random.uniform(-limit, limit, (ANYWHERE, JOINTS)), 20):
+        return ""
+    if search.succeeds(np.vstack([nearby, search.poses[:FINALISTS]]), 40):
+        return ""
+    goal, best = situation.goal.position.round(3).tolist(), search.poses[0]
+    distance = situation.distance(best[None])[0]
+    gap, names = narrowest(world, situation.obstacles, best, needed)
+    if not names or distance > tolerance + 5 * SLACK:
+        return f"the goal {goal} is out of the arm's reach: the tool comes no nearer than {1000 * distance:.0f} mm"
+    lacking = needed - gap + max(distance - tolerance, 0)
+    return (
+        f"there is no room at the goal {goal}: even in the best posture, {1000 * lacking:.0f} mm are lacking "
+        f"between {names} (with guard.margin, and the tool {1000 * tolerance:.0f} mm short of the goal)"
+    )
+
+
+class _Search:
+    """Levenberg-Marquardt on many postures at once, for one with the tool near the goal and every gap wide enough."""
+
+    def __init__(self, situation: Situation, needed: float, tolerance: float) -> None:
+        self._situation, self._needed, self._tolerance = situation, needed, tolerance
+        self.poses = np.empty((0, JOINTS))  # rad: after a search that failed, where its guesses ended, best first
+
+    def succeeds(self, guesses: np.ndarray, iterations: int) -> bool:
+        best, damping = self._evaluate(guesses), np.full(len(guesses), 100.0)
+        for _ in range(iterations):
+            poses, cost, gradient, hessian = best
+            near = poses[self._situation.distance(poses) < self._tolerance]
+            if (clearance(self._situation.world, near, self._needed - SLACK)[1] < 0).any():
+                return True
+            step = np.linalg.solve(hessian + damping[:, None, None] * np.eye(JOINTS), gradient[..., None])[..., 0]
+            tried = self._evaluate(poses - step / np.maximum(np.abs(step).max(axis=1, keepdims=True) / STEP, 1))
+            better = tried[1] < cost
+            for kept, new in zip(best, tried, strict=True):
+                kept[better] = new[better]
+            damping *= np.where(better, 0.4, 6)
+        self.poses = best[0][best[1].argsort()]
+        return False
+
+    def _evaluate(self, poses: np.ndarray) -> list[np.ndarray]:
+        """The poses, brought within the joint limits, and their costs, gradients and Hessians."""
+        world = self._situation.world
+        poses = poses.clip(-world.limits[POSITION], world.limits[POSITION])
+        cost, gradient, hessian = crowding(world, poses, np.zeros(len(poses)), self._needed + SLACK)
+        tools, jacobians = tool_position(world, poses)
+        error = tools - self._situation.goal.position
+        distance = np.linalg.norm(error, axis=1) + 1e-9
+        excess = np.maximum(distance - self._tolerance + 2 * SLACK, 0)
+        slope = ((error / distance[:, None])[:, None] @ jacobians)[:, 0]
+        along = slope[:, :, None] * slope[:, None] * (excess > 0)[:, None, None]
+        across = (jacobians.transpose(0, 2, 1) @ jacobians - along) * (excess / distance)[:, None, None]
+        return [
+            poses,
+            cost + STIFFNESS * excess**2,
+            gradient + 2 * STIFFNESS * excess[:, None] * slope,
+            hessian + 2 * STIFFNESS * (along + across),
+        ]

@@ -1,0 +1,50 @@
+"""Whether a path keeps to the bounds that added tasks state: the upright task's tilt, and the slow zone's speed."""
+
+import numpy as np
+
+from apg_ros.arm.kinematics import link_frames, tool_position
+from apg_ros.arm.robot import gen3_lite
+from apg_ros.reach.situation import Situation
+
+LENIENCE = 1.1  # times its bound that a measure may reach: tasks are learned as costs, and are not guarded
+
+
+def has_bounds(situation: Situation) -> bool:
+    return bool(situation.settings.task.upright or situation.settings.task.slow_zone)
+
+
+def broken_bound(situation: Situation, poses: np.ndarray, velocities: np.ndarray) -> str:
+    """Each bound that joint ``poses``, rad, and ``velocities``, rad/s, plainly break; empty if there is none."""
+    task, poses, broken = situation.settings.task, np.ascontiguousarray(poses), []
+    if task.upright:
+        axis = gen3_lite().tool[:, :3] @ task.upright_axis / np.linalg.norm(task.upright_axis)
+        tilts = np.arccos((link_frames(situation.world, poses)[:, -1, 2, :3] @ axis).clip(-1, 1))
+        if tilt := _worst_excess(tilts, task.upright_tilt):
+            broken.append(f"the tool tilts by {tilt:.2f} rad, where task.upright_tilt allows {task.upright_tilt:g}")
+    if task.slow_zone:
+        tools, jacobians = tool_position(situation.world, poses)
+        inside = (np.abs(tools - task.zone_position) < np.array(task.zone_size) / 2).all(axis=1)
+        speeds = np.linalg.norm(jacobians @ velocities[..., None], axis=(1, 2))
+        if speed := _worst_excess(np.where(inside, speeds, 0), task.zone_speed):
+            broken.append(
+                f"the tool moves at {speed:.2f} m/s in the slow zone, where task.zone_speed allows {task.zone_speed:g}"
+            )
+    return " and ".join(broken)
+
+
+def broken_along(situation: Situation, path: np.ndarray, interval: float | np.ndarray) -> str:
+    """``broken_bound`` for poses that are ``interval`` s apart, or at those times."""
+    if not has_bounds(situation) or len(path) < 2:
+        return ""
+    return broken_bound(situation, path, np.gradient(path, interval, axis=0))
+
+
+def _worst_excess(measures: np.ndarray, bound: float) -> float:
+    """The greatest measure that breaks ``bound``, or 0.
+
+    A path that starts beyond the bound cannot help that. It must get no worse, and must end within it.
+    """
+    been_within = np.maximum.accumulate(measures <= bound)
+    been_within[-1] = True
+    allowed = LENIENCE * np.where(been_within, bound, measures[0])
+    return float(measures[measures > allowed].max(initial=0))
