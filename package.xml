@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>apg_ros</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Keep a black-box Kinova Gen3 Lite policy, and add a task to it with Adaptive Policy Gradient.</description>
   <maintainer email="maintainers@apg-ros.example">The apg_ros maintainers</maintainer>
   <license>Apache-2.0</license>

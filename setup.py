@@ -12,10 +12,10 @@ ROS_WHEELS = [
 
 setup(
     name="apg_ros",
-    version="0.1.0",
+    version="0.2.0",
     description="Keep a black-box Kinova Gen3 Lite policy, and add a task to it with Adaptive Policy Gradient.",
     license="Apache-2.0",
-    python_requires=">=3.11",
+    python_requires=">=3.12",  # ROS 2 Jazzy's; all else runs on the one in .python-version
     packages=find_packages(include=["apg_ros*"]),
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/apg_ros"]),
@@ -26,20 +26,38 @@ setup(
         ),
     ],
     install_requires=[
-        "mujoco>=3.3.7",
-        "numba>=0.60",
-        "numpy>=1.26",
-        "onnxruntime>=1.18",
-        "pyyaml>=6",
-        "safetensors>=0.4",
-        "scipy>=1.11",
-        "torch>=2.4,<3",
+        "mujoco>=4.2",
+        "numba>=0.68",
+        "numpy>=1.26.4",  # Jazzy's
+        "onnxruntime>=1.32",
+        "pyyaml>=6.0.5",
+        "safetensors>=0.8",
+        "scipy>=1.17.1",  # the last that takes Jazzy's NumPy
+        "torch>=2.16,<3",
     ],
     extras_require={
         "ros": ROS_WHEELS,
-        "bench": ["daqp", "mink>=1.3", "ray>=2.40", "stable-baselines3>=2.7"],
-        "experiments": ["gymnasium>=1.0", "box2d", "onnx", "pygame-ce", "stable-baselines3>=2.7"],
-        "test": ["hypothesis", "mypy", "onnx", "pytest", "ruff", "types-PyYAML"],
+        "bench": ["daqp>=0.12", "mink>=1.5", "ray>=2.61", "stable-baselines3>=2.9"],
+        "experiments": [
+            "box2d>=2.3.10; python_version < '3.14'",
+            "gymnasium>=1.4",
+            "onnx>=1.24",
+            "pygame-ce>=2.5.9",
+            "stable-baselines3>=2.9",
+        ],
+        # Box2D has no wheel for 3.14. This one must be compiled, so it is kept out of every other extra's way.
+        "lander": ["box2d-py==2.3.8; python_version >= '3.14'"],
+        "test": [
+            "hypothesis>=6.179",
+            "mypy>=2.5",
+            "onnx>=1.24",
+            "pytest>=9.2",
+            "pytest-xdist>=3.9",
+            "ruff>=0.17",
+            "setuptools>=84",
+            "swig>=4.5",  # builds Box2D
+            "types-PyYAML>=6.0.12",
+        ],
     },
     entry_points={"console_scripts": ["apg = apg_ros.cli:main", *(f"{node} = apg_ros.cli:node" for node in NODES)]},
 )

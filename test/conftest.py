@@ -38,6 +38,13 @@ def pytest_pycollect_makemodule(module_path, parent):
     return Module.from_parent(parent, path=module_path)
 
 
+@pytest.hookimpl(tryfirst=True)  # before -m makes its selection
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"probe", "cell"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.realtime)
+
+
 @pytest.fixture(scope="session")
 def policy():
     return Policy(POLICY)
