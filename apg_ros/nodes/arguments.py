@@ -2,6 +2,7 @@
 
 import json
 import sys
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,23 +10,26 @@ import rclpy
 from rclpy.signals import SignalHandlerOptions
 
 from apg_ros.errors import InputError
-from apg_ros.files.document import parse_yaml
-from apg_ros.files.parameters import for_ros, read_parameter_file
-from apg_ros.resources import user_path
+from apg_ros.files.overrides import Overrides
+from apg_ros.files.parameters import SECTION
+
+
+@cache
+def overrides(node: str) -> Overrides:
+    """The parameters that this process was started with."""
+    first = sys.argv.index("--ros-args") if "--ros-args" in sys.argv else len(sys.argv)
+    return Overrides(node, sys.argv[first:])
 
 
 def start_ros(node: str) -> None:
-    """With the parameters read as every other file is: ROS's own parser refuses much that people type."""
-    words = list(sys.argv)
+    """ROS gets the parameters already settled: its own parser refuses much that people type, and passes over more."""
+    given = overrides(node)
     with TemporaryDirectory() as folder:
-        for place, (option, word) in enumerate(zip(sys.argv, sys.argv[1:], strict=False), 1):
-            name, _, value = word.partition(":=")
-            if option == "--params-file":
-                words[place] = f"{folder}/{place}.yaml"
-                sections = read_parameter_file(user_path(word), node)
-                Path(words[place]).write_text(json.dumps(sections, ensure_ascii=False, default=str), "utf-8")
-            elif option in ("-p", "--param") and value.startswith("["):
-                words[place] = f"{name}:={json.dumps(for_ros(parse_yaml(value, name)), default=str)}"
+        words = [node, *given.other_words]
+        if given.values:
+            file = Path(folder, "parameters.yaml")
+            file.write_text(json.dumps({"/**": {SECTION: given.values}}, ensure_ascii=False, default=str), "utf-8")
+            words += ["--ros-args", "--params-file", str(file)]
         try:
             rclpy.init(args=words, signal_handler_options=SignalHandlerOptions.NO)
         except RuntimeError as error:  # rclpy's errors share no nearer base

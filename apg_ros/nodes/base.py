@@ -1,21 +1,25 @@
 """What every node shares: its parameters, its services and its diagnostics."""
 
 from collections.abc import Callable, Collection
+from concurrent.futures import Future
 from contextlib import suppress
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor, SetParametersResult
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.parameter import Parameter as RosParameter
+from rclpy.task import Future as RosFuture
 from std_srvs.srv import Trigger
 
-from apg_ros.errors import ApgError, InputError, suggestion
+from apg_ros.errors import ApgError, InputError
 from apg_ros.files.document import parse_yaml
+from apg_ros.files.overrides import STRICTER
 from apg_ros.files.parameters import for_ros
+from apg_ros.nodes.arguments import overrides
 from apg_ros.resources import user_path
 from apg_ros.settings import Configuration, Parameter
 
@@ -29,10 +33,12 @@ class TunableNode(Node):
         super().__init__(name)
         self.configuration, self._prefix = Configuration(), name  # service names stay put if the node is renamed
         self._tunable = {entry.name: entry for entry in Configuration().parameters() if entry.group in groups}
-        # ROS ignores a misspelt name in a parameter file, and only this attribute shows what the file held.
-        given = {name: parameter.value for name, parameter in self._parameter_overrides.items()}
-        ours = {name for name in given if name.split(".")[0] in groups or _resembles_a_tuning_value(name)}
-        self.configuration = self.configuration.changed({name: given[name] for name in ours})
+        given = overrides(name)
+        for note in given.notes:
+            self.get_logger().info(note)
+        ours = {key: value for key, value in given.values.items() if key in self._tunable}
+        self.configuration = self.configuration.changed(ours)
+        self._ceilings: dict[str, float] = {}
         for entry in self._tunable.values():
             value = list(entry.value) if isinstance(entry.value, tuple) else entry.value
             self.declare_parameter(entry.name, value, _descriptor(entry))
@@ -53,23 +59,28 @@ class TunableNode(Node):
         return user_path(path)
 
     def check_spelling(self) -> None:
-        """Refuse a given parameter that is nearly, but not quite, one of the node's own."""
-        declared = list(self.get_parameters_by_prefix(""))
-        for name in self._parameter_overrides:
-            if "." not in name and name not in declared and get_close_matches(name, declared, cutoff=0.8):
-                raise InputError(f"there is no parameter '{name}'; {suggestion(name, declared)}")
+        """Refuse a given parameter that was meant for this node, and would have no effect."""
+        overrides(self._prefix).check(list(self.get_parameters_by_prefix("")))
+
+    def cap(self, *names: str) -> None:
+        """From now on, refuse to make these limits looser than they are."""
+        self._ceilings = {name: self.get_parameter(name).value for name in names}
 
     def offer(self, name: str, action: Callable[[], str]) -> None:
         """Serve ``node/name``. The reply holds what ``action`` returns, or the error that it raises."""
+        self.create_service(Trigger, f"{self._prefix}/{name}", lambda _, reply: _answered(reply, action))
 
-        def serve(_: Any, reply: Any) -> Any:
-            try:
-                reply.message, reply.success = action(), True
-            except ApgError as error:
-                reply.message = str(error)
-            return reply
+    def offer_slow(self, name: str, begin: Callable[[], Future[str]]) -> None:
+        """As ``offer``, for work that ``begin`` hands to another thread. The node's other callbacks go on meanwhile."""
 
-        self.create_service(Trigger, f"{self._prefix}/{name}", serve)
+        async def serve(_: Any, reply: Any) -> Any:
+            work, done = begin(), RosFuture(executor=self.executor)
+            work.add_done_callback(done.set_result)
+            await done
+            return _answered(reply, work.result)
+
+        group = MutuallyExclusiveCallbackGroup()  # its own, or the wait would hold up every timer
+        self.create_service(Trigger, f"{self._prefix}/{name}", serve, callback_group=group)
 
     def every(self, period: float, callback: Callable[[], None]) -> None:
         """Call back on steady time, which runs whatever ``/clock`` does."""
@@ -111,6 +122,11 @@ class TunableNode(Node):
             self._changed(parameters)
         except InputError as error:
             return SetParametersResult(successful=False, reason=str(error))
+        for each in parameters:
+            ceiling = self._ceilings.get(each.name)
+            if ceiling is not None and STRICTER[each.name](ceiling, each.value) != each.value:
+                reason = f"{each.name} was launched as {ceiling:g}; to loosen it to {each.value:g}, launch again"
+                return SetParametersResult(successful=False, reason=reason)
         return SetParametersResult(successful=True)
 
     def _apply(self, parameters: list[Any]) -> None:
@@ -119,10 +135,13 @@ class TunableNode(Node):
             self.tuned({parameter.name: parameter.value for parameter in parameters})
 
 
-def _resembles_a_tuning_value(name: str) -> bool:
-    """Whether it is one of any node's, or nearly, or would be with its group before it."""
-    names = [entry.name for entry in Configuration().parameters()]
-    return bool(get_close_matches(name, names, cutoff=0.85)) or any(each.endswith(f".{name}") for each in names)
+def _answered(reply: Any, action: Callable[[], str]) -> Any:
+    try:
+        reply.message = action()
+        reply.success = True
+    except ApgError as error:
+        reply.message = str(error)
+    return reply
 
 
 def _descriptor(entry: Parameter) -> ParameterDescriptor:
