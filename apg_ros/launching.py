@@ -1,13 +1,15 @@
 """Turns a list of nodes into what ``ros2 launch`` wants, so that a launch file is plain data and one function."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from apg_ros.errors import InputError
+from apg_ros.files.document import parse_yaml
+from apg_ros.files.parameters import for_ros
 from apg_ros.resources import resource, user_path
-from apg_ros.system import NodeSpec
+from apg_ros.system import NodeSpec, learning_nodes
 
 BOOLEAN = ("true", "false")
 
@@ -27,6 +29,42 @@ def common_arguments(namespace: str) -> list[Argument]:
         Argument("namespace", namespace, "Namespace of all the nodes and topics."),
         Argument("params_file", str(resource("config/parameters.yaml")), "ROS parameter file for our nodes."),
     ]
+
+
+# For every launch that can drive a real arm.
+ARM_ARGUMENTS = [
+    Argument("speed_scale", "0.3", "Most of the joint speed limits to use, as a share. params_file may lower it."),
+    Argument("tool_speed", "0.2", "Speed that the tool is held under, m/s. params_file may lower it."),
+    Argument("camera", "", "The frame_id of a depth camera's clouds. The arm does not move without that camera."),
+    Argument("camera_link", "", "The link that carries it, base_link or tool_frame, if tf does not place it."),
+    Argument("camera_pose", "", "Its frame in that link: [x, y, z, roll, pitch, yaw], m and rad."),
+    Argument("points", "points", "The camera's topic."),
+]
+
+
+def careful_nodes(given: Mapping[str, str], scene: Path | None = None, **parameters: Any) -> list[NodeSpec]:
+    """The adapter and the model for an arm that may be real: disabled, slow, and not to be sped up live."""
+    parameters |= {
+        "enabled": False,
+        "fixed_limits": True,
+        "reach.speed_scale": number(given, "speed_scale"),
+        "guard.tool_speed": number(given, "tool_speed"),
+    }
+    camera = {
+        "camera.frame": given["camera"],
+        "camera.link": given["camera_link"],
+        "camera.pose": for_ros(parse_yaml(given["camera_pose"], "camera_pose")),
+    }
+    parameters |= {name: value for name, value in camera.items() if value}
+    adapter, model = learning_nodes(user_path(given["policy"]), given["adapter"], scene, **parameters)
+    return [replace(adapter, remappings={"points": given["points"]}), model]
+
+
+def number(given: Mapping[str, str], name: str) -> float:
+    try:
+        return float(given[name])
+    except ValueError:
+        raise InputError(f"{name} must be a number, not '{given[name]}'") from None
 
 
 def launch_description(arguments: Sequence[Argument], nodes: Callable[[Mapping[str, str]], Sequence[NodeSpec]]) -> Any:

@@ -4,24 +4,26 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from apg_ros.launching import BOOLEAN, Argument, common_arguments, launch_description
-from apg_ros.resources import user_path
-from apg_ros.system import NodeSpec, learning_nodes
+from apg_ros.launching import ARM_ARGUMENTS, BOOLEAN, Argument, careful_nodes, common_arguments, launch_description
+from apg_ros.system import NodeSpec
 
 COMMANDS = "joint_velocity_controller/commands"
 ARGUMENTS = [
     Argument("policy", None, "Policy file of the black box."),
     Argument("commands", COMMANDS, "The controller's topic: six velocities, rad/s, for joint_1 to joint_6."),
     Argument("use_sim_time", "false", "Tick on /clock, for a controller that runs in a simulator.", BOOLEAN),
+    Argument("joint_prefix", "", "What stands before joint_1 to joint_6 in the joint states' names."),
+    *ARM_ARGUMENTS,
     *common_arguments("/"),
 ]
 
 
 def nodes(given: Mapping[str, str]) -> list[NodeSpec]:
-    use_sim_time = given["use_sim_time"] == "true"
-    ours = learning_nodes(user_path(given["policy"]), given["adapter"], use_sim_time=use_sim_time)
+    ours = careful_nodes(given, use_sim_time=given["use_sim_time"] == "true")
+    if prefix := given["joint_prefix"]:
+        ours = [replace(node, parameters=node.parameters | {"joint_prefix": prefix}) for node in ours]
     ours.append(NodeSpec("command_watchdog"))
-    return [replace(node, remappings={COMMANDS: given["commands"]}) for node in ours]
+    return [replace(node, remappings=node.remappings | {COMMANDS: given["commands"]}) for node in ours]
 
 
 def generate_launch_description() -> Any:

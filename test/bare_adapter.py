@@ -23,11 +23,11 @@ BEST_EFFORT = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 @contextmanager
-def bare_adapter(probe, **parameters):
+def bare_adapter(probe, params_file="", **parameters):
     """The adapter hears of the joints in a jumbled order, beside a finger."""
     arm, order = Plant(), [3, 0, 5, 1, 4, 2]
     arm.reset(HOME)
-    arm.late = 0.0
+    arm.late, arm.prefix = 0.0, ""
     arm.silent, states = False, probe.node.create_publisher(JointState, topics.JOINT_STATES, BEST_EFFORT)
 
     def tick():
@@ -35,7 +35,7 @@ def bare_adapter(probe, **parameters):
             arm.command(command.data)
         arm.advance(0.025)
         if not arm.silent:
-            names = [JOINTS[index] for index in order] + ["right_finger_bottom_joint"]
+            names = [arm.prefix + JOINTS[index] for index in order] + ["right_finger_bottom_joint"]
             position, velocity = ([*values[order].tolist(), 0.0] for values in (arm.position, arm.velocity))
             stamp = Time(seconds=time.time() - arm.late).to_msg() if arm.late else Time().to_msg()
             states.publish(JointState(header=Header(stamp=stamp), name=names, position=position, velocity=velocity))
@@ -44,7 +44,8 @@ def bare_adapter(probe, **parameters):
     goals = probe.node.create_publisher(PointStamped, topics.GOAL, 1)
     arm.aim = lambda *position: goals.publish(PointStamped(point=point(position)))
     arm.obstacles = probe.node.create_publisher(MarkerArray, topics.OBSTACLES, BEST_EFFORT)
-    with running([NodeSpec("apg_adapter", {"policy": str(POLICY), **parameters})], probe.namespace) as processes:
+    node = NodeSpec("apg_adapter", {"policy": str(POLICY), **parameters})
+    with running([node], probe.namespace, str(params_file)) as processes:
         probe.meet("apg_adapter")
         probe.wait_for(
             lambda: probe.status and goals.get_subscription_count() > 1 and arm.obstacles.get_subscription_count()

@@ -8,9 +8,9 @@ from collections import defaultdict
 import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
-from rcl_interfaces.srv import ListParameters, SetParameters
+from rcl_interfaces.srv import GetParameters, ListParameters, SetParameters
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.parameter import Parameter
+from rclpy.parameter import Parameter, parameter_value_to_python
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
@@ -108,6 +108,10 @@ class Probe:
         """
         for node in nodes:
             self.call(f"{node}/list_parameters", ListParameters)
+
+    def get(self, node, *names):
+        reply = self.call(f"{node}/get_parameters", GetParameters, GetParameters.Request(names=names))
+        return [np.array(parameter_value_to_python(value)).tolist() for value in reply.values]
 
     def set(self, node, name, value):
         """Set a parameter of another process's node, and return its verdict."""

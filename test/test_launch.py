@@ -65,6 +65,20 @@ file["nodes"]({{each.name: each.default for each in file["ARGUMENTS"]}} | {NEEDE
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)
 
 
+@pytest.mark.parametrize("file", [REAL, CONTROL])
+def test_a_launch_that_can_drive_a_real_arm_starts_slow_and_cannot_be_sped_up(probe, file, tmp_path):
+    (tmp_path / "params.yaml").write_text("apg_adapter: {ros__parameters: {reach: {speed_scale: 0.1}, enabled: true}}")
+    adapter = launched(file, camera="depth", camera_link="tool_frame", camera_pose="[0, 0.05, 0, 0, 0, 0]")
+    with running([adapter["apg_adapter"]], probe.namespace, str(tmp_path / "params.yaml")):
+        names = "reach.speed_scale", "guard.tool_speed", "enabled", "camera.frame", "camera.pose"
+        assert probe.get("apg_adapter", *names) == [0.1, 0.2, False, "depth", [0, 0.05, 0, 0, 0, 0]]
+        for name, looser in ("reach.speed_scale", 0.3), ("guard.tool_speed", 2), ("guard.reaction", 0.025):
+            assert "launch again" in probe.set("apg_adapter", name, looser).reason
+        assert not probe.set("apg_adapter", "fixed_limits", False).successful
+        for speed in 0.1, 0.2:
+            assert probe.set("apg_adapter", "guard.tool_speed", speed).successful
+
+
 def test_a_simulation_keeps_out_of_every_real_arm_s_namespace(desktop):
     for real in arguments(REAL)["namespace"].default, arguments(CONTROL)["namespace"].default:
         with pytest.raises(InputError, match="a real arm may listen"):

@@ -22,7 +22,8 @@ LEFT, RIGHT = np.array([0.1, 0.45, 0.3]), np.array([0.1, -0.45, 0.3])
 
 
 def set_off(cell):
-    """For the far side, and by a new goal each time."""
+    """With any fault cleared, for the far side, and by a new goal each time."""
+    cell.call("clear_fault")
     turn = cell.record.states[-1][1].position[0]
     cell.aim((RIGHT if turn > 0 else LEFT) + [0, 0, 0.01 * (cell.feed.sent % 7)])
     expect(cell, lambda: cell.record.said and cell.saying.startswith("moving") and speed(cell) > 0.15)

@@ -12,8 +12,7 @@ import pytest
 import yaml
 from bare_adapter import JOINTS, bare_adapter, set_off
 from plant import Plant, dithered_ramps
-from rcl_interfaces.srv import DescribeParameters, GetParameters
-from rclpy.parameter import parameter_value_to_python
+from rcl_interfaces.srv import DescribeParameters
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from support import POLICY, SCENE
@@ -84,11 +83,6 @@ def test_it_moves_only_when_enabled_informed_and_given_a_fresh_goal(probe):
         probe.wait_for(lambda: probe.status == "arrived")
 
 
-def values(probe, *names):
-    reply = probe.call("apg_adapter/get_parameters", GetParameters, GetParameters.Request(names=names))
-    return [np.array(parameter_value_to_python(value)).tolist() for value in reply.values]
-
-
 def test_parameters_are_described_checked_and_live(probe):
     with bare_adapter(probe, enabled=True) as (arm, _):
         request = DescribeParameters.Request(names=["guard.margin"])
@@ -107,7 +101,7 @@ def test_parameters_are_described_checked_and_live(probe):
             assert name in verdict.reason
         for name, typed in ("cost.obstacle", 1), ("cost.margin", "25e-3"), ("cell.tool_offset", "[0, 0, 0.1]"):
             assert probe.set("apg_adapter", name, typed).successful
-        assert values(probe, "cost.margin", "cell.tool_offset") == [0.025, [0, 0, 0.1]]
+        assert probe.get("apg_adapter", "cost.margin", "cell.tool_offset") == [0.025, [0, 0, 0.1]]
         set_off(probe, arm)
         probe.wait_for(lambda: np.abs(probe.commands()[1]).max() > 0.4)
         assert probe.set("apg_adapter", "reach.speed_scale", 0.1).successful
@@ -131,6 +125,7 @@ def test_a_short_loss_of_input_holds_the_arm_and_a_long_one_latches(probe):
         arm.silent, back = False, time.monotonic()
         time.sleep(0.7)
         assert not probe.commands(back)[1].any()
+        assert probe.call("apg_adapter/clear_fault").success
         set_off(probe, arm, (0.4, 0.2, 0.3))
 
 
@@ -183,8 +178,8 @@ def test_a_parameter_file_may_be_as_people_save_and_type_it(probe, tmp_path):
     (tmp_path / "params.yaml").write_text(text, "utf-8-sig", newline="\r\n")
     node = NodeSpec("apg_adapter", {"policy": str(POLICY), "cell.tool_offset": [0, 0.2, 0]})
     with running([node], probe.namespace, str(tmp_path / "params.yaml")):
-        found = values(
-            probe, "guard.margin", "guard.tool_speed", "cell.tool_size", "cell.tool_offset", "task.upright_axis"
+        found = probe.get(
+            "apg_adapter", "guard.margin", "guard.tool_speed", "cell.tool_size", "cell.tool_offset", "task.upright_axis"
         )
     assert found == [0.015, 1, [0, 0, 0.1], [0, 0.2, 0], [0, 1, 0]]
 

@@ -15,6 +15,7 @@ OTHER_CLOCK = 600.0  # s late, from which a stamp is taken to count from some ot
 DIFFERENCING = 0.02  # s: the shortest span over which a missing velocity is worked out
 PLAINLY_MOVING = 0.05  # rad/s
 PAST_LIMIT, OVERSPEED = 0.2, 3.0  # rad, and times the speed limit: beyond these, a number is in other units or wrong
+JOINT_PREFIX = "What stands before joint_1 to joint_6 in the joint states' names, such as 'arm_'."
 
 
 def check_lateness(message: JointState, now: float) -> None:
@@ -25,7 +26,8 @@ def check_lateness(message: JointState, now: float) -> None:
 
 
 class JointReader:
-    def __init__(self) -> None:
+    def __init__(self, prefix: str = "") -> None:
+        self._joints = [prefix + joint for joint in gen3_lite().joints]
         self._recent: deque[tuple[float, np.ndarray]] = deque(maxlen=50)
 
     def read(self, message: JointState, received: float) -> tuple[np.ndarray, np.ndarray] | None:
@@ -34,9 +36,9 @@ class JointReader:
         Raises ``InputError``, with the reason, for a state of the arm that cannot be used.
         """
         robot, names = gen3_lite(), list(message.name)
-        if len(message.position) != len(names) or not set(robot.joints) <= set(names):
+        if len(message.position) != len(names) or not set(self._joints) <= set(names):
             return None
-        order = [names.index(joint) for joint in robot.joints]
+        order = [names.index(joint) for joint in self._joints]
         position = np.array(message.position)[order]
         _check_range(position, robot.position_limit + PAST_LIMIT, "position", "rad, from -π to π")
         repeated = bool(self._recent) and np.array_equal(position, self._recent[-1][1])
@@ -53,6 +55,19 @@ class JointReader:
             if stamp - then >= DIFFERENCING:
                 return position, (position - earlier) / (stamp - then)
         return (position, velocity) if reported else None
+
+    def mismatch(self, message: JointState) -> str:
+        """Why a message is not about the arm, for as long as none has been; else empty."""
+        names, first = list(message.name), gen3_lite().joints[0]
+        if self._recent:
+            return ""
+        if len(message.position) != len(names):
+            return f"they have {len(names)} names but {len(message.position)} positions"
+        prefixes = [name.removesuffix(first) for name in names if name.endswith(first)]
+        hint = "; all six must come in one message"
+        if prefixes and self._joints[0] not in names:
+            hint = f"; set the parameter joint_prefix to '{prefixes[0]}'"
+        return f"the names heard are {', '.join(names[:16]) or 'none'}{hint}"
 
     def _remember(self, stamp: float, position: np.ndarray) -> None:
         behind = self._recent[-1][0] - stamp if self._recent else -1.0

@@ -14,7 +14,7 @@ from apg_ros.errors import InputError
 from apg_ros.learning.fit import Fit
 from apg_ros.nodes import topics
 from apg_ros.nodes.base import OK, TunableNode
-from apg_ros.nodes.joint_states import JointReader
+from apg_ros.nodes.joint_states import JOINT_PREFIX, JointReader
 from apg_ros.nodes.process import run
 
 
@@ -22,7 +22,8 @@ class KoopmanNode(TunableNode):
     def __init__(self, name: str) -> None:
         import_module("apg_ros.learning.lifting")  # loads torch now, rather than in the middle of a motion
         super().__init__(name, ["koopman"])
-        self._model, self._sampler, self._joints = ArmModel(), Sampler(), JointReader()
+        self._model, self._sampler = ArmModel(), Sampler()
+        self._joints = JointReader(self.declare("joint_prefix", "", JOINT_PREFIX))
         self._published: Fit | None = None
         self._model_out = self.create_publisher(String, topics.MODEL, topics.LATCHED)
         self._df_du_out = self.create_publisher(Float64MultiArray, topics.DF_DU, topics.LATCHED)

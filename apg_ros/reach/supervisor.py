@@ -17,17 +17,20 @@ from apg_ros.learning.fit import Fit
 from apg_ros.reach.adapter import Adapter
 from apg_ros.reach.advisor import Advisor
 from apg_ros.reach.controller import Controller
-from apg_ros.reach.errand import JITTER, Errand
+from apg_ros.reach.errand import LEARNING, Errand
 from apg_ros.reach.refuge import RefugePilot, for_escape
 from apg_ros.reach.repertoire import Repertoire
+from apg_ros.reach.request import LONGEST_WAIT, Expiry, GoalStream, same_goal
 from apg_ros.reach.situation import Situation
 from apg_ros.reach.way_back import Planner, WayBack
 from apg_ros.settings import Settings
 
 STALE, LOST = 0.12, 2.0  # s: joint states this old hold the arm, and any input missing this long latches
-REPEAT = 1.5  # s: the same goal again this soon is a publisher repeating itself, not a new request
+REAL_TOOL_SPEED = 0.245  # m/s: at 0.25 a real arm holds itself back, and would not move as the guard has foreseen
 SEASONED = 100  # ticks of motion after which a model is as good as it gets
 NO_STATES = "no fresh joint states for joint_1 to joint_6"
+NO_GOAL = "no goal"
+REPEATED = f"{NO_GOAL}: the cancelled one is still being repeated; pause its publisher, or send another"
 
 
 class Supervisor:
@@ -46,57 +49,89 @@ class Supervisor:
         self.situation: Situation | None = None  # None while there is no goal
         self._errand: Errand | WayBack = self._new_errand()
         self._enabled, self._fault, self._arm_fault = False, "", ""
-        self._goal: np.ndarray | None = None
-        self._accepted: np.ndarray | None = None  # the last goal taken up; a reset does not make its repeats news
-        self._repeating = self._cut_off = False  # whether its publisher repeats it, and did so until an outage
-        self.orders = 0  # counts whatever ends a goal: a newer one, a reset, or a change of enabling
-        self._goal_heard = self._goal_began = self._sensed = self._surrounded = self._informed = self.ticked = -np.inf
+        self._goal: Goal | None = None
+        self._stream, self._expiry = GoalStream(), Expiry()
+        self._idle = "waiting", NO_GOAL  # the status and its reason, while there is no goal
+        self._wanted = settings  # as the user set them; ``settings`` are those in force
+        self.orders = 0  # counts whatever ends a goal: a newer one, a cancellation, or a change of enabling
+        self._goal_began = self._sensed = self._surrounded = self._informed = self.ticked = -np.inf
         self._position, self._velocity, self._unsensed = np.zeros(6), np.zeros(6), NO_STATES
         self._obstacles: tuple[Obstacle, ...] = ()
         # For each input but the joint states, why it cannot be relied on; empty while it can.
         self.troubles = {"obstacles": "no obstacles have been given"}
-        self._orientation: np.ndarray | None = None
         self._limits: ArmLimits | None = None
+        self._reaction = 0.0  # s, by the arm's own account
         self._trail: list[np.ndarray] = []  # the poses of the present reach
         self._rounds = 0  # of practice, still to do
+        self._practice_asked = -np.inf
 
     def enable(self, enabled: bool) -> None:
+        """Any change drops the goal, and enabling clears a fault."""
         if enabled != self._enabled:
-            self._enabled, self._rounds, self._accepted = enabled, 0, None
-            self._begin(None)
+            self._enabled = enabled
+            self._fault = "" if enabled else self._fault
+            self._stream = GoalStream()
+            self.cancel()
+
+    def cancel(self) -> None:
+        """Stop, and drop the goal. A fault stays, and so does all that was learned."""
+        self._rounds = 0
+        self._begin(None)
 
     def reset(self, adapter: Adapter) -> None:
-        """Stop, drop the goal, and go back to ``adapter``. A fault stays."""
-        self.repertoire.adapter, self._rounds, fault = adapter, 0, self._fault
-        self._begin(None)
-        self._fault = fault
+        """Cancel, and go back to ``adapter``."""
+        self.repertoire.adapter = adapter
+        self.cancel()
 
-    def aim(self, goal: np.ndarray, now: float, orientation: np.ndarray | None = None) -> None:
-        """Take in a goal, m in ``base_link``, and its orientation as w, x, y, z if it has one."""
-        if not np.isfinite(goal).all():
-            self.refuse_goal(f"the goal {goal.tolist()} is not three finite numbers")
+    def clear_fault(self) -> bool:
+        """Returns whether there was one. The goal goes with it, so the arm waits for another."""
+        if self._arm_fault:
+            raise ArmError(f"the arm's own fault must be cleared first: {self._arm_fault}")
+        if not self._fault:
+            return False
+        self._fault = ""
+        self._stream = GoalStream()
+        self.cancel()
+        return True
+
+    def aim(self, position: np.ndarray, now: float, orientation: np.ndarray | None = None) -> None:
+        """Take in a goal, m in ``base_link``, and the orientation, w, x, y, z, that the tool must end in, if any."""
+        if not np.isfinite(position).all():
+            self.refuse_goal(f"the goal {position.tolist()} is not three finite numbers")
             return
-        repeated = self._accepted is not None and bool(np.linalg.norm(goal - self._accepted) < JITTER)
-        if orientation is not None and self.situation:
-            repeated = repeated and abs(orientation @ self.situation.goal.orientation) > 0.9999
-        self._repeating = repeated and (now - self._goal_heard < REPEAT or self._cut_off)
-        self._goal_heard, self._cut_off = now, False
-        if self._enabled and not (self._repeating or (repeated and self.controller.pilot)):
-            self._goal_began, self._rounds = now, self._rounds if self._goal is None else 0
-            self._accepted, self._orientation = goal, orientation
-            self._begin(goal)
+        if not self._enabled or self._fault:
+            return
+        usual = np.array(self.settings.reach.goal_orientation)
+        goal = Goal(position, usual) if orientation is None else Goal(position, orientation, orientation_binds=True)
+        under_way = self._under_way
+        streamed = self._stream.continues(goal, now, under_way)
+        self._expiry.renew(now)
+        if self._goal is None:
+            if streamed:
+                self._idle = "waiting", REPEATED
+                return
+            if now - self._practice_asked > LONGEST_WAIT:
+                self._rounds = 0
+        elif same_goal(goal, self._goal) and (streamed or (under_way and self.status != "blocked")):
+            return
+        else:
+            self._rounds = 0
+        if not under_way:  # else a stream of goals would hide a long loss of input
+            self._goal_began = now
+        self._begin(goal)
 
     def refuse_goal(self, reason: str) -> None:
         """A goal that cannot be understood still ends the one before it."""
-        self._accepted = None
         self._begin(None)
         self.fail(reason)
 
     def practise(self) -> None:
-        """Once at the present goal, or else at the next, go back and reach for it again, a few times."""
+        """Once at the present goal, or else at one that soon comes, go back and reach for it again, a few times."""
         if not self._enabled or self._fault:
             raise InputError(f"cannot practise: {self.reason}")
         self._rounds = self.settings.reach.practice_rounds
+        self._practice_asked = self.ticked
+        self._expiry.renew(self.ticked)
 
     def sense(self, position: np.ndarray, velocity: np.ndarray, now: float) -> None:
         """Take in a joint state."""
@@ -116,15 +151,27 @@ class Supervisor:
         self._update_situation()
 
     def tune(self, settings: Settings) -> None:
+        """Limits hold from the next tick. Costs and tasks wait until the arm stops: they would void its detour."""
+        self._wanted = settings
+        guard = replace(settings.guard, reaction=max(settings.guard.reaction, self._reaction))
+        if self._limits:
+            guard = replace(guard, tool_speed=min(guard.tool_speed, REAL_TOOL_SPEED))
+        if self.controller.pilot:
+            settings = replace(settings, cost=self.settings.cost, task=self.settings.task)
         if settings.cost != self.settings.cost:
             self.repertoire.outdate()
-        self.settings = settings
+        self.settings = replace(settings, guard=guard)
         self._update_situation()
 
     def limit(self, limits: ArmLimits) -> None:
-        """Take in the limits that the arm itself reports."""
+        """Take in the limits that a real arm reports."""
         self._limits = limits
-        self._update_situation()
+        self.tune(self._wanted)
+
+    def allow_for(self, reaction: float) -> None:
+        """Take in how long a command can stay in force on this arm, s."""
+        self._reaction = reaction
+        self.tune(self._wanted)
 
     def remodel(self, fit: Fit) -> None:
         """Take in a model if it predicts this arm better, or well enough and has not only just begun again."""
@@ -139,7 +186,7 @@ class Supervisor:
         self._arm_fault = reason
 
     def fail(self, reason: str) -> None:
-        """Stop until there is a new goal or a new enabling."""
+        """Stop until ``clear_fault``, or a new enabling."""
         self._fault, self._rounds = reason, 0
         self._errand.halt()
         self.advisor.forget()
@@ -149,6 +196,18 @@ class Supervisor:
         if now - self.ticked > 2 * TICK:
             self.controller.tracker.interrupt()
         self.ticked = now
+        if not self.controller.pilot and (self._wanted.cost, self._wanted.task) != (
+            self.settings.cost,
+            self.settings.task,
+        ):
+            self.tune(self._wanted)
+        # A long lesson may finish, so that the goal can be sent again, but the arm does not then set off.
+        if (
+            self._under_way
+            and not self._errand_is_learning
+            and (why := self._expiry.overdue(now, self.status == "blocked"))
+        ):
+            self._give_up(why)
         if hindrance := self._hindrance(now):
             return self.hold(hindrance)
         try:
@@ -164,25 +223,40 @@ class Supervisor:
         """Zeros, in place of a tick in which the arm may not be driven."""
         self._errand.halt()
         self.controller.tracker.interrupt()  # nothing is measured in this tick, and the model must not be blamed for it
-        self.status, self.reason = "fault" if self._fault else "waiting", reason
+        self.status = "fault" if self._fault else self._idle[0]
+        self.reason = reason
         return self.controller.rest()
+
+    @property
+    def _under_way(self) -> bool:
+        """Whether the arm has somewhere to go, though it may be standing."""
+        return self._goal is not None and not self._fault and bool(self._rounds or not self._errand.arrived)
+
+    @property
+    def _errand_is_learning(self) -> bool:
+        return self._errand.progress()[1] == LEARNING
+
+    def _give_up(self, why: str) -> None:
+        reason = f"the goal was dropped, with the arm {why} ({self.reason}); send it again to go on"
+        self.cancel()
+        self._stream = GoalStream()
+        self._idle = "blocked", reason
 
     def _hindrance(self, now: float) -> str:
         """Why the arm may not be driven at all; empty if it may."""
         missing = self._unsensed if now - self._sensed > STALE else next(filter(None, self.troubles.values()), "")
-        under_way = self._goal is not None and not self._fault and (self._rounds or not self._errand.arrived)
         if self._arm_fault:
             self.fail(self._arm_fault)
-        elif under_way and self._informed > -np.inf and now - max(self._informed, self._goal_began) > LOST:
+        elif self._under_way and self._informed > -np.inf and now - max(self._informed, self._goal_began) > LOST:
             self.fail(f"for over {LOST:g} s: {missing or 'the control loop did not run'}")
-            self._cut_off = self._repeating and self._informed - self._goal_heard < REPEAT
         if not missing:
             self._informed = self._sensed
         if self._fault:
-            return f"{self._fault}; send a new goal, or enable again, to go on"
+            return f"{self._fault}; to go on, call apg_adapter/clear_fault and send a goal"
         if not self._enabled:
             return "not enabled; set the parameter 'enabled'"
-        return missing or ("no goal" if self._goal is None else "")
+        status, reason = self._idle
+        return reason if status == "blocked" else missing or (reason if self._goal is None else "")
 
     def _drive(self, now: float) -> np.ndarray:
         controller, situation = self.controller, self.situation
@@ -196,6 +270,7 @@ class Supervisor:
         guarded = for_escape(situation, self._position) if isinstance(controller.pilot, RefugePilot) else situation
         command = controller.tick(guarded, self._position, self._velocity, now - self._sensed)
         if driving:
+            self._expiry.renew(now)
             self._trail.append(self._position)
             if controller.pilot is None:
                 self._errand.ended(situation)
@@ -210,16 +285,17 @@ class Supervisor:
     def _new_errand(self, dither: bool = False) -> Errand:
         return Errand(self.controller, self.advisor, self.repertoire, dither)
 
-    def _begin(self, goal: np.ndarray | None) -> None:
+    def _begin(self, goal: Goal | None) -> None:
         self._errand.halt()
         self.advisor.forget()
         self.orders += 1
-        self._goal, self._fault, self._errand, self._trail = goal, "", self._new_errand(), []
+        self._goal, self._errand, self._trail = goal, self._new_errand(), []
+        self._idle = "waiting", NO_GOAL
         self._update_situation()
 
     def _update_situation(self) -> None:
         self.situation = None
-        if self._goal is not None:
-            usual = np.array(self.settings.reach.goal_orientation)
-            goal = Goal(self._goal, usual if self._orientation is None else self._orientation)
+        if goal := self._goal:
+            if not goal.orientation_binds:
+                goal = Goal(goal.position, np.array(self.settings.reach.goal_orientation))
             self.situation = Situation(self.policy, goal, self._obstacles, self.settings, self._limits)
