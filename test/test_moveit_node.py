@@ -18,11 +18,11 @@ from visualization_msgs.msg import MarkerArray
 
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.nodes import topics
-from apg_ros.nodes.marker_scene import MarkerScene
+from apg_ros.nodes.marker_scene import MarkerScene, Report
 from apg_ros.nodes.markers import obstacle_markers
 from apg_ros.system import NodeSpec, running
 
-POLE = thing("pole", primitive(3, 0.5, 0.02), at=pose((-0.5, 0.4, 0.55)), frame="world")
+POLE = thing("pole", primitive(3, 0.5, 0.02), at=pose((-0.5, 0.4, 0.55)), frame="floor")
 CUP = thing("cup", primitive(2, 0.03), at=pose((0, 0, 0.01)), frame="tool_frame")
 
 
@@ -47,8 +47,8 @@ class MoveGroup:
         """What an adapter would have made of all the markers so far."""
         markers = MarkerScene()
         for _, message in list(self.probe.heard[topics.OBSTACLES]):
-            markers.update(message, 0.0)
-        obstacles, trouble = markers.obstacles()
+            markers.update([Report(message.markers, 0.0)])
+        obstacles, trouble = markers.obstacles(0.0)
         return [(each.name, each.position.round(3).tolist(), each.held) for each in obstacles], trouble
 
 
@@ -64,7 +64,7 @@ def test_the_obstacles_follow_the_scene_and_are_vouched_for_while_it_is_served(p
         probe.wait_for(lambda: move_group.seen() == ([("pole", [-0.5, 0.4, 0.25], False)], ""))
         time.sleep(0.4)
         assert len(probe.heard[topics.OBSTACLES]) == 1
-        move_group.scene = scene(thing("pole", *POLE.primitives, at=pose((0.1, 0.4, 0.25))), held=[CUP])
+        move_group.scene = scene(thing("pole", *POLE.primitives, at=pose((0.1, 0.4, 0.25)), frame="world"), held=[CUP])
         probe.wait_for(lambda: move_group.seen()[0] == [("pole", [0.1, 0.4, 0.25], False), ("cup", [0, 0, 0.01], True)])
         move_group.scene = scene(octomap=[1])
         probe.wait_for(lambda: "octomap" in move_group.seen()[1])
@@ -137,7 +137,8 @@ def test_the_arm_stops_if_the_process_dies(probe, move_group):
 
 
 @pytest.mark.skipif(bool(find_spec("moveit_msgs")), reason="MoveIt is installed")
-def test_without_moveit_the_node_says_what_to_install():
+def test_without_moveit_the_node_says_what_to_install(monkeypatch):
+    monkeypatch.setenv("ROS_DISTRO", "kilted")
     ended = subprocess.run(NodeSpec("moveit_scene").command(), capture_output=True, text=True, timeout=60)
     assert ended.returncode == 1
-    assert "apt install ros-jazzy-moveit" in ended.stderr and "Traceback" not in ended.stderr
+    assert "apt install ros-kilted-moveit" in ended.stderr and "Traceback" not in ended.stderr

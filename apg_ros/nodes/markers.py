@@ -1,14 +1,18 @@
 """Obstacles and paths as RViz markers."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from geometry_msgs.msg import Point, Quaternion, Vector3
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
 from apg_ros.arm.obstacle import Obstacle
-from apg_ros.arm.robot import BASE_FRAME
+from apg_ros.arm.robot import BASE_FRAME, TOOL_FRAME
 from apg_ros.arm.rotations import quaternion_from_rotation
 from apg_ros.nodes.marker_scene import SHAPES
+
+KINDS = {shape: kind for kind, shape in SHAPES.items()}
 
 
 def point(position: np.ndarray) -> Point:
@@ -16,15 +20,18 @@ def point(position: np.ndarray) -> Point:
     return Point(x=x, y=y, z=z)
 
 
-def obstacle_markers(obstacles: tuple[Obstacle, ...]) -> MarkerArray:
-    kinds, markers = {shape: kind for kind, shape in SHAPES.items()}, []
-    for number, obstacle in enumerate(obstacles):
-        marker = _marker("scene", number, kinds[obstacle.shape], obstacle.size, (0.8, 0.55, 0.25))
-        w, x, y, z = map(float, quaternion_from_rotation(obstacle.rotation))
-        marker.pose.position, marker.pose.orientation = point(obstacle.position), Quaternion(w=w, x=x, y=y, z=z)
-        marker.text = obstacle.name
-        markers.append(marker)
-    return MarkerArray(markers=markers)
+def obstacle_markers(obstacles: Sequence[Obstacle]) -> MarkerArray:
+    return MarkerArray(markers=[obstacle_marker(each, "scene", number) for number, each in enumerate(obstacles)])
+
+
+def obstacle_marker(obstacle: Obstacle, namespace: str, number: int) -> Marker:
+    marker = _marker(namespace, number, KINDS[obstacle.shape], obstacle.size, (0.8, 0.55, 0.25))
+    w, x, y, z = map(float, quaternion_from_rotation(obstacle.rotation))
+    marker.pose.position, marker.pose.orientation = point(obstacle.position), Quaternion(w=w, x=x, y=y, z=z)
+    marker.text = obstacle.name
+    if obstacle.held:
+        marker.header.frame_id, marker.frame_locked = TOOL_FRAME, True
+    return marker
 
 
 def path_markers(policy_path: np.ndarray, adapted_path: np.ndarray, goal: np.ndarray) -> MarkerArray:

@@ -11,11 +11,10 @@ from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
-from std_msgs.msg import Float64MultiArray, Header, String
+from std_msgs.msg import Float64MultiArray, String
 from visualization_msgs.msg import Marker, MarkerArray
 
 from apg_ros.arm.obstacle import Obstacle
-from apg_ros.arm.robot import BASE_FRAME, TOOL_FRAME
 from apg_ros.arm.world import fixtures
 from apg_ros.errors import ApgError
 from apg_ros.moveit import planner
@@ -23,9 +22,10 @@ from apg_ros.moveit.scene import scene_obstacles
 from apg_ros.nodes import topics
 from apg_ros.nodes.base import ERROR, OK, TunableNode
 from apg_ros.nodes.frames import Frames
-from apg_ros.nodes.marker_scene import MarkerScene
+from apg_ros.nodes.marker_scene import STOP, MarkerScene, Report
 from apg_ros.nodes.markers import obstacle_markers
 from apg_ros.nodes.process import run
+from apg_ros.resources import ros_apt_package
 from apg_ros.worker import Worker
 
 NAME = "moveit_scene"  # of the node, of its markers' namespace, and on obstacles_alive
@@ -39,14 +39,14 @@ class MoveItSceneNode(TunableNode):
             import tf2_ros
             from moveit_msgs.srv import GetPlanningScene
         except ImportError as error:
-            raise ApgError(f"{error}; run 'sudo apt install ros-jazzy-moveit ros-jazzy-moveit-py'") from None
+            raise ApgError(f"{error}; {_advice('moveit', 'moveit-py')}") from None
         super().__init__(name, ["guard", "cell"])
         service = self.declare("scene_service", "/get_planning_scene", "MoveIt's service that gives its scene.")
         standalone = self.declare("standalone", False, "Whether to keep a planning scene here, with no move_group.")
         self._scenes = self.create_client(GetPlanningScene, "get_planning_scene" if standalone else service)
         self._request = GetPlanningScene.Request()  # for no components, which means all
-        self._frames = Frames(tf2_ros.Buffer())
-        self._frame_listener = tf2_ros.TransformListener(self._frames.buffer, self)
+        buffer = tf2_ros.Buffer()
+        self._frames, self._frame_listener = Frames(buffer), tf2_ros.TransformListener(buffer, self)
         self._question: Any = None
         self._asked = self._fresh = -np.inf
         self._shown, self._refusals = MarkerArray(), list[str]()
@@ -56,7 +56,7 @@ class MoveItSceneNode(TunableNode):
         if find_spec("moveit"):
             self._offer_plans(standalone)
         elif standalone:
-            raise ApgError("a standalone scene needs moveit_py; run 'sudo apt install ros-jazzy-moveit-py'")
+            raise ApgError(f"a standalone scene needs moveit_py; {_advice('moveit-py')}")
         else:
             self.get_logger().warning("moveit_py is not installed, so the arm will go back the way that it came")
         self.every(POLL, self._ask)
@@ -78,6 +78,7 @@ class MoveItSceneNode(TunableNode):
     def _on_scene(self, question: Any) -> None:
         if question is not self._question:
             return
+        self._catch_up()
         obstacles, self._refusals = scene_obstacles(question.result().scene, self._locate)
         if (markers := scene_markers(obstacles, self._refusals)) != self._shown:
             self._shown = markers
@@ -85,9 +86,7 @@ class MoveItSceneNode(TunableNode):
         self._question, self._fresh = None, self._asked + FRESH
 
     def _locate(self, frame: str) -> np.ndarray:
-        pose = np.eye(4)
-        pose[:3, :3], pose[:3, 3] = self._frames.placement(Header(frame_id=frame), "it", latest=True)
-        return pose
+        return self._frames.placement(frame, None, "it")
 
     def _vouch(self) -> None:
         if time.monotonic() < self._fresh:
@@ -105,14 +104,24 @@ class MoveItSceneNode(TunableNode):
         self._worker, self._markers = Worker(planner.start, *self._instance), MarkerScene(self._frames)
         self._plans = self.create_publisher(Float64MultiArray, topics.PLAN, 1)
         # From every source, since a plan must also clear what MoveIt does not know of.
-        topics.listen(self, MarkerArray, topics.OBSTACLES, lambda news, _: self._markers.update(news, time.monotonic()))
+        topics.listen(self, MarkerArray, topics.OBSTACLES, self._on_markers)
         self.create_subscription(Float64MultiArray, topics.PLAN_REQUEST, self._on_request, 1)
+
+    def _on_markers(self, news: MarkerArray, number: int | None) -> None:
+        self._markers.update([Report(news.markers, self._catch_up(), number)])
+
+    def _catch_up(self) -> float:
+        """Bring the frames to the node's time, and return that, s."""
+        now = self.get_clock().now().nanoseconds / 1e9
+        self._frames.advance(now)
+        return now
 
     def _on_request(self, request: Float64MultiArray) -> None:
         assert self._worker
         ends, settings = np.array(request.data), self.configuration.settings
-        self._markers.expire(time.monotonic())
-        obstacles, trouble = self._markers.obstacles()
+        now = self._catch_up()
+        self._markers.expire(now)
+        obstacles, trouble = self._markers.obstacles(now)
         if ends.size != 12 or not np.isfinite(ends).all():
             trouble = "a request must be two poses of six finite angles"
         if trouble:
@@ -139,14 +148,16 @@ class MoveItSceneNode(TunableNode):
 
 def scene_markers(obstacles: list[Obstacle], refusals: list[str]) -> MarkerArray:
     """Markers that replace all of this node's earlier ones. A refusal is a text, which stops the adapter."""
-    solids = obstacle_markers(tuple(obstacles)).markers
-    for marker, obstacle in zip(solids, obstacles, strict=True):
-        marker.header.frame_id, marker.frame_locked = TOOL_FRAME if obstacle.held else BASE_FRAME, obstacle.held
-    texts = [Marker(type=Marker.TEXT_VIEW_FACING, text=refusal) for refusal in refusals]
+    solids = obstacle_markers(obstacles).markers
+    texts = [Marker(type=Marker.TEXT_VIEW_FACING, text=STOP + refusal) for refusal in refusals]
     markers = [Marker(action=Marker.DELETEALL), *solids, *texts]
     for number, marker in enumerate(markers):
         marker.ns, marker.id = NAME, number
     return MarkerArray(markers=markers)
+
+
+def _advice(*packages: str) -> str:
+    return f"run 'sudo apt install {' '.join(map(ros_apt_package, packages))}'"
 
 
 def main() -> int:

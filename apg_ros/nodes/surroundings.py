@@ -20,12 +20,15 @@ from apg_ros.nodes.base import TunableNode
 from apg_ros.nodes.cloud_inlet import CloudInlet, frame_of
 from apg_ros.nodes.frames import has_tf2
 from apg_ros.reach.supervisor import Supervisor
+from apg_ros.sensing.pose_history import KEPT
 from apg_ros.worker import Worker
 
 SILENT = 0.12  # s without a word from a source that must be alive
 BEHIND, UNREAD = 0.5, 0.2  # s that the reader may take over anything, and that a marker may go unread
 BULKY = 20_000  # bytes, about 100 markers: a larger message takes too long to read to be held to UNREAD
 IDLE = 0.1  # s between two looks when no message comes: lifetimes end, and cameras fall silent
+POSE_PERIOD = 0.015  # s between two poses that are kept
+SAME_CLOCK = 0.2  # s of age up to which a joint state's stamp is believed
 MOST_WAITING = 10_000  # messages
 LATE = "the obstacles are not being read in time"
 OPEN = 0.03  # rad; up to this, the URDF's open fingers cover the real ones
@@ -40,8 +43,10 @@ class Surroundings:
             "obstacle_sources", "", "Comma-separated names that must keep coming on obstacles_alive."
         )
         self._alive = {name.strip(): -np.inf for name in sources.split(",") if name.strip()}
-        self._waiting: list[tuple[str, bytes, float]] = []
-        self._poses: deque[tuple[float, np.ndarray]] = deque(maxlen=60)
+        self._waiting: list[senses.Received] = []
+        self._poses: deque[tuple[float, np.ndarray]] = deque(maxlen=KEPT)  # since the last post
+        self._sensed, self._forgetting = -np.inf, False
+        self.advice = ""  # for a user whose way is blocked
         self._unread = self._reading = np.inf  # by when the markers that wait, and those in hand, must be read
         self._orders: deque[int] = deque()  # the supervisor's count when each goal still to be located came
         self._view: Future[senses.View] | None = None
@@ -50,6 +55,8 @@ class Surroundings:
             node, MarkerArray, topics.OBSTACLES, lambda raw, _: self._on_message(topics.OBSTACLES, raw), raw=True
         )
         CloudInlet(node, self._on_cloud)
+        self._obeyed = node.create_publisher(MarkerArray, topics.OBEYED, topics.LATCHED)
+        node.offer("forget", self._forget)
         topics.follow(node, String, topics.OBSTACLES_ALIVE, self._on_alive, depth=10)
         if has_tf2():
             from tf2_msgs.msg import TFMessage
@@ -65,10 +72,13 @@ class Surroundings:
 
     def sense(self, message: JointState, position: np.ndarray | None) -> None:
         """Take in a joint state, which may say that the fingers are closing, and the arm's pose if it has one."""
-        if FINGER_JOINT in message.name[: len(message.position)]:
-            self._closing = message.position[message.name.index(FINGER_JOINT)] > OPEN
-        if position is not None and (not self._poses or abs(self._clock() - self._poses[-1][0]) > 0.015):
-            self._poses.append((self._clock(), position))
+        for name, angle in zip(message.name, message.position, strict=False):
+            if name.endswith(FINGER_JOINT):
+                self._closing = angle > OPEN
+        now, stamp = self._clock(), topics.seconds(message.header.stamp)
+        if position is not None and abs(now - self._sensed) > POSE_PERIOD:
+            self._sensed = now
+            self._poses.append((stamp if 0 <= now - stamp < SAME_CLOCK else now, position))
 
     def check(self, now: float) -> None:
         """Call before each tick."""
@@ -95,13 +105,19 @@ class Surroundings:
             view, self._view, self._reading = self._view.result(), None, np.inf
             # A view that was long in the making is already out of date.
             self._trouble = view.trouble or LATE * (now - self._posted > BEHIND)
+            self.advice = view.advice
+            if view.picture is not None:
+                self._obeyed.publish(view.picture)
             if view.obstacles is not None:
                 self._supervisor.surround(view.obstacles, self._posted)
             for goal in view.goals:
                 self._deliver(goal, now)
-        if not self._view and (self._waiting or now - self._posted > IDLE):
+        if not self._view and (self._waiting or self._forgetting or now - self._posted > IDLE):
             held = (CLOSING_FINGERS,) if self._closing else ()
-            post = senses.Post(self._waiting, self._clock(), list(self._poses), held, self._supervisor.settings)
+            settings = self._supervisor.settings
+            post = senses.Post(self._waiting, self._clock(), list(self._poses), held, settings, self._forgetting)
+            self._poses.clear()
+            self._forgetting = False
             self._view, self._waiting, self._posted = self._worker.submit(senses.read, post), [], now
             self._reading, self._unread = self._unread, np.inf
 
@@ -116,10 +132,14 @@ class Surroundings:
             supervisor.aim(goal, now)
         self._orders = deque([supervisor.orders] * len(self._orders))  # those behind it are newer still
 
+    def _forget(self) -> str:
+        self._forgetting = True
+        return "forgetting what the cameras have seen, and markers whose lifetime has ended; check that they have gone"
+
     def _clock(self) -> float:
         return self._node.get_clock().now().nanoseconds / 1e9
 
-    def _on_message(self, topic: str, content: bytes) -> None:
+    def _on_message(self, topic: str, content: bytes, number: int | None = None) -> None:
         if len(self._waiting) > MOST_WAITING:
             self._broken = (
                 "obstacle messages came faster than they could be read, and some were lost; start the node again"
@@ -127,18 +147,20 @@ class Surroundings:
         if not self._broken:
             if topic == topics.OBSTACLES:
                 self._unread = min(self._unread, time.monotonic() + (UNREAD if len(content) < BULKY else BEHIND))
-            self._waiting.append((topic, content, self._clock()))
+            self._waiting.append(senses.Received(topic, content, self._clock(), number))
             self.check(time.monotonic())
 
     def _on_cloud(self, content: bytes) -> None:
         """A camera's newer cloud replaces its older one."""
         camera = frame_of(content)
-        self._waiting = [each for each in self._waiting if each[0] != topics.POINTS or frame_of(each[1]) != camera]
+        self._waiting = [
+            each for each in self._waiting if each.topic != topics.POINTS or frame_of(each.content) != camera
+        ]
         self._on_message(topics.POINTS, content)
 
     def _on_tf(self, topic: str, content: bytes) -> None:
         if len(self._waiting) < MOST_WAITING // 2:
-            self._waiting.append((topic, content, self._clock()))
+            self._waiting.append(senses.Received(topic, content, self._clock()))
 
     def _on_alive(self, message: String, info: dict[str, int]) -> None:
         if message.data in self._alive:

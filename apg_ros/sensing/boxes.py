@@ -3,8 +3,15 @@
 import numpy as np
 from scipy.spatial import KDTree
 
+from apg_ros.arm.geometry import distance_to_obstacle
 from apg_ros.arm.obstacle import Obstacle
+from apg_ros.arm.world import build_world
+from apg_ros.jit import kernel
 
+NAME = "seen by a camera"
+SLACK = 0.003  # m that a point may lie outside a box and still count as in it
+SUPPORT = 0.6  # share of a box's points that must remain for it to stand
+BITE = 3  # points seen to have gone at once, from which their box is fitted again
 PADDING = 0.005  # m around the points: a surface goes on a little past its last one
 EMPTY = 0.018  # m: a box may hold no place that is further than this from every point
 PROBE_SPACING, MOST_PROBES = 0.03, 16  # m, and along a side
@@ -13,7 +20,50 @@ YAWS = np.radians(np.arange(0, 180, 0.5))
 HEADINGS = np.array([np.cos(YAWS), np.sin(YAWS)])
 
 
-def fit_boxes(points: np.ndarray, everything: KDTree, name: str) -> list[Obstacle]:
+class Cover:
+    """Boxes that stay put from one frame to the next: each one that changes has the adapter look at its way again."""
+
+    def __init__(self) -> None:
+        self.boxes: list[Obstacle] = []
+        self._rows = build_world().obstacles[1:]
+        self._support = np.empty(0)  # points in each box when it was fitted
+
+    def update(self, points: np.ndarray, holders: np.ndarray, emptied: np.ndarray) -> np.ndarray:
+        """Cover ``points``, m, and return the number of each one's box.
+
+        ``holders`` are the numbers that they had before, or -1. ``emptied`` are those of the points that have gone.
+        """
+        holders = _holders(self._rows, points, holders)
+        standing = (self._tally(holders) >= SUPPORT * self._support) & (self._tally(emptied) < BITE)
+        bare = ~np.append(standing, False)[holders]
+        if standing.all() and not bare.any():
+            return holders
+        renumbered = np.append(np.where(standing, standing.cumsum() - 1, -1), -1)
+        kept = [box for box, stands in zip(self.boxes, standing, strict=True) if stands]
+        self.boxes = kept + _fit_boxes(points[bare], KDTree(points, balanced_tree=False))
+        self._rows = build_world(self.boxes).obstacles[1:]
+        holders = _holders(self._rows, points, renumbered[holders])
+        self._support = np.r_[self._support[standing], np.maximum(self._tally(holders)[len(kept) :], 1)]
+        return holders
+
+    def _tally(self, holders: np.ndarray) -> np.ndarray:
+        return np.bincount(holders + 1, minlength=len(self.boxes) + 1)[1:]
+
+
+@kernel
+def _holders(boxes: np.ndarray, points: np.ndarray, likely: np.ndarray) -> np.ndarray:
+    """For each point, one of the rows ``boxes`` that holds it, or -1. Its ``likely`` one is tried first."""
+    holders = np.full(len(points), -1)
+    for index in range(len(points)):
+        for turn in range(len(boxes)):
+            box = (max(likely[index], 0) + turn) % len(boxes)
+            if distance_to_obstacle(boxes, box, points[index, 0], points[index, 1], points[index, 2]) < SLACK:
+                holders[index] = box
+                break
+    return holders
+
+
+def _fit_boxes(points: np.ndarray, everything: KDTree) -> list[Obstacle]:
     """Boxes around ``points``, m. ``everything`` holds them and all the other points, which also count as solid."""
     boxes, parts = [], [points] if len(points) else []
     while parts:
@@ -24,7 +74,7 @@ def fit_boxes(points: np.ndarray, everything: KDTree, name: str) -> list[Obstacl
         counts = np.minimum(np.ceil((high - low) / PROBE_SPACING).astype(int) + 2, MOST_PROBES)
         probes = low + np.indices(counts.tolist()).reshape(3, -1).T / (counts - 1) * (high - low)
         if np.isfinite(everything.query(probes @ axes.T, distance_upper_bound=EMPTY)[0]).all():
-            boxes.append(Obstacle(name, "box", axes @ (low + high) / 2, high - low + 2 * PADDING, axes))
+            boxes.append(Obstacle(NAME, "box", axes @ (low + high) / 2, high - low + 2 * PADDING, axes))
         else:
             first = _cut(local - low)
             parts += [part[first], part[~first]]

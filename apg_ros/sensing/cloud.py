@@ -1,106 +1,141 @@
-"""What one depth camera says is in the arm's way, as boxes that stay put from one frame to the next."""
+"""The map of all that the depth cameras have seen. A voxel stays until there is evidence that it has gone."""
+
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from apg_ros.arm.geometry import distance_to, distance_to_obstacle
-from apg_ros.arm.kinematics import LINKS, World, pose_links
-from apg_ros.arm.obstacle import Obstacle
-from apg_ros.arm.world import build_world
-from apg_ros.jit import kernel
-from apg_ros.sensing.boxes import fit_boxes
+from apg_ros.arm.kinematics import World
+from apg_ros.errors import InputError
+from apg_ros.sensing.boxes import Cover
+from apg_ros.sensing.own_points import AROUND, distances_to_arm, misplacement
+from apg_ros.sensing.pose_history import STANDING
+from apg_ros.sensing.rays import seen_through
+from apg_ros.sensing.voxels import NEIGHBOURHOOD, NOISE, RANGE, VOXEL, table_ceiling, thin, within
 
-VOXEL = 0.012  # m
-RANGE = 1.2  # m from the base, along each axis: nothing further can be touched
-TABLE = 0.015  # m above the table that count as the table
-OWN = 0.012  # m around the collision spheres in which a point counts as the arm's own
-BLIND = OWN + 0.02  # m around them in which the camera cannot tell that something has gone
-LONELY, NEIGHBOURHOOD = 4, 0.025  # a voxel with fewer points than this within that many m is noise
-OUTWEIGHED = 6  # so is one beside a voxel with this many times its points: it is a surface's spray
-LASTING = 4  # frames in a row that a voxel must be seen to be remembered: a moving arm's own stray points are not
-SLACK = 0.003  # m that a voxel may lie outside a box and still count as in it
-SUPPORT = 0.6  # share of a box's voxels that must remain for it to stand
-
-
-@kernel
-def _distances_to_arm(world: World, poses: np.ndarray, points: np.ndarray, within: float) -> np.ndarray:
-    """From each point to the arm in whichever of ``poses`` is nearest, m; ``within`` at most."""
-    frames, distances = np.zeros((LINKS, 3, 4)), np.full(len(points), within)
-    for pose in poses:
-        pose_links(world.origins, pose, frames)
-        for index in range(len(points)):
-            x, y, z = points[index, 0], points[index, 1], points[index, 2]
-            for link in range(LINKS):
-                distances[index] = distance_to(world, frames, -1 - link, x, y, z, distances[index])
-    return distances
+BESIDE = 0.04  # m beyond the arm's own points in which a voxel may be one of them, seen at the wrong moment
+LASTING = 4  # frames in a row that such a voxel, or one at the fringe of a known surface, must be seen to be remembered
+DISAGREEMENT = 1.5  # times the error of calibration by which two views of one thing may differ
+PROBES = 0.08 * np.array([[1, 0], [-1, 0], [0, 1], [0, -1]])  # m from a voxel: where the table must show on every side
+PROBE_RADIUS = 0.055  # m: at any angle, one probe then lies wholly behind a wall through the voxel
+NOBODY = -1
+RECORD = np.dtype(
+    [
+        ("cell", int),
+        ("position", float, 3),  # m in base_link
+        ("camera", int),  # the last to see it,
+        ("viewpoint", float, 3),  # from here, m, or NaN,
+        ("pose", float, 6),  # with the arm like this, rad
+        ("visible", bool),  # to that camera, in its latest frame
+        ("frames", int),  # in a row that it was seen in; at LASTING it is remembered
+        ("doubter", int),  # the camera that saw through it in its latest frame
+        ("box", int),
+    ],
+    align=True,
+)
 
 
-@kernel
-def _holders(boxes: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """For each point, the first of the rows ``boxes`` that holds it, or -1."""
-    holders = np.full(len(points), -1)
-    for index in range(len(points)):
-        for box in range(len(boxes)):
-            if distance_to_obstacle(boxes, box, points[index, 0], points[index, 1], points[index, 2]) < SLACK:
-                holders[index] = box
-                break
-    return holders
+@dataclass(frozen=True)
+class Sighting:
+    """One frame from one camera."""
+
+    camera: int
+    points: np.ndarray  # (n, 3) m in base_link, all measured
+    viewpoint: np.ndarray | None  # where the camera was, if that is known
+    poses: np.ndarray  # (n, 6) rad: the arm was at one of these
 
 
 class CloudMap:
-    def __init__(self, name: str) -> None:
-        self._name, self._voxels = name, np.empty((0, 3))
-        self._frames = np.empty(0, int)  # in how many frames in a row each voxel was seen
-        self.boxes: list[Obstacle] = []
-        self._support = np.empty(0)  # voxels in each box when it was fitted
+    def __init__(self) -> None:
+        self._voxels, self.cover = np.zeros(0, RECORD), Cover()
 
-    def update(
-        self, points: np.ndarray, camera: np.ndarray | None, arm: World, poses: np.ndarray, table: float
-    ) -> None:
-        """Take in a frame's finite points, m in ``base_link``, seen from ``camera`` if that is known.
+    def update(self, sighting: Sighting, arm: World, table: float, error: float) -> None:
+        """Take in a frame whose points may be ``error`` m off. Raises ``InputError`` if they are plainly further."""
+        solid = sighting.points[:, 2] > table_ceiling(sighting.points[:, 2], table, error)
+        cells, positions = thin(sighting.points[solid])
+        own = max(error + NOISE, VOXEL)
+        gaps = distances_to_arm(arm, sighting.poses, positions, max(AROUND, own + BESIDE))
+        if np.ptp(sighting.poses, axis=0).max() < STANDING and ((gaps >= own) & (gaps < AROUND)).any():
+            _check_calibration(arm, sighting.poses[0], positions[gaps < AROUND], error)
+        seen = _records(cells[gaps >= own], positions[gaps >= own], sighting)
 
-        The arm was at one of ``poses``. What it hides, or is too near to be told from, is remembered.
-        """
-        seen = _voxels(points[(np.abs(points).max(axis=1) < RANGE) & (points[:, 2] > table + TABLE)])
-        seen = seen[_distances_to_arm(arm, poses, seen, OWN) >= OWN]
-        earlier = KDTree(self._voxels).query(seen, distance_upper_bound=VOXEL)[1]
-        kept = np.isinf(KDTree(seen).query(self._voxels, distance_upper_bound=VOXEL)[0]) & (self._frames >= LASTING)
-        kept[kept] = _hidden(self._voxels[kept], camera, arm, poses)
-        self._frames = np.r_[np.append(self._frames, 0)[earlier] + 1, self._frames[kept]]
-        self._voxels = np.vstack([seen, self._voxels[kept]])
+        known = self._voxels
+        _, before, again = np.intersect1d(known["cell"], seen["cell"], assume_unique=True, return_indices=True)
+        seen["frames"][again] += known["frames"][before]
+        seen["box"][again] = known["box"][before]
+        unseen = np.delete(known, before)
+        unseen = unseen[(unseen["frames"] >= LASTING) | (unseen["camera"] != sighting.camera)]
+        # A surface wavers between neighbouring cells. Were those dropped, an edge of the view would eat its way along.
+        unseen["visible"] &= unseen["camera"] != sighting.camera
+        beside = within(unseen["position"], positions, VOXEL) & (unseen["frames"] >= LASTING)
+        _note(unseen, beside, sighting)
+        gone = _gone(unseen, sighting, solid, arm, error)
+        kept = unseen[~gone]
 
-        holders = self._holders()
-        standing = np.bincount(holders + 1, minlength=len(self.boxes) + 1)[1:] >= SUPPORT * self._support
-        bare = self._voxels[~np.append(standing, False)[holders]]
-        new = fit_boxes(bare, KDTree(self._voxels), self._name)
-        if new or not standing.all():
-            self.boxes = [box for box, stands in zip(self.boxes, standing, strict=True) if stands] + new
-            counts = np.bincount(self._holders() + 1, minlength=len(self.boxes) + 1)[1:]
-            self._support = np.r_[self._support[standing], np.maximum(counts[standing.sum() :], 1)]
-
-    def _holders(self) -> np.ndarray:
-        return _holders(build_world(self.boxes).obstacles[1:], self._voxels)
-
-
-def _voxels(points: np.ndarray) -> np.ndarray:
-    """The mean of the points in each voxel, less the stray ones."""
-    side = int(2 * RANGE / VOXEL) + 1
-    cells = ((points + RANGE) / VOXEL).astype(np.int64) @ [side * side, side, 1]
-    _, voxel_of, counts = np.unique(cells, return_inverse=True, return_counts=True)
-    means = np.column_stack([np.bincount(voxel_of, axis) for axis in points.T]) / counts[:, None]
-    doubtful = np.flatnonzero(counts < LONELY)
-    neighbours = KDTree(means).query(means[doubtful], LONELY, distance_upper_bound=NEIGHBOURHOOD)[1]
-    around = np.append(counts, 0)[neighbours]
-    stray = (around.sum(axis=1) < LONELY) | (around.max(axis=1) > OUTWEIGHED * counts[doubtful])
-    return np.delete(means, doubtful[stray], axis=0)
+        fresh = (seen["frames"] < LASTING) & (gaps[gaps >= own] >= own + BESIDE)
+        lasting = np.vstack([each["position"][each["frames"] >= LASTING] for each in (seen, kept)])
+        fresh[fresh] = ~within(seen["position"][fresh], lasting, NEIGHBOURHOOD)
+        seen["frames"][fresh] = LASTING
+        voxels = np.concatenate([seen, kept])
+        voxels["box"] = self.cover.update(voxels["position"].copy(), voxels["box"].copy(), unseen["box"][gone])
+        self._voxels = voxels
 
 
-def _hidden(points: np.ndarray, camera: np.ndarray | None, arm: World, poses: np.ndarray) -> np.ndarray:
-    """Which points the arm keeps the camera from seeing. One nearer than the guard allows was the arm's own."""
-    distances = _distances_to_arm(arm, poses, points, BLIND)
-    hidden = distances < BLIND
-    if camera is not None and len(points):
-        steps = np.linspace(0, 1, 50)[:, None, None]
-        rays = (points + steps * (camera - points)).reshape(-1, 3)
-        hidden |= (_distances_to_arm(arm, poses[-1:], rays, OWN) < OWN).reshape(len(steps), -1).any(axis=0)
-    return hidden & (distances > OWN / 2)
+def _check_calibration(arm: World, pose: np.ndarray, around: np.ndarray, error: float) -> None:
+    if (off := misplacement(arm, pose, around)) > error + NOISE:
+        raise InputError(
+            f"it shows the arm about {100 * off:.0f} cm from where the arm is, and camera.error is {error:g} m;"
+            " correct camera.pose or the camera's transform, or raise camera.error"
+        )
+
+
+def _records(cells: np.ndarray, positions: np.ndarray, sighting: Sighting) -> np.ndarray:
+    records = np.zeros(len(cells), RECORD)
+    records["cell"] = cells
+    records["position"] = positions
+    records["frames"] = 1
+    records["box"] = NOBODY
+    _note(records, slice(None), sighting)
+    return records
+
+
+def _note(voxels: np.ndarray, which: np.ndarray | slice, sighting: Sighting) -> None:
+    """Record that some voxels were seen."""
+    voxels["camera"][which] = sighting.camera
+    voxels["viewpoint"][which] = np.nan if sighting.viewpoint is None else sighting.viewpoint
+    voxels["pose"][which] = sighting.poses[-1]
+    voxels["visible"][which] = True
+    voxels["doubter"][which] = NOBODY
+
+
+def _gone(voxels: np.ndarray, sighting: Sighting, solid: np.ndarray, arm: World, error: float) -> np.ndarray:
+    """Which voxels have gone: those seen through twice running, since one ray may be wrong, and those the arm is in."""
+    missed = ~voxels["visible"]
+    empty = np.zeros(len(voxels), bool)
+    if sighting.viewpoint is None:
+        empty[missed] = _vanished(voxels[missed], sighting, solid)
+    else:
+        # From the same place a camera errs in the same way. The further it has moved, the more two views differ.
+        moved = np.linalg.norm(voxels["viewpoint"][missed] - sighting.viewpoint, axis=1)
+        slack = np.fmin(moved, DISAGREEMENT * error)
+        empty[missed] = seen_through(voxels["position"][missed], slack, sighting.points, solid, sighting.viewpoint)
+    gone = empty & (voxels["doubter"] != NOBODY)
+    voxels["doubter"][voxels["doubter"] == sighting.camera] = NOBODY
+    voxels["doubter"][empty] = sighting.camera
+    return gone | (distances_to_arm(arm, sighting.poses[-1:], voxels["position"].copy(), VOXEL) < 0)
+
+
+def _vanished(voxels: np.ndarray, sighting: Sighting, solid: np.ndarray) -> np.ndarray:
+    """What stands in for rays, when nobody knows where the camera is.
+
+    A voxel must have vanished while the arm stood still, so the arm neither hid it nor carried the camera away. And the
+    table must show all around its foot, so nothing else hides it, and it casts no shadow.
+    """
+    moved = np.abs(voxels["pose"] - sighting.poses[-1]).max(axis=1)
+    vanished = (voxels["camera"] == sighting.camera) & (moved < STANDING)
+    if vanished.any():
+        ground = sighting.points[~solid, :2]
+        ground = ground[(np.abs(ground) < RANGE + 0.2).all(axis=1)]
+        probes = (voxels["position"][vanished, None, :2] + PROBES).reshape(-1, 2)
+        shown = within(probes, ground[:: len(ground) // 20_000 + 1], PROBE_RADIUS)
+        vanished[vanished] = shown.reshape(-1, len(PROBES)).all(axis=1)
+    return vanished

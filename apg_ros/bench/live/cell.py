@@ -30,6 +30,7 @@ from apg_ros.system import isolate, learning_nodes, running
 
 START_UP = 180.0  # s, enough to compile the kernels on a slow machine
 PATIENCE = 15.0  # s for a trial
+SERVICES = "save", "reset", "clear_fault", "forget"
 READY = "waiting: no goal"
 SETTLING = 1.0  # s between putting the arm somewhere and the goal: the adapter remembers the last half second
 ENDED = {"arrived": 0.3, "blocked": 2.0, "fault": 0.0}  # s for which a status must stand to end a trial
@@ -60,7 +61,7 @@ class Cell(ArmNode):
         self.feed, self._simulator = Feed(self), MujocoArm((), self.configuration.sim)
         self.serve(self._simulator)
         self._goals = self.create_publisher(PointStamped, topics.GOAL, 1, event_callbacks=quiet())
-        self._triggers = {name: self.create_client(Trigger, f"apg_adapter/{name}") for name in ("save", "reset")}
+        self._triggers = {name: self.create_client(Trigger, f"apg_adapter/{name}") for name in SERVICES}
         self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 100)
         self.create_subscription(Float64MultiArray, topics.TICK_TIMES, self._on_tick_times, 100)
         topics.follow(self, Float64MultiArray, topics.COMMANDS, self._note_command, depth=100)
@@ -92,7 +93,11 @@ class Cell(ArmNode):
         self.wait(5, lambda: np.abs(self.record.states[-1][1].velocity).max() < 1e-3)
         self._simulator.reset(case.scene.start)
         self.wait(0.05)
+        self.call("clear_fault")
         self.feed.began, self.feed.case = time.monotonic() + SETTLING, case
+        if case.points:  # the cell has been rebuilt and the arm lifted elsewhere, which no camera could follow
+            self.wait(0.3)
+            self.call("forget")
         self.wait(SETTLING)
 
     def aim(self, goal: np.ndarray) -> Record:

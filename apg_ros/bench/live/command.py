@@ -19,6 +19,7 @@ from apg_ros.bench.live.trials import Trial, figures, score
 from apg_ros.bench.table import markdown
 from apg_ros.errors import InputError
 from apg_ros.files.atomic import write_atomically
+from apg_ros.files.output import output_folder
 from apg_ros.files.policy import Policy
 from apg_ros.options import seed_number, whole_number
 from apg_ros.resources import SAMPLE_POLICY, resource
@@ -38,6 +39,17 @@ def main(arguments: Sequence[str]) -> int:
     if options.judge and not options.judge.is_file():
         raise InputError(f"--judge: there is no file '{options.judge}'")
     policy = Policy(options.policy or resource(SAMPLE_POLICY))
+    with output_folder(options.out, ["table.md"]) as folder:
+        _run_all(policy, options)
+        if table := _table(options.out):
+            folder.clear()
+            write_atomically(options.out / "table.md", table.encode())
+            folder.ended_well()
+            print(table, end="")
+    return 0
+
+
+def _run_all(policy: Policy, options: argparse.Namespace) -> None:
     for family in options.families:
         if family == "soak":
             random = np.random.default_rng(options.seed)
@@ -47,13 +59,14 @@ def main(arguments: Sequence[str]) -> int:
         else:
             for method in options.methods:
                 _run(family, method, policy, options)
-    if results := sorted(options.out.glob("*/*/trials.json")):
-        columns = {file: figures([Trial(**each) for each in json.loads(file.read_text())]) for file in results}
-        rows = [[file.parent.parent.name, file.parent.name, *column.values()] for file, column in columns.items()]
-        table = markdown([["Family", "Method", *columns[results[0]]], *rows])
-        write_atomically(options.out / "table.md", table.encode())
-        print(table, end="")
-    return 0
+
+
+def _table(out: Path) -> str:
+    """Of all the trials in ``out``; empty if there are none."""
+    results = sorted(out.glob("*/*/trials.json"))
+    columns = {file: figures([Trial(**each) for each in json.loads(file.read_text())]) for file in results}
+    rows = [[file.parent.parent.name, file.parent.name, *column.values()] for file, column in columns.items()]
+    return markdown([["Family", "Method", *columns[results[0]]], *rows]) if results else ""
 
 
 def _run(family: str, method: str, policy: Policy, options: argparse.Namespace) -> None:

@@ -16,6 +16,7 @@ from apg_ros.bench.scoring import judged, own_score
 from apg_ros.bench.table import at, share
 from apg_ros.files.atomic import write_atomically
 from apg_ros.files.motion import Motion
+from apg_ros.files.output import refuse_foreign
 from apg_ros.files.policy import Policy
 from apg_ros.lockstep import situation_of
 from apg_ros.reach.outcome import FAR
@@ -50,6 +51,7 @@ def score(
             motion.add(reading.time, reading.position, commands[max(int(np.searchsorted(sent, time)) - 1, 0)])
             times.append(time - record.began)
     scene_file, motion_file = file.with_suffix(".yaml"), file.with_suffix(".csv")
+    refuse_foreign(motion_file)
     write_atomically(scene_file, yaml.safe_dump(case.document, default_flow_style=None).encode())
     motion.save(motion_file)
     if judge:
