@@ -26,11 +26,11 @@ FOR_NODES := --editable '.[ros]'
 endif
 
 INSTALL = $(UV) pip install --quiet --compile-bytecode --python $(@D)/bin/python $(FOR_NODES)
-COMPILE_KERNELS = $(@D)/bin/python -m apg_ros.reach.warm_up
+COMPILE_KERNELS = $(@D)/bin/python -m apg_ros.reach.warm_up && $(@D)/bin/python -m apg_ros.sensing.warm_up
 
 define install_extras
 $(INSTALL) --editable '.[bench,experiments,test]'
-PATH='$(abspath $(@D))/bin':"$$PATH" $(INSTALL) --editable '.[lander]' --no-build-isolation-package box2d-py \
+@PATH='$(abspath $(@D))/bin':"$$PATH" $(INSTALL) --editable '.[lander]' --no-build-isolation-package box2d-py \
 	|| echo "Box2D did not build; it needs a C++ compiler. Only 'apg reproduce lunar-lander' will be missing."
 endef
 
@@ -56,22 +56,23 @@ setup-nodes: $(VENV)/.nodes
 setup: $(VENV)/.extras
 
 $(OWN_UV):
-	'$(PYTHON)' -m venv .venv-uv && .venv-uv/bin/python -m pip install --quiet uv \
+	@'$(PYTHON)' -m venv .venv-uv && .venv-uv/bin/python -m pip install --quiet uv \
 		|| { echo "uv could not be installed. Install it yourself (pipx install uv), and run make again."; exit 1; }
 
 $(VENV)/.python-$(PYTHON_VERSION): | $(filter $(OWN_UV),$(UV))
-	$(UV) venv --quiet --seed $(VENV_OPTIONS) $(VENV) \
+	@$(UV) venv --quiet --seed $(VENV_OPTIONS) $(VENV) \
 		|| { echo "Install Python $(PYTHON_VERSION) (uv python install $(PYTHON_VERSION)), and run make again."; exit 1; }
-	touch $@
+	@touch $@
 
 $(VENV)/.nodes: setup.py $(VENV)/.python-$(PYTHON_VERSION)
+	@echo 'Installing into $(VENV). The first time, this takes a few minutes.'
 	$(INSTALL)
 	$(COMPILE_KERNELS)
-	touch $@
+	@touch $@
 
 $(VENV)/.extras: $(VENV)/.nodes
 	$(install_extras)
-	touch $@
+	@touch $@
 
 ifdef ROS_DISTRO
 setup-gazebo:
@@ -84,10 +85,10 @@ endif
 	$(if $(CONDA),,$(error Gazebo comes from conda-forge: install micromamba, mamba or conda, or set CONDA to its path))
 	rm -rf .venv-gazebo
 	$(CONDA) create --yes --quiet --prefix '$(CURDIR)/.venv-gazebo' --override-channels --channel conda-forge $(GAZEBO)
-	touch $@
+	@touch $@
 
 .venv-gazebo/.extras: export PYTHONNOUSERSITE := 1
 .venv-gazebo/.extras: setup.py .venv-gazebo/.python-$(PYTHON_VERSION)
 	$(install_extras)
 	$(COMPILE_KERNELS)
-	touch $@
+	@touch $@

@@ -1,4 +1,4 @@
-# For your own controller_manager, beside ros2_control.launch.py.
+# For your own controller_manager on Jazzy, beside ros2_control.launch.py.
 controller_manager:
   ros__parameters:
     update_rate: 100  # Hz; the adapter needs joint states at 40 Hz or more

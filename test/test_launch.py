@@ -118,9 +118,10 @@ def test_the_shipped_configurations_use_the_nodes_names():
     view = yaml.safe_load((ROOT / "config/apg.rviz").read_text())["Visualization Manager"]
     assert view["Global Options"]["Fixed Frame"] == BASE_FRAME
     shown = [each["Topic"]["Value"] for each in view["Displays"] + view["Tools"] if "Topic" in each]
-    assert shown == [topics.OBSTACLES, topics.PATHS, topics.GOAL]
-    controllers = yaml.safe_load((ROOT / "config/velocity_controller.yaml").read_text())
-    assert controllers[topics.COMMANDS.split("/")[0]]["ros__parameters"]["joints"] == list(gen3_lite().joints)
+    assert shown == [topics.OBEYED, topics.PATHS, topics.GOAL]
+    for file in "velocity_controller.yaml", "velocity_controller_lyrical.yaml":
+        controllers = yaml.safe_load((ROOT / "config" / file).read_text())
+        assert controllers[topics.COMMANDS.split("/")[0]]["ros__parameters"]["joints"] == list(gen3_lite().joints)
     assert arguments(CONTROL)["commands"].default == topics.COMMANDS
 
 

@@ -24,6 +24,7 @@ from apg_ros.nodes import topics
 from apg_ros.system import NodeSpec, running, simulation
 
 
+@pytest.mark.realtime
 def test_the_demo_adapts_over_ros_and_the_judge_agrees(judge, tmp_path):
     done = subprocess.run(
         [sys.executable, "-m", "apg_ros.cli", "demo", "--out", tmp_path], capture_output=True, text=True

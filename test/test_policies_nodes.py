@@ -6,13 +6,17 @@ import time
 
 import numpy as np
 import pytest
-from bare_adapter import bare_adapter
+from bare_adapter import HOME, bare_adapter
 from geometry_msgs.msg import Pose, PoseStamped, Quaternion
-from policies import python_policy
+from pose_policy import pose_policy
 from std_msgs.msg import Float64MultiArray, Header
 from support import ROOT
 from visualization_msgs.msg import MarkerArray
 
+from apg_ros.arm.kinematics import link_frames, tool_position
+from apg_ros.arm.robot import gen3_lite
+from apg_ros.arm.rotations import quaternion_from_rotation
+from apg_ros.arm.world import build_world
 from apg_ros.files.policy import Goal, Policy
 from apg_ros.nodes import topics
 from apg_ros.nodes.markers import point
@@ -80,19 +84,22 @@ def test_the_topic_drives_and_silence_or_a_stranger_stops_the_arm(probe, fitted)
 
 
 def test_a_goal_pose_gives_the_policy_its_orientation(probe, tmp_path):
-    """The policy turns joint 6 by the quaternion's z."""
-    source = "def act(x): return np.eye(6)[5] * x[:, 3:]"
-    file = python_policy(tmp_path, source, observation=["goal_orientation_wxyz"])
     poses = probe.node.create_publisher(PoseStamped, topics.GOAL_POSE, topics.LATCHED)
+    world, end = build_world(), HOME + np.array([-0.3, 0.1, 0, 0.2, 0, 0.5])
 
-    def aim(frame="", **turn):
-        pose = Pose(position=point(GOAL.position), orientation=Quaternion(**turn))
+    def turn_at(pose):
+        return link_frames(world, pose[None])[0, -1, :, :3] @ gen3_lite().tool[:, :3]
+
+    def aim(w, x=0.0, y=0.0, z=0.0, frame=""):
+        position = point(tool_position(world, end[None])[0][0])
+        pose = Pose(position=position, orientation=Quaternion(w=w, x=x, y=y, z=z))
         poses.publish(PoseStamped(header=Header(frame_id=frame), pose=pose))
 
-    with bare_adapter(probe, policy=str(file), enabled=True, **{"learner.learn": False}) as (arm, _):
+    with bare_adapter(probe, policy=str(pose_policy(tmp_path)), enabled=True) as (arm, _):
         arm.obstacles.publish(MarkerArray())
-        aim(w=0.96, z=-0.28)
-        probe.wait_for(lambda: arm.velocity[5] == pytest.approx(-0.28))
+        aim(*quaternion_from_rotation(turn_at(end)).tolist())
+        probe.wait_for(lambda: probe.status == "arrived")
+        assert turn_at(arm.position) == pytest.approx(turn_at(end), abs=0.05)
         for frame, w, words in ("", 0.0, "must have length 1"), ("camera", 1.0, "publish it in 'base_link'"):
-            aim(frame, w=w)
+            aim(w, frame=frame)
             probe.wait_for(lambda words=words: probe.says(words) and not arm.velocity.any())

@@ -66,7 +66,7 @@ class AdapterNode(TunableNode):
         self._policy_topic = PolicyTopic(self, self._supervisor) if policy.topic else None
         self._surroundings = Surroundings(self, self._supervisor)
         self._commands = self.create_publisher(Float64MultiArray, topics.COMMANDS, 1)
-        self._telemetry = Telemetry(self, self._supervisor)
+        self._telemetry = Telemetry(self, self._supervisor, lambda: self._surroundings.advice)
         topics.follow(self, JointState, topics.JOINT_STATES, self._on_joint_state, depth=5)
         self.create_subscription(Float64MultiArray, topics.ARM_LIMITS, self._on_limits, topics.LATCHED)
         self.create_subscription(Float64, topics.ARM_REACTION, self._on_reaction, topics.LATCHED)

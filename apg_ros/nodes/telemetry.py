@@ -1,6 +1,7 @@
 """Tells people and programs what the adapter is doing."""
 
 import time
+from collections.abc import Callable
 
 import numpy as np
 from std_msgs.msg import Float64MultiArray, String
@@ -21,8 +22,9 @@ NO_MODEL = "koopman_model is silent, so the last model stays in use"
 
 
 class Telemetry:
-    def __init__(self, node: TunableNode, supervisor: Supervisor) -> None:
-        self._node, self._supervisor = node, supervisor
+    def __init__(self, node: TunableNode, supervisor: Supervisor, advice: Callable[[], str]) -> None:
+        """``advice`` says what might free a blocked goal."""
+        self._node, self._supervisor, self._advice = node, supervisor, advice
         self._status = node.create_publisher(String, topics.STATUS, topics.LATCHED)
         self._metrics = node.create_publisher(Float64MultiArray, topics.METRICS, 10)
         self._curve = node.create_publisher(Float64MultiArray, topics.LEARNING_CURVE, topics.LATCHED)
@@ -59,7 +61,8 @@ class Telemetry:
             self._said = status, supervisor.reason
             silent = time.monotonic() - self._model_heard > MODEL_SILENCE
             level = ERROR if status == "fault" else WARN if status == "blocked" or silent else OK
-            message = f"{status}: {supervisor.reason}" + (f"; {NO_MODEL}" if silent else "")
+            parts = [supervisor.reason, self._advice() if status == "blocked" else "", NO_MODEL if silent else ""]
+            message = f"{status}: {'; '.join(filter(None, parts))}"
             self._node.diagnose(
                 level, message, detours=len(supervisor.repertoire.adapter), model_trusted=tracker.trusted
             )
