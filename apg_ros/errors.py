@@ -23,5 +23,5 @@ class ArmError(ApgError):
 def suggestion(word: object, choices: Iterable[str]) -> str:
     """The end of a message about an unknown ``word``: the likely one, or else all of them."""
     choices = list(choices)
-    close = get_close_matches(str(word), choices, n=1)
+    close = get_close_matches(str(word).lower(), choices, n=1)
     return f"did you mean '{close[0]}'?" if close else f"choose from {', '.join(choices)}"

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 import yaml
 from policies import linear_policy
-from support import ROOT, SCENE
+from support import POLICY, ROOT, SCENE
 
+from apg_ros.cli import main
 from apg_ros.errors import InputError
+from apg_ros.files.document import Entry, parse_yaml
 from apg_ros.files.parameters import configure, read_parameter_file
 from apg_ros.files.policy import Goal, Policy
 from apg_ros.files.scene import load_scene
@@ -65,7 +67,22 @@ def test_a_scene_means_the_same_however_it_is_saved(tmp_path, variant):
         ("1.309", "3.0", "start: joint_3 is at 3, past its limit"),
         ("[0, 0, 1]", "[0, 0, 90]", "obstacles[1].rpy: must be in radians"),
         ("[0.3, -0.3, 0.3]", "[300, -300, 300]", "goal: must be in metres"),
-        ("[0.3, -0.3, 0.3]", "[0,3, -0,3, 0,3]", "goal: must be a list of 3 numbers"),
+        ("[0.3, -0.3, 0.3]", "[0,3, -0,3, 0,3]", "line 3: goal: '0,3' is ambiguous; write 0.3"),
+        ("[0.3, -0.3, 0.3]", "[0,3, 0]", "goal: '0,3' is ambiguous"),
+        ("[0.3, -0.3, 0.3]", "[0.3, 0.3]", "goal: must be a list of 3 numbers"),
+        ("0.05", "0,05", "radius: must be a number with a decimal point, not '0,05'"),
+        ("0.05", "'0.05'", "radius: must be a number without quotes, not '0.05'"),
+        ("0.05", "0:05", "radius: must be a number, not '0:05'"),
+        ("0.05", "9" * 5000, "radius: must be a number, not inf"),
+        ("0.05", "!!bool maybe", "a value does not fit its '!!' tag"),
+        ("shape: sphere", "shape: SPHERE", "did you mean 'sphere'?"),
+        ("start_spread: ", "start_spread:\xa0", "line 2 has a no-break space"),
+        ("  radius", "\xa0\xa0radius", "has a no-break space"),
+        (
+            "start:",
+            "```yaml\nstart:",
+            "line 1: not valid YAML: found character that cannot start any token, in '```yaml'",
+        ),
         ("[0.3, -0.3, 0.3]", "[0.3, .nan, 0.3]", "goal: must be a list of 3 numbers, not [0.3, nan"),
         ("0.05", "50", "obstacles[0].radius: must be in metres"),
         ("0.05", "-0.05", "obstacles[0].radius: must be a positive length, not -0.05"),
@@ -85,6 +102,70 @@ def test_a_scene_means_the_same_however_it_is_saved(tmp_path, variant):
 def test_a_bad_scene_is_refused_by_file_and_key(tmp_path, right, wrong, message):
     with pytest.raises(InputError, match=f"scene.yaml: .*{re.escape(message)}"):
         scene_from(tmp_path, CLEAN.replace(right, wrong))
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("[010, 08, -0_100, 1_000, 0x10, 1e3, 1_000.5]", [10, 8, -100, 1000, 16, 1000.0, 1000.5]),
+        ("[1:30, 2024-01-31, 2024-13-45, =]", ["1:30", "2024-01-31", "2024-13-45", "="]),
+        ("[[0,1,0], [0,0,1, 0,1,0], [0,0, 1], [0,1, 0.5]]", [[0, 1, 0], [0, 0, 1, 0, 1, 0], [0, 0, 1], [0, 1, 0.5]]),
+        ("{no: yes, 1: off}", {"no": True, "1": False}),
+    ],
+)
+def test_a_value_is_read_as_people_mean_it(typed, meant):
+    assert repr(parse_yaml(typed, "test")) == repr(meant)
+
+
+@pytest.mark.parametrize("name", ["no", "ON", "010", "1.10", "1:30", "2024-01-31", "1e3"])
+def test_a_name_stays_as_it_was_typed(tmp_path, name):
+    (tmp_path / "names.yaml").write_text(f"- &first {{name: {name}}}\n- {{<<: *first}}")
+    assert [entry.at("name").text() for entry in Entry.read(tmp_path / "names.yaml").items(2)] == [name, name]
+
+
+def test_anchors_and_merges_serve_the_largest_scene(tmp_path):
+    first = "- &ball {name: ball, shape: sphere, position: &far [2, 2, 2], radius: 0.05, rpy: [0, 0, 1]}\n"
+    second = "- &big {<<: *ball, radius: 0.1}\n"
+    others = "- {<<: [*big, *ball], position: *far}\n" * 1998
+    scene = scene_from(tmp_path, CLEAN.partition("- name")[0] + first + second + others)
+    assert [obstacle.size[0] for obstacle in scene.obstacles] == [0.1] + [0.2] * 1999
+
+
+def doubling(template):
+    """Ten levels, each of which names the last one ten times."""
+    levels = [f"&a{level} " + template % ", ".join([f"*a{level - 1}"] * 10) for level in range(1, 11)]
+    return f"[&a0 {{x: y}}, {', '.join(levels)}]"
+
+
+BOMBS = {
+    "aliases": (doubling("[%s]"), "too large"),
+    "merges": (doubling("{<<: [%s]}"), "too large"),
+    "long text": (f"[&text {'x' * 50_000}{', *text' * 1000}]", "too large"),
+    "nesting": ("[ " * 50_000 + "]" * 50_000, "levels deep"),
+    "nested aliases": ("[&a0 x, " + ", ".join(f"&a{n + 1} [*a{n}]" for n in range(2000)) + "]", "levels deep"),
+    "loop": ("&loop [*loop]", "stands inside what it names"),
+}
+
+
+@pytest.mark.parametrize("kind", BOMBS)
+def test_a_bomb_is_bad_input_wherever_it_stands(tmp_path, capsys, kind):
+    (bomb, message), file = BOMBS[kind], tmp_path / "bomb.yaml"
+    run = ["run", "--out", tmp_path / "out", "--policy"]
+    for text, arguments, key in [
+        (CLEAN.replace("ball", bomb), [*run, POLICY, file], "obstacles[0].name"),
+        (CLEAN.replace("sphere", bomb), [*run, POLICY, file], "obstacles[0].shape"),
+        (f"{CLEAN}tasks: {bomb}", [*run, POLICY, file], "tasks"),
+        (f"model: {bomb}", [*run, file, SCENE], "model"),
+        ("", [*run, POLICY, SCENE, "--set", f"guard.margin={bomb}"], "guard.margin"),
+        (f"seed: {bomb}", ["import-isaac", file, "policy.onnx", "--out", tmp_path / "policy.yaml"], "seed"),
+    ]:
+        file.write_text(text)
+        assert main(list(map(str, arguments))) == 2
+        said = capsys.readouterr().err
+        assert key in said and message in said
+    file.write_text(f"/**: {{ros__parameters: {{policy: {bomb}}}}}")
+    with pytest.raises(InputError, match=message):
+        read_parameter_file(file, "apg_adapter")
 
 
 def test_learning_never_reads_the_trials(tmp_path):
@@ -155,6 +236,7 @@ def test_parameters_are_set_as_people_type_them():
         ("learner.batch=2.5", "must be a whole number"),
         ("koopman.learn=maybe", "must be true or false, not 'maybe'"),
         ("reach.goal_orientation=[0, 0, 0, 0]", "must have length 1"),
+        ("sim.delay={a: 0,05}", "'0,05' is ambiguous"),
         ("sim.delay", "--set takes NAME=VALUE"),
     ],
 )

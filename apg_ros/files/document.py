@@ -2,8 +2,9 @@
 
 import re
 import reprlib
-from collections.abc import Collection, Hashable
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cached_property
 from math import inf
 from pathlib import Path
 from typing import Any, NoReturn
@@ -12,38 +13,15 @@ import numpy as np
 import yaml
 
 from apg_ros.errors import InputError, suggestion
+from apg_ros.files.yaml_loader import load_yaml
 
 LARGEST_FILE = 2_000_000  # bytes
 _SHORT = reprlib.Repr()  # quotes a bad value, cut short if it is huge
 _SHORT.maxlist, _SHORT.maxlevel, _SHORT.maxstring = 12, 2, 80
 
 
-class _Loader(yaml.CSafeLoader):
-    """Refuses a key given twice, where YAML would silently drop the first, and reads ``15e-2`` as a number."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode) and key.value in seen:
-                raise yaml.MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
-
-
-_Loader.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"), list("-+.0123456789")
-)
-
-
-def parse_yaml(text: str | bytes, source: str) -> Any:
-    try:
-        return yaml.load(text, _Loader)
-    except yaml.MarkedYAMLError as error:
-        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        hint = "; is it a tab? Indent with spaces" if "cannot start any token" in str(error.problem) else ""
-        raise InputError(f"{source}: {line}not valid YAML: {error.problem}{hint}") from None
-    except (yaml.YAMLError, ValueError) as error:
-        raise InputError(f"{source}: not valid YAML in UTF-8: {str(error).splitlines()[0]}") from None
+def parse_yaml(text: str, source: str) -> Any:
+    return load_yaml(text, source)[0]
 
 
 @dataclass(frozen=True)
@@ -53,6 +31,7 @@ class Entry:
     file: Path
     key: str
     value: Any
+    node: yaml.Node | None = field(default=None, repr=False)  # what was typed, if the value was read from a file
 
     @classmethod
     def read(cls, file: Path, drop_python_tags: bool = False) -> "Entry":
@@ -64,16 +43,22 @@ class Entry:
             raise InputError(f"{file}: cannot be read: {error.strerror}") from None
         if len(content) > LARGEST_FILE:
             raise InputError(f"{file}: larger than the limit of {LARGEST_FILE / 1e6:g} MB; is it the right file?")
-        content = re.sub(rb"!!python/\S+", b"", content) if drop_python_tags else content
-        return cls(file, "", parse_yaml(content, str(file)))
+        return cls(file, "", *load_yaml(content, str(file), drop_python_tags))
 
     def at(self, *path: str) -> "Entry":
         """The entry at the end of ``path``, whose value is None if there is none."""
         entry = self
         for key in path:
             value = entry.value.get(key) if isinstance(entry.value, dict) else None
-            entry = Entry(entry.file, f"{entry.key}.{key}".lstrip("."), value)
+            entry = Entry(entry.file, f"{entry.key}.{key}".lstrip("."), value, entry._nodes.get(key))
         return entry
+
+    @cached_property
+    def _nodes(self) -> dict[str | int, yaml.Node]:
+        """The nodes under this one, by key or index."""
+        if isinstance(self.node, yaml.MappingNode):
+            return {key.value: node for key, node in self.node.value}
+        return dict(enumerate(self.node.value)) if isinstance(self.node, yaml.SequenceNode) else {}
 
     def refuse(self, problem: str) -> NoReturn:
         raise InputError(f"{self.file}: {self.key + ': ' if self.key else ''}{problem}")
@@ -99,7 +84,23 @@ class Entry:
             self.expected("a list")
         if len(self.value) > most:
             self.refuse(f"has {len(self.value)} entries, and the limit is {most}")
-        return [Entry(self.file, f"{self.key}[{index}]", value) for index, value in enumerate(self.value)]
+        return [
+            Entry(self.file, f"{self.key}[{index}]", value, self._nodes.get(index))
+            for index, value in enumerate(self.value)
+        ]
+
+    def text(self) -> str:
+        """A name or a path as it was typed, though YAML takes it for something else: ``no``, ``010``, ``1.10``."""
+        if isinstance(self.value, str):
+            return self.value
+        if not isinstance(self.value, int | float):
+            self.expected("text")
+        return self.node.value if self.node else str(self.value)
+
+    def flag(self) -> bool:
+        if not isinstance(self.value, bool):
+            self.expected("true or false")
+        return self.value
 
     def choice(self, choices: Collection[str]) -> str:
         if not isinstance(self.value, str) or self.value not in choices:
@@ -108,14 +109,15 @@ class Entry:
 
     def number(self, low: float = -inf, high: float = inf, unit: str = "") -> float:
         if not is_number(self.value):
-            self.expected("a number")
+            self.expected(f"a number{_number_hint(self.value)}")
         if not low <= self.value <= high:
             self.expected(f"from {low:g} to {high:g} {unit}".strip())
         return float(self.value)
 
     def numbers(self, count: int) -> np.ndarray:
         if not isinstance(self.value, list) or len(self.value) != count or not all(map(is_number, self.value)):
-            self.expected(f"a list of {count} numbers")
+            hints = map(_number_hint, self.value) if isinstance(self.value, list) else ()
+            self.expected(f"a list of {count} numbers{next(filter(None, hints), '')}")
         return np.array(self.value, float)
 
     def angles(self, count: int) -> np.ndarray:
@@ -123,6 +125,13 @@ class Entry:
         if np.abs(angles).max() > 2 * np.pi + 0.01:
             self.expected("in radians (these look like degrees)")
         return angles
+
+
+def _number_hint(value: Any) -> str:
+    """Why text that looks like a number is none."""
+    if isinstance(value, str) and re.fullmatch(r"[-+]?[0-9]*[.,]?[0-9]+", value):
+        return " with a decimal point" if "," in value else " without quotes"
+    return ""
 
 
 def is_number(value: Any) -> bool:

@@ -38,7 +38,7 @@ EXTERNAL_LOCATION = re.compile(rb"\n\x08location\x12([\x80-\xff]?[\x00-\x7f])")
 
 def onnx(keys: dict[str, Entry], width: int) -> Loaded:
     entry = keys["model"]
-    if likely := "python" if ":" in str(entry.value) else LIKELY_FORMATS.get(Path(str(entry.value)).suffix):
+    if likely := "python" if ":" in entry.text() else LIKELY_FORMATS.get(Path(entry.text()).suffix):
         entry.refuse(f"'{entry.value}' is not an ONNX model. If you trust it to run code, add 'format: {likely}'")
     path, options = _file(entry), onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4  # threads only slow such small batches
@@ -120,7 +120,7 @@ def stable_baselines3(keys: dict[str, Entry], width: int) -> Loaded:
 
 def python(keys: dict[str, Entry], width: int) -> Loaded:
     entry = keys["model"]
-    source, _, attributes = str(entry.value).partition(":")
+    source, _, attributes = entry.text().partition(":")
     if not attributes:
         entry.expected("an import path or a file, and a function: 'my_package.reach:act', or 'reach.py:act'")
     path = (entry.file.parent / source).resolve()
@@ -141,7 +141,7 @@ FORMATS = {loader.__name__: loader for loader in (onnx, torchscript, stable_base
 
 
 def _file(entry: Entry) -> Path:
-    path = entry.file.parent / user_path(str(entry.value))
+    path = entry.file.parent / user_path(entry.text())
     try:
         path.open("rb").close()
     except OSError as error:
