@@ -8,7 +8,7 @@ from support import POLICY, ROOT, SCENE, SHARED, require
 
 from apg_ros.cli import main
 from apg_ros.errors import InputError
-from apg_ros.files.policy import Policy
+from apg_ros.files.policy import Goal, Policy
 from apg_ros.policies.fit_topic import fit_stand_in
 
 JOINTS = [f"joint_{number}" for number in range(1, 7)]
@@ -71,6 +71,14 @@ def test_a_node_with_a_memory_is_not_fitted():
         fit_stand_in(integrator, 300, np.random.default_rng(0))
 
 
+@pytest.mark.parametrize("name", ["policy.yaml", "stand_in.safetensors"])
+def test_fitting_never_replaces_a_file(tmp_path, capsys, name):
+    (tmp_path / name).write_text("mine")
+    assert main(["fit-policy", "--out", str(tmp_path), "--", "true"]) == 2
+    assert f"{name}' already exists" in capsys.readouterr().err
+    assert (tmp_path / name).read_text() == "mine"
+
+
 ENVIRONMENT = """
 sim: {dt: 0.01, gravity: !!python/tuple [0, 0, -9.81]}
 decimation: 4
@@ -99,8 +107,9 @@ commands:
 """
 
 
-def import_isaac(folder, environment, *options, width=25):
-    linear_policy(folder, np.zeros((width, 6)))
+def import_isaac(folder, environment, *options, width=25, passes_from=0):
+    """The model passes on six of its inputs."""
+    linear_policy(folder, np.eye(width, 6, -passes_from))
     (folder / "env.yaml").write_text(environment.replace("MARKER", str(folder / "ran")))
     files = [folder / "env.yaml", folder / "model.onnx", "--out", folder / "out/lite.yaml"]
     return main(["import-isaac", *map(str, files), *options])
@@ -134,6 +143,57 @@ def test_an_isaac_lab_export_is_described_and_its_tags_are_not_run(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("simulation", "unique", "seen"),
+    [
+        ("physx: {solver_type: 1}", False, [-0.1, 0.7, 0.5, -0.5]),
+        ("physx: {solver_type: 1}", True, [0.1, -0.7, -0.5, 0.5]),
+        ("physics: {solver_type: 1}", False, [0.7, 0.5, -0.5, -0.1]),
+        ("physics: null", True, [-0.7, -0.5, 0.5, 0.1]),
+    ],
+)
+def test_the_model_gets_the_quaternion_as_its_isaac_lab_gave_it(tmp_path, simulation, unique, seen):
+    environment = ENVIRONMENT.replace("sim: {", f"sim: {{{simulation}, ")
+    environment = environment.replace("body_name:", f"make_quat_unique: {unique}, body_name:")
+    assert import_isaac(tmp_path, environment, passes_from=15) == 0
+    goal, rest = Goal(np.zeros(3), np.array([-0.1, 0.7, 0.5, -0.5])), np.zeros((1, 6))
+    assert Policy(tmp_path / "out/lite.yaml").act(rest, rest, goal, rest)[0, :4] == pytest.approx(seen)
+
+
+def test_an_order_that_isaac_lab_3_does_not_have_is_refused(tmp_path, capsys):
+    assert import_isaac(tmp_path, ENVIRONMENT.replace("sim: {", "sim: {physics: {}, "), "--quaternion", "wxyz") == 2
+    assert "sim.physics: is a key of Isaac Lab 3" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("agent", "largest"),
+    [
+        ("params: {env: {clip_observations: 5.0, clip_actions: 1.0}}", 1),
+        ("params: {env: {clip_observations: 5.0, clip_actions: 100.0}, config: {clip_actions: false}}", 5),
+        ("{clip_actions: null, obs_groups: {policy: [policy], critic: [policy, secret]}}", 10),
+    ],
+)
+def test_the_training_library_s_clipping_is_kept(tmp_path, agent, largest):
+    (tmp_path / "agent.yaml").write_text(agent)
+    assert import_isaac(tmp_path, ENVIRONMENT, passes_from=6) == 0
+    goal, rest = Goal(np.zeros(3), np.eye(4)[0]), np.zeros((1, 6))
+    assert Policy(tmp_path / "out/lite.yaml").act(rest, rest - 200, goal, rest) == pytest.approx(rest - largest)
+
+
+@pytest.mark.parametrize(
+    ("agent", "status", "message"),
+    [
+        ("params: {env: {clip_actions: 100.0}}", 2, "clip_actions: rl_games clips the model's output to ±1"),
+        ("obs_groups: {actor: [other]}", 2, "obs_groups.actor: must be ['policy']"),
+        ("agent: {state_preprocessor: RunningStandardScaler}", 0, "the model itself must normalise"),
+    ],
+)
+def test_what_only_the_export_could_tell_is_not_passed_over(tmp_path, capsys, agent, status, message):
+    (tmp_path / "agent.yaml").write_text(agent)
+    assert import_isaac(tmp_path, ENVIRONMENT) == status
+    assert message in "".join(capsys.readouterr())
+
+
+@pytest.mark.parametrize(
     ("old", "new", "width", "message"),
     [
         ("", "", 28, "takes 28 numbers, but 'observation' lists 25"),
@@ -142,6 +202,24 @@ def test_an_isaac_lab_export_is_described_and_its_tags_are_not_run(tmp_path):
         ("use_default_offset: true", "use_default_offset: false", 25, "offset: a policy file has one offset"),
         ('["joint_[1-6]"]', '["joint_[4-6]", "joint_[1-3]"]\n    preserve_order: true', 25, "in another order"),
         ("body_name: tool_frame", "body_name: forearm_link", 25, "body_name: unknown value 'forearm_link'"),
+        ("history_length: 0", "delay_min_lag: 2", 25, "joint_pos.delay_min_lag: must be unset"),
+        ("params: {}", "params: {asset_cfg: {joint_ids: [5, 4, 3, 2, 1, 0]}}", 25, "joint_ids: must be [0, 1, 2"),
+        ("params: {}", "params: {asset_cfg: {name: other_arm}}", 25, "asset_cfg.name: must be 'robot'"),
+        ("concatenate_terms: true", "concatenate_terms: false", 25, "concatenate_terms: must be True"),
+        (
+            "true\n    joint_pos: {",
+            "true\n    enable_corruption: true\n    joint_pos: {noise: {bias: 1}, ",
+            25,
+            "shifts",
+        ),
+        (":joint_pos_rel", ":joint_vel", 25, "joint_vel.scale: differs from an earlier term's"),
+        ("isaaclab.envs.mdp.observations:last", "my_task.mdp:last", 25, "is not Isaac Lab's own last_action"),
+        ("offset: 0.0", "offset: 0.0\n    chunk_length: 2", 25, "chunk_length: must be 1"),
+        ("offset: 0.0", "offset: 0.0\n    smoothing: 0.5", 25, "arm_action.smoothing: must be unset"),
+        ("body_name:", "body_offset: [0, 0, 0.1], body_name:", 25, "ee_pose.body_offset: must be unset"),
+        ("init_state:", "init_state:\n      joint_vel: {.*: 0.1}", 25, "joint_vel: must be zero"),
+        ("init_state:", "init_state:\n      rot: [0, 0, 0, 1]", 25, "give --quaternion"),
+        ("init_state:", "joint_ordering: [joint_2, joint_1]\n    init_state:", 25, "joint_ordering: must be"),
         (ENVIRONMENT, "just: words", 25, "scene.robot.init_state.joint_pos: must be"),
     ],
 )

@@ -26,7 +26,7 @@ ACTION_WIDTHS = {"joint_velocity": 6, "joint_position_rel": 6, "tool_velocity": 
 REQUIRED_KEYS = ("model", "observation", "action")
 OPTIONAL_KEYS = (
     *("format", "normalizer", "topic", "rate", "joints", "default_position", "goal_link"),
-    *("observation_scale", "action_scale", "action_clip", "position_gain"),
+    *("observation_scale", "observation_clip", "unique_quaternion", "action_scale", "action_clip", "position_gain"),
 )
 GOAL_LINKS = (TOOL_FRAME, "end_effector_link")  # the second is the flange
 TOPIC_NAME = re.compile(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
@@ -53,7 +53,7 @@ class Policy:
         self.action = keys["action"].choice(ACTION_WIDTHS)
         self.action_width, self.has_memory = ACTION_WIDTHS[self.action], "last_action" in self.observation
         self._check_together(document, keys)
-        self.topic = str(keys["topic"].value) if "topic" in keys else ""
+        self.topic = keys["topic"].text() if "topic" in keys else ""
         self.heard: np.ndarray | None = None  # the latest on that topic, rad/s, in the one process that listens to it
 
         self._to_model = _joint_order(keys["joints"]) if "joints" in keys else np.arange(6)
@@ -68,6 +68,8 @@ class Policy:
         self._clip = keys["action_clip"].number(1e-6, 1e6) if "action_clip" in keys else 0.0
         scales = keys["observation_scale"].mapping([], self.observation) if "observation_scale" in keys else {}
         self._observation_scale = {name: entry.number(1e-6, 1000) for name, entry in sorted(scales.items())}
+        self._observation_clip = keys["observation_clip"].number(1e-6, 1e6) if "observation_clip" in keys else 0.0
+        self._unique_quaternion = "unique_quaternion" in keys and keys["unique_quaternion"].flag()
         self._aims_flange = "goal_link" in keys and keys["goal_link"].choice(GOAL_LINKS) != TOOL_FRAME
 
         goal, rest = Goal(np.array([0.4, 0.0, 0.3]), np.array([0.0, 1.0, 0.0, 0.0])), np.zeros((2, 6))
@@ -79,6 +81,8 @@ class Policy:
         meaning = [self.observation, self._to_model.tolist(), default.tolist(), scale.tolist(), self._gain, self.rate]
         by_tool = self.action.startswith("tool") and self.action
         meaning += filter(None, [by_tool, self._clip, self._observation_scale, self._aims_flange])
+        later_keys = {"observation_clip": self._observation_clip, "unique_quaternion": self._unique_quaternion}
+        meaning += [[key, value] for key, value in later_keys.items() if value]  # so that stored identities hold
         described = self._model.digest + json.dumps(meaning)
         self.identity = hashlib.sha256((described + self._model.external_digest).encode()).hexdigest()
         self.identity_without_external_data = hashlib.sha256(described.encode()).hexdigest()  # in version 1 adapters
@@ -112,6 +116,7 @@ class Policy:
 
     def _observe(self, position: np.ndarray, velocity: np.ndarray, goal: Goal, last_action: np.ndarray) -> np.ndarray:
         parts, told = [], _for_flange(goal) if self._aims_flange else goal
+        orientation = -told.orientation if self._unique_quaternion and told.orientation[0] < 0 else told.orientation
         for name in self.observation:
             match name:
                 case "joint_position":
@@ -131,11 +136,12 @@ class Policy:
                 case "goal_position_rel":
                     part = goal.position - tool_motion(position)[0]
                 case "goal_orientation_wxyz":
-                    part = told.orientation[None].repeat(len(position), axis=0)
+                    part = orientation[None].repeat(len(position), axis=0)
                 case "goal_orientation_xyzw":
-                    part = told.orientation[None, [1, 2, 3, 0]].repeat(len(position), axis=0)
+                    part = orientation[None, [1, 2, 3, 0]].repeat(len(position), axis=0)
             parts.append(part * self._observation_scale[name] if name in self._observation_scale else part)
-        return np.concatenate(parts, axis=1, dtype=np.float32)
+        observed = np.concatenate(parts, axis=1, dtype=np.float32)
+        return observed.clip(-self._observation_clip, self._observation_clip) if self._observation_clip else observed
 
     def _check_together(self, document: Entry, keys: dict[str, Entry]) -> None:
         """Refuse a key that others need and is missing, or that others leave without a meaning."""
@@ -145,7 +151,9 @@ class Policy:
         needed = ["default_position"] * (targets or "joint_position_rel" in self.observation)
         needed += ["action_scale", "position_gain"] * targets + ["topic"] * on_topic
         document.mapping(needed, REQUIRED_KEYS + OPTIONAL_KEYS)
+        sees_orientation = any(name.startswith("goal_orientation") for name in self.observation)
         for key, meant, condition in (
+            ("unique_quaternion", sees_orientation, "observation: [..., goal_orientation_wxyz or _xyzw]"),
             ("position_gain", targets, "action: joint_position_rel"),
             ("normalizer", self.format == "stable_baselines3", "format: stable_baselines3"),
             ("topic", on_topic, "format: topic"),
@@ -153,7 +161,7 @@ class Policy:
             if key in keys and not meant:
                 keys[key].refuse(f"only has a meaning with '{condition}'; remove it")
         if on_topic:
-            if not TOPIC_NAME.fullmatch(str(keys["topic"].value)):
+            if not TOPIC_NAME.fullmatch(keys["topic"].text()):
                 keys["topic"].expected("the name of a ROS topic")
             document.mapping([*REQUIRED_KEYS, "format", "topic"])  # the rest would change the stand-in, not the node
             if self.observation != stand_in.OBSERVATION or self.action != "joint_velocity":

@@ -37,7 +37,7 @@ def main(arguments: Sequence[str]) -> int:
     options = parser.parse_args(arguments)
     policy, configuration = Policy(options.policy), configure(options.set)
     if options.scene:
-        scene = load_scene(options.scene)
+        scene = load_scene(options.scene, cell=configuration.settings.cell)
         scenes = [replace(scene, start=start, obstacles=()) for start in (scene.start, *scene.trials)]
     else:
         random = np.random.default_rng(options.seed)
@@ -48,7 +48,7 @@ def main(arguments: Sequence[str]) -> int:
     print(f"model: {policy.format}, at {policy.rate:g} Hz{stand_in}")
     print(f"widths: agree; it takes {', '.join(policy.observation)}, and gives {policy.action}")
     quick = _check_time(*tries[0])
-    with closing(open_simulator("mujoco", (), configuration.sim)) as arm:
+    with closing(open_simulator("mujoco", (), configuration.sim, configuration.settings.cell)) as arm:
         motions = [policy_alone(arm, situation, start, PATIENCE) for situation, start in tries]
     _describe_output(motions)
     outcomes = [assess(situation, motion) for (situation, _), motion in zip(tries, motions, strict=True)]

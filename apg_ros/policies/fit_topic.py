@@ -1,6 +1,7 @@
 """``apg fit-policy``: asks a ROS node what it would do in imagined states, and fits its stand-in."""
 
 import argparse
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from apg_ros.arm.world import build_world
 from apg_ros.bench.scenes import draw_reach
 from apg_ros.errors import ApgError, InputError
 from apg_ros.files.atomic import write_atomically
+from apg_ros.files.output import output_folder
 from apg_ros.files.policy import TOPIC_NAME
 from apg_ros.files.stand_in import OBSERVATION, StandIn
 from apg_ros.options import seed_number, whole_number
@@ -42,20 +44,26 @@ def main(arguments: Sequence[str]) -> int:
     options = parser.parse_args(arguments)
     if not TOPIC_NAME.fullmatch(options.topic):
         raise InputError(f"--topic must be the name of a ROS topic, not '{options.topic}'")
-    file, model = options.out / "policy.yaml", "stand_in.safetensors"
-    if file.exists():
-        raise InputError(f"--out: '{file}' already exists, and adapters may rest on it; choose another folder")
+    file, model = options.out / "policy.yaml", options.out / "stand_in.safetensors"
+    _refuse_existing(file, model)
     from apg_ros.nodes.interview import interview  # so that --help needs no ROS
 
-    with interview(options.command, options.topic) as ask:
-        stand_in, error_share = fit_stand_in(ask, options.samples, np.random.default_rng(options.seed))
-    if error_share > POOR:
-        raise ApgError("the stand-in is too unlike the node to plan with; try more --samples")
-    stand_in.save(options.out / model)
-    keys = {"format": "topic", "topic": options.topic, "model": model, "observation": OBSERVATION}
-    write_atomically(file, yaml.safe_dump(keys | {"action": "joint_velocity"}, sort_keys=False).encode())
+    with output_folder(options.out):
+        with interview(options.command, options.topic) as ask:
+            stand_in, error_share = fit_stand_in(ask, options.samples, np.random.default_rng(options.seed))
+        if error_share > POOR:
+            raise ApgError("the stand-in is too unlike the node to plan with; try more --samples")
+        _refuse_existing(file, model)  # minutes have passed
+        stand_in.save(model)
+        keys = {"format": "topic", "topic": options.topic, "model": model.name, "observation": OBSERVATION}
+        write_atomically(file, yaml.safe_dump(keys | {"action": "joint_velocity"}, sort_keys=False).encode())
     print(f"wrote {file}; now run: apg check-policy {file}")
     return 0
+
+
+def _refuse_existing(*files: Path) -> None:
+    for file in filter(os.path.lexists, files):
+        raise InputError(f"--out: '{file}' already exists, and adapters may rest on it; choose another folder")
 
 
 def fit_stand_in(ask: Answers, samples: int, random: np.random.Generator) -> tuple[StandIn, float]:
