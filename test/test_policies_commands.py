@@ -202,6 +202,7 @@ def test_what_only_the_export_could_tell_is_not_passed_over(tmp_path, capsys, ag
         ("use_default_offset: true", "use_default_offset: false", 25, "offset: a policy file has one offset"),
         ('["joint_[1-6]"]', '["joint_[4-6]", "joint_[1-3]"]\n    preserve_order: true', 25, "in another order"),
         ("body_name: tool_frame", "body_name: forearm_link", 25, "body_name: unknown value 'forearm_link'"),
+        (":JointPosition", ":RelativeJointPosition", 25, "'RelativeJointPositionAction'; only JointPositionAction"),
         ("history_length: 0", "delay_min_lag: 2", 25, "joint_pos.delay_min_lag: must be unset"),
         ("params: {}", "params: {asset_cfg: {joint_ids: [5, 4, 3, 2, 1, 0]}}", 25, "joint_ids: must be [0, 1, 2"),
         ("params: {}", "params: {asset_cfg: {name: other_arm}}", 25, "asset_cfg.name: must be 'robot'"),

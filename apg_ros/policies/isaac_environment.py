@@ -163,7 +163,8 @@ def _function(term: Entry, key: str, known: Collection[str]) -> str:
     """The name in ``module:name``."""
     entry = term.at(key)
     module, _, name = entry.text().rpartition(":")
-    Entry(entry.file, entry.key, name).choice(known)
+    if name not in known:  # Isaac Lab wrote it, so it is no typo, and a like name would mean something else
+        entry.refuse(f"unknown value '{name}'; only {', '.join(known)} can be imported")
     if not OWN_MODULE.match(module):
         entry.refuse(f"'{entry.value}' is not Isaac Lab's own {name}, so there is no telling what it does")
     return name
