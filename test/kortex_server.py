@@ -207,6 +207,8 @@ class KortexServer:
                 if (request.username, request.password) != ("admin", PASSWORD):
                     raise Refusal(15 if request.username == "admin" else 16)
                 link.timeout = request.connection_inactivity_timeout / 1000
+            case "CloseSession":
+                link.timeout = Link.timeout
             case "SendJointSpeedsCommand":
                 if self.state == 4 or self.mode != 2:
                     raise Refusal(22 if self.state == 4 else 75)
