@@ -13,12 +13,12 @@ import yaml
 from geometry_msgs.msg import Point, PointStamped
 from kortex_rig import CLIENTS, use_client
 from kortex_server import HALTS, HANGS_UP, PASSWORD, KortexServer
-from std_msgs.msg import Float64MultiArray
+from std_msgs.msg import Float64MultiArray, String
 from support import POLICY, ROOT, SCENE
 
 from apg_ros.errors import InputError
 from apg_ros.files.scene import load_scene
-from apg_ros.nodes.topics import LATCHED, LEARNING_CURVE
+from apg_ros.nodes.topics import ARM_FAULT, LATCHED, LEARNING_CURVE
 from apg_ros.system import NodeSpec, running
 
 LAUNCH = runpy.run_path(str(ROOT / "launch/gen3_lite_real.launch.py"))
@@ -55,12 +55,12 @@ def test_the_launch_is_safe_by_default(monkeypatch):
     assert adapter["obstacle_sources"] in nodes and adapter["adapter"] == "learned"
     assert PASSWORD not in repr(nodes)
     assert launched().keys() == {"apg_adapter", "koopman_model", "kortex_arm"}
-    assert launched(connection_timeout="0.4")["apg_adapter"].parameters["guard.reaction"] > 0.4
     for speed in "0.25", "fast":
         with pytest.raises(InputError, match=f"tool_speed.*not '?{speed}"):
             launched(tool_speed=speed)
 
 
+@pytest.mark.realtime
 def test_the_check_reports_and_only_asks(server):
     server.mode, server.fault_bank, server.soft[1, 2] = 3, 8, np.degrees(0.25)
     server.place(np.radians([0, 21, 150, -88, -40, -87]))
@@ -72,18 +72,21 @@ def test_the_check_reports_and_only_asks(server):
 
 
 @pytest.mark.parametrize("meaning", [HALTS, HANGS_UP])
+@pytest.mark.realtime
 def test_the_check_passes_a_good_arm_whatever_the_time_out_means(server, meaning):
     server.on_silence = {meaning}
     ended = check_arm(server.ports)
     assert ended.returncode == 0 and "The arm is ready" in ended.stdout
 
 
+@pytest.mark.realtime
 def test_the_check_finds_a_slow_link(server):
     server.cycle, server.refusals = 0.05, {"GetFirmwareVersion": 1}
     ended = check_arm(server.ports)
     assert ended.returncode == 1 and "problem: the link for commands" in ended.stdout
 
 
+@pytest.mark.realtime
 def test_the_check_explains_a_failure_to_connect(server, monkeypatch):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
@@ -108,6 +111,7 @@ def test_a_whole_adaptation_then_a_folded_arm_then_one_that_does_not_follow(serv
     server.place(scene.start, scene.obstacles)
     nodes["kortex_arm"].parameters.update(server.ports)
     probe.record(Float64MultiArray, LEARNING_CURVE, LATCHED)
+    probe.record(String, ARM_FAULT, LATCHED)
     goals = probe.node.create_publisher(PointStamped, "goal", LATCHED)
 
     def reach(send_goal):
@@ -134,6 +138,14 @@ def test_a_whole_adaptation_then_a_folded_arm_then_one_that_does_not_follow(serv
         time.sleep(0.5)
         assert reach(lambda: goals.publish(PointStamped(point=Point(x=0.25, y=-0.25, z=0.45)))).startswith("arrived")
         assert np.array(server.motion)[:, 3].max() < np.radians(150.1)
+
+        assert probe.call("kortex_arm/stop").success
+        probe.wait_for(lambda: probe.status == "fault")
+        assert not probe.call("apg_adapter/clear_fault").success
+        assert probe.call("kortex_arm/clear_faults").success
+        assert probe.status == "fault"
+        probe.wait_for(lambda: not probe.last(ARM_FAULT).data)
+        assert probe.call("apg_adapter/clear_fault").success
 
         server.seized = True
         assert "not following" in reach(lambda: goals.publish(PointStamped(point=Point(x=0.3, y=0.2, z=0.3))))

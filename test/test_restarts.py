@@ -36,6 +36,7 @@ def test_the_arm_stops_or_carries_on_and_what_was_saved_is_kept(probe, tmp_path)
             assert not probe.commands(back)[1].any()
 
             probe.wait_for(lambda: probe.says("ready", arm.name), 5)
+            assert probe.call("apg_adapter/clear_fault").success
             set_off()
             for node in adapter, model, scene:
                 first[node.name].kill()
