@@ -26,7 +26,7 @@ from apg_ros.reach.forecast import forecast
 from apg_ros.reach.situation import Situation
 from apg_ros.reach.store import FILE_NAME, load_adapter, save_adapter, stored_adapter
 from apg_ros.reach.warm_up import warm_up
-from apg_ros.recording import recording
+from apg_ros.recording import ending_as_adapter, recording
 
 _tell = partial(print, flush=True)
 
@@ -37,9 +37,10 @@ def adapt_command(
     scene, situation, arm = _prepare(scene_file, policy_file, simulator, assignments, with_trials=False)
     with closing(arm):
         stored_adapter(out, situation.policy)  # refuses a folder that could not take the result
-        with recording(out, "episode", MOST_EPISODES, "report.html", scene_file.name, situation, scene.start) as record:
-            if not (out / FILE_NAME).exists():  # so that the folder is an adapter however this ends
-                save_adapter(out, (), nominal_fit(), situation.policy)
+        with (
+            recording(out, "episode", MOST_EPISODES, "report.html", scene_file.name, situation, scene.start) as record,
+            ending_as_adapter(out, situation.policy),
+        ):
             began = time.perf_counter()
             result = adapt(arm, situation, scene.start, scene.start_spread, seed, _tell, record.keep)
             spent = time.perf_counter() - began
@@ -77,7 +78,7 @@ def run_command(
             if failed:
                 worst = min(failed, key=lambda number: not failed[number].contacts)
                 advice = ""
-                if adapter_folder and failed[worst].set_off:
+                if adapter_folder and failed[worst].wants_learning:
                     advice = f"; {why_no_help(adapter, situation)}. Add to it with 'apg adapt --out {adapter_folder}'"
                 raise ApgError(f"{record.summary}; trial {worst}: {failed[worst]}{advice}")
     return 0

@@ -29,7 +29,8 @@ from apg_ros.reach.forecast import STALLED
 from apg_ros.reach.outcome import HOLD, assess
 from apg_ros.reach.refusal import vet
 from apg_ros.reach.situation import Situation
-from apg_ros.reach.store import FILE_NAME, save_adapter, stored_adapter
+from apg_ros.reach.store import save_adapter, stored_adapter
+from apg_ros.recording import ending_as_adapter
 from apg_ros.report.animation import write_animation
 from apg_ros.report.reach import write_report
 from apg_ros.settings import Configuration
@@ -105,17 +106,23 @@ def demo(scene_file: Path, policy_file: Path, out: Path) -> int:
     situation = situation_of(scene, Policy(policy_file), configuration.settings)
     stored_adapter(out, situation.policy)  # refuses a folder that could not take the result
     # The nodes save in an empty folder, since the adapter in ``out`` would leave them nothing to learn.
-    with output_folder(out, [MOTION, REPORT, ANIMATION]) as folder, TemporaryDirectory() as empty, _ros() as recorder:
+    with (
+        output_folder(out, [MOTION, REPORT, ANIMATION]) as folder,
+        ending_as_adapter(out, situation.policy),
+        TemporaryDirectory() as empty,
+        _ros() as recorder,
+    ):
         before = policy_alone(MujocoArm(scene.obstacles, configuration.sim), situation, scene.start, until_contact=True)
         folder.clear()
-        if not (out / FILE_NAME).exists():
-            save_adapter(out, (), nominal_fit(), situation.policy)
         after = recorder.motion
         try:
-            if refusal := vet(situation, response_of(nominal_fit()), scene.start).refusal:
-                raise ApgError(refusal)
+            vetting = vet(situation, response_of(nominal_fit()), scene.start)
+            if vetting.refusal:
+                raise ApgError(vetting.refusal)
             patience = PATIENCE + LONGEST_MOTION / situation.pace
             _record(recorder, simulation(scene_file, policy_file, empty, send_goal=False), patience)
+            if vetting.doubt:
+                print(f"note: {vetting.doubt}")
         except BaseException as error:
             after.trim()
             after.trouble = str(error) or "interrupted"

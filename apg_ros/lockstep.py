@@ -39,7 +39,7 @@ class Adaptation:
     passed: float = 0.0  # share of the tests in the model
     confirmed: bool = False  # whether the last episode was solved, so that what was learned is worth keeping
     trouble: str = ""  # why the job was not done; empty if it was
-    doubt: str = ""  # set if the policy would miss the goal even with nothing in its way
+    doubt: str = ""  # set if the policy would not get there even with nothing in its way
 
 
 def situation_of(scene: Scene, policy: Policy, settings: Settings) -> Situation:

@@ -14,9 +14,11 @@ from apg_ros.arm.robot import TICK
 from apg_ros.errors import ApgError
 from apg_ros.files.motion import Motion
 from apg_ros.files.output import OutputFolder, numbered, output_folder
+from apg_ros.files.policy import Policy
 from apg_ros.reach.forecast import REVIEW_EVERY, forecast
 from apg_ros.reach.outcome import Outcome, assess
 from apg_ros.reach.situation import Situation
+from apg_ros.reach.store import FILE_NAME, save_adapter
 from apg_ros.report.reach import write_report
 
 
@@ -77,6 +79,16 @@ def recording(
             record.write_report(out / report, scene_name, start)
         if all(outcome.solved for outcome in record.outcomes):
             folder.ended_well()
+
+
+@contextmanager
+def ending_as_adapter(out: Path, policy: Policy) -> Iterator[None]:
+    """However the work ends, ``out`` is then an adapter, if only an empty one."""
+    try:
+        yield
+    finally:
+        if not (out / FILE_NAME).exists():
+            save_adapter(out, (), nominal_fit(), policy)
 
 
 def _pattern(kind: str) -> str:

@@ -7,12 +7,13 @@ from importlib.util import find_spec
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.backends.interface import SimulatedArm
 from apg_ros.errors import ArmError, InputError, suggestion
+from apg_ros.resources import ros_apt_package
 from apg_ros.settings import CellSettings, SimSettings
 
 SIMULATORS = ("gazebo", "mujoco")
 GAZEBO_MODULES = ("gz.sim", "gz.sim9", "gz.sim8")  # from version 10 on, the name has no number
 NO_GAZEBO = (
-    "Gazebo's Python bindings are not installed. With ROS 2 Jazzy, install ros-jazzy-gz-sim-vendor 0.0.13 or newer; "
+    "Gazebo's Python bindings are not installed. With ROS 2, install or upgrade {package}; "
     "without ROS, run 'make setup-gazebo' and use .venv-gazebo/bin/apg"
 )
 
@@ -35,7 +36,7 @@ def open_simulator(
     from apg_ros.backends.gazebo_arm import GazeboArm
 
     if not (module := gazebo_module()):
-        raise InputError(NO_GAZEBO)
+        raise InputError(NO_GAZEBO.format(package=ros_apt_package("gz-sim-vendor")))
     try:
         gazebo = import_module(module)
     except ImportError as error:

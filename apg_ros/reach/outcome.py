@@ -25,7 +25,7 @@ class Outcome:
     contacts: tuple[str, ...]
     mishaps: tuple[str, ...]  # all that went wrong on the way, the gravest first
     ending: str  # where it ended, in words
-    set_off: bool  # whether the arm was sent any command but zeros
+    wants_learning: bool  # whether it set off, and fell short of the goal or of a task with no accident to blame
 
     @property
     def solved(self) -> bool:
@@ -42,12 +42,13 @@ def assess(situation: Situation, motion: Motion) -> Outcome:
     arrival = entered if times[-1] - entered >= HOLD else None
     turn = float(situation.turn(poses[-1:])[0]) if situation.goal.orientation_binds else None
     gaps, contacts = clearance(situation.world, poses, FAR)[0], tuple(sorted(motion.contacts))
+    broken = broken_along(situation, poses, times)
     mishaps = [
         *(f"CONTACT between {contact}" for contact in contacts),
         describe_overlap(situation, poses[gaps.argmin()]),
         f"FAULT: {motion.fault}" if motion.fault else "",
         motion.trouble,
-        broken_along(situation, poses, times),
+        broken,
     ]
     if arrival is None:
         ending = f"ends {describe_stop(situation, poses[-1])}"
@@ -56,8 +57,9 @@ def assess(situation: Situation, motion: Motion) -> Outcome:
     else:
         ending = f"arrives after {arrival:.1f} s, {turn:.3f} rad from the goal's orientation"
     distance = float(situation.distance(poses[-1:])[0])
-    set_off = bool(np.any(motion.commands))
-    return Outcome(arrival, distance, turn, gaps, contacts, tuple(filter(None, mishaps)), ending, set_off)
+    fell_short = arrival is None or broken
+    wants_learning = bool(np.any(motion.commands) and fell_short and not (contacts or motion.fault))
+    return Outcome(arrival, distance, turn, gaps, contacts, tuple(filter(None, mishaps)), ending, wants_learning)
 
 
 def describe_miss(situation: Situation, pose: np.ndarray) -> str:

@@ -11,6 +11,7 @@ from apg_ros.arm.kinematics import tool_position
 from apg_ros.arm.response import VELOCITY, Q, advance, at_rest
 from apg_ros.arm.robot import BASE_FRAME, RATE, TICK, gen3_lite
 from apg_ros.arm.world import build_world, obstacle_names
+from apg_ros.reach.forecast import LONGEST_REACH
 from apg_ros.reach.outcome import describe_miss
 from apg_ros.reach.pilot import Pilot
 from apg_ros.reach.room import lack_of_room
@@ -52,6 +53,9 @@ def vet(situation: Situation, response: np.ndarray, start: np.ndarray) -> Vettin
         )
     if not situation.at_goal(poses[-1:])[0]:
         return Vetting(doubt=f"even with no obstacles the policy ends {describe_miss(situation, poses[-1])}")
+    arrival = situation.at_goal(poses).argmax() * TICK
+    if arrival > LONGEST_REACH / situation.pace:
+        return Vetting(doubt=f"even with no obstacles the policy takes {arrival:.0f} s")
     return Vetting()
 
 
