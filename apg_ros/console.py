@@ -19,7 +19,8 @@ class _Unheeded:
 
     def write(self, text: str) -> int:
         with self._outliving_reader():
-            self._stream.write(text)
+            encoding = self._stream.encoding or "utf-8"  # which may lack some of the letters in a name
+            self._stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
         return len(text)
 
     def flush(self) -> None:

@@ -20,6 +20,7 @@ from apg_ros.reach.coach import Lesson, teach
 from apg_ros.reach.controller import Controller
 from apg_ros.reach.outcome import assess
 from apg_ros.reach.pilot import Pilot
+from apg_ros.reach.refusal import vet
 from apg_ros.reach.situation import Situation
 from apg_ros.settings import Configuration, Settings
 
@@ -67,6 +68,7 @@ def adapt(
     """
     random, model, result = np.random.default_rng(seed), ArmModel(), Adaptation()
     controller = Controller(response_of(model.fit))
+    vetting = vet(situation, controller.tracker.response, start)
 
     def show(lesson: Lesson) -> bool:
         tell(
@@ -76,7 +78,7 @@ def adapt(
 
     while True:
         response = controller.tracker.response
-        lesson = teach(situation, response, result.adapter, start, spread, random, show)
+        lesson = teach(situation, response, result.adapter, start, spread, random, show, vetting)
         result.curve += lesson.curve
         result.passed, result.doubt, result.trouble = lesson.passed, lesson.doubt, lesson.trouble or lesson.shortfall
         if lesson.trouble:

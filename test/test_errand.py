@@ -1,13 +1,16 @@
 """One goal seen through, as the adapter's node does it: in lock-step here, and then over the topics."""
 
+import subprocess
+import sys
 from concurrent.futures import Future
 from dataclasses import replace
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
 from command_line import OPEN, open_scene
 from pose_policy import circling_policy, pose_policy
-from support import POLICY, SCENE
+from support import POLICY, SCENE, require
 
 from apg_ros.arm.model import nominal_fit, response_of
 from apg_ros.arm.response import VELOCITY, Q
@@ -118,3 +121,13 @@ def test_a_scene_s_orientation_binds_in_the_nodes(probe, tmp_path, attains):
             probe.wait_for(lambda: probe.says("blocked: the policy does not attain the goal's pose"))
             assert not probe.commands()[1].any()
             assert "launch again" in probe.set("sim_arm", "cell.table_height", -0.1).reason
+
+
+def test_the_demo_refuses_as_the_nodes_would_and_leaves_an_adapter_and_a_report(tmp_path):
+    require(find_spec("rclpy"), "rclpy; run 'make setup'")
+    words = ["demo", "--scene", open_scene(tmp_path), "--policy", circling_policy(tmp_path), "--out", tmp_path]
+    done = subprocess.run([sys.executable, "-m", "apg_ros.cli", *words], capture_output=True, text=True, check=False)
+    assert done.returncode == 1
+    assert done.stderr.startswith("apg: the policy never settles")
+    assert "never settles" in (tmp_path / "report.html").read_text()
+    assert (tmp_path / "adapter.safetensors").exists()

@@ -149,11 +149,12 @@ def act(x):
 def test_the_work_is_finished_when_nobody_reads_the_output(tmp_path):
     reader, writer = os.pipe()
     os.close(reader)
-    command = apg_process("run", open_scene(tmp_path), tmp_path)
-    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, check=False)
+    command = apg_process("run", open_scene(tmp_path), tmp_path / "größer")
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, env=ascii_only, check=False)
     os.close(writer)
     assert (done.returncode, done.stderr) == (0, b"")
-    assert "1 of 1 trials solved" in (tmp_path / "trials.html").read_text()
+    assert "1 of 1 trials solved" in (tmp_path / "größer/trials.html").read_text()
 
 
 def test_an_unusable_adapter_or_folder_gets_one_line_before_any_work(tmp_path, capsys):

@@ -13,7 +13,7 @@ from apg_ros.settings import CellSettings, SimSettings
 SIMULATORS = ("gazebo", "mujoco")
 GAZEBO_MODULES = ("gz.sim", "gz.sim9", "gz.sim8")  # from version 10 on, the name has no number
 NO_GAZEBO = (
-    "Gazebo's Python bindings are not installed. With ROS 2, install or upgrade {package}; "
+    f"Gazebo's Python bindings are not installed. With ROS 2, install or upgrade {ros_apt_package('gz-sim-vendor')}; "
     "without ROS, run 'make setup-gazebo' and use .venv-gazebo/bin/apg"
 )
 
@@ -36,7 +36,7 @@ def open_simulator(
     from apg_ros.backends.gazebo_arm import GazeboArm
 
     if not (module := gazebo_module()):
-        raise InputError(NO_GAZEBO.format(package=ros_apt_package("gz-sim-vendor")))
+        raise InputError(NO_GAZEBO)
     try:
         gazebo = import_module(module)
     except ImportError as error:

@@ -101,7 +101,7 @@ def _obstacle(entry: Entry, default_name: str) -> Obstacle:
             [diameter, diameter, _length(keys["height"], FARTHEST_OBSTACLE) if "height" in keys else diameter]
         )
     return Obstacle(
-        name=str(keys["name"].value) if "name" in keys else default_name,
+        name=keys["name"].text() if "name" in keys else default_name,
         shape=cast(Shape, shape),
         position=_lengths(keys["position"], FARTHEST_OBSTACLE),
         size=size,

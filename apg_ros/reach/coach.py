@@ -13,7 +13,7 @@ from apg_ros.reach.adapter import Adapter, Detour, broken_bounds, policy_forecas
 from apg_ros.reach.drill import Candidate, drill, examine
 from apg_ros.reach.forecast import LONGEST_REACH, forecast
 from apg_ros.reach.outcome import describe_stop
-from apg_ros.reach.refusal import vet
+from apg_ros.reach.refusal import Vetting, vet
 from apg_ros.reach.rehearsal import Rehearsal, blank_network, imitate
 from apg_ros.reach.room import lack_of_room
 from apg_ros.reach.route import find_routes
@@ -50,12 +50,13 @@ def teach(
     spread: float,
     random: np.random.Generator,
     carry_on: Callable[[Lesson], bool] = lambda lesson: True,
+    vetting: Vetting | None = None,
 ) -> Lesson:
     """Learn detours for the starts within ``spread`` rad of ``start`` that neither the policy nor ``known`` serves.
 
-    ``carry_on`` hears of each attempt, and can end the lesson.
+    ``carry_on`` hears of each attempt, and can end the lesson. The reach is vetted first, unless it has been.
     """
-    vetting = vet(situation, response, start)
+    vetting = vetting or vet(situation, response, start)
     if vetting.refusal:
         return Lesson(trouble=vetting.refusal)
     coach = _Coach(situation, response, start, spread, random)

@@ -10,6 +10,7 @@ from apg_ros.arm.geometry import TRAVELLING, distance_to_obstacle
 from apg_ros.arm.kinematics import tool_position
 from apg_ros.arm.response import VELOCITY, Q, advance, at_rest
 from apg_ros.arm.robot import BASE_FRAME, RATE, TICK, gen3_lite
+from apg_ros.arm.twist import tool_velocities
 from apg_ros.arm.world import build_world, obstacle_names
 from apg_ros.reach.forecast import LONGEST_REACH
 from apg_ros.reach.outcome import describe_miss
@@ -18,7 +19,7 @@ from apg_ros.reach.room import lack_of_room
 from apg_ros.reach.situation import Situation
 
 WATCHED = 30  # s for which the policy is run, if it does not settle sooner
-STILL = 0.002  # rad in a second
+STILL, CREEPING = 0.002, 0.005  # rad of any joint in a second, and m/s of a tool that is at the goal
 PROUD = 0.01  # m by which the collision spheres stand out from the arm
 
 
@@ -83,13 +84,16 @@ def _own_motion(
     """The policy's pose at each tick, with no obstacles and no guard, and whether it settled, at the goal or not."""
     pilot, state, poses, unused = Pilot(None), at_rest(start[None]), [start], np.empty(0)
     robot, second = gen3_lite(), round(RATE)
+    speeds, angles = (-robot.speed_limit, robot.speed_limit), (-robot.position_limit, robot.position_limit)
     for _ in range(WATCHED):
         for _ in range(second):
-            move(state, pilot.wish(situation, unused, state, unused).clip(-robot.speed_limit, robot.speed_limit))
-            state[0, Q] = state[0, Q].clip(-robot.position_limit, robot.position_limit)
+            move(state, pilot.wish(situation, unused, state, unused).clip(*speeds))
+            state[0, Q] = state[0, Q].clip(*angles)
             poses.append(state[0, Q].copy())
         lately = np.array(poses[-2 * second :])
-        if np.ptp(lately[-second:], axis=0).max() < STILL or situation.at_goal(lately).all():
+        there = situation.at_goal(lately)
+        creeping = np.linalg.norm(tool_velocities(state[:, Q], state[:, VELOCITY])) < CREEPING
+        if there.all() or (there[-second // 2 :].all() and creeping) or np.ptp(lately[-second:], axis=0).max() < STILL:
             return np.array(poses), True
     return np.array(poses), False
 
