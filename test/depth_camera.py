@@ -39,6 +39,7 @@ class DepthCamera:
     view: float = 1.5  # rad, across
     blind: float = 0.2  # m
     walls: bool = True  # or else the background is too dark to measure
+    noise: float = 0.002  # m, of each range
     nearer: float = 0.0  # m by which every point is reported too near
     shift: tuple = (0, 0, 0)  # m by which they are all displaced, in the camera's frame
     random: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
@@ -69,7 +70,7 @@ class DepthCamera:
                 hits.append(((np.copysign(ROOM, rays) - origin) / rays).min(axis=1))
         ranges = np.min(hits, axis=0)
         ranges[np.isinf(ranges) | (ranges < self.blind) | (self.random.random(len(ranges)) < 0.02)] = np.nan
-        return local * (ranges - self.nearer + self.random.normal(0, 0.002, len(ranges)))[:, None] + self.shift
+        return local * (ranges - self.nearer + self.random.normal(0, self.noise, len(ranges)))[:, None] + self.shift
 
     def cloud(self, boxes, joints):
         return cloud_message(self.points(boxes, joints), self.frame)

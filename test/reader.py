@@ -19,6 +19,8 @@ HOME = np.array([0, -0.28, 1.309, 0, -1.047, 0])
 class Reader:
     """Keeps the latest view. The arm is at ``pose``."""
 
+    numbered = True  # whether the middleware numbers each publisher's messages
+
     def __init__(self, buffer=None, **parameters):
         self.frames, self.now, self.pose, self.sent = Frames(buffer), 100.0, HOME, Counter()
         self.senses, self.settings = Senses(self.frames), Configuration().changed(parameters).settings
@@ -26,7 +28,8 @@ class Reader:
     def hear(self, topic=None, message=None, after=0.1, sender="", forget=False):
         self.now += after
         self.sent[topic, sender] += 1
-        messages = [Received(topic, serialize_message(message), self.now, self.sent[topic, sender])] if topic else []
+        number = self.sent[topic, sender] if self.numbered else None
+        messages = [Received(topic, serialize_message(message), self.now, number)] if topic else []
         poses = [(self.now - 0.04, self.pose), (self.now, self.pose)]
         view = self.senses.read(Post(messages, self.now, poses, (), self.settings, forget))
         self.trouble, self.goals, self.changed = view.trouble, view.goals, view.obstacles is not None

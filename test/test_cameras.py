@@ -125,7 +125,11 @@ def test_against_a_dark_background_it_takes_the_user_s_word():
 
 @pytest.mark.parametrize(
     "camera",
-    [fixed(nearer=0.02, walls=False), fixed(shift=(0, -0.02, 0), walls=False), wrist(nearer=0.02, blind=0.03)],
+    [
+        fixed(nearer=0.02, noise=0.005, walls=False),
+        fixed(shift=(0, -0.02, 0), walls=False),
+        wrist(nearer=0.02, blind=0.03),
+    ],
     ids=["nearer", "higher", "wrist"],
 )
 def test_an_ordinary_error_of_calibration_makes_no_obstacle_of_the_arm_or_the_table(camera):

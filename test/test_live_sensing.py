@@ -22,7 +22,7 @@ from apg_ros.nodes.markers import obstacle_markers
 FIXED = DepthCamera(looking([1.1, -0.5, 0.7], [0.3, -0.1, 0.3]), width=80, height=60, nearer=0.02)
 WRIST = DepthCamera([0.0, 0.06, -0.08, 0.0, 0.0, 0.0], "tool_frame", width=64, height=48, nearer=0.02)
 HOME, GOAL = OPEN.scene.start, OPEN.scene.goal
-ON_THE_GOAL = box(GOAL, [0.12, 0.12, 0.12])
+ON_THE_GOAL = box(GOAL - np.array([0, 0, 0.06]), [0.2, 0.2, 0.12])  # its top is where the camera sees it
 
 
 class Sensors:
@@ -118,10 +118,11 @@ def test_a_wrist_camera_s_carton_is_not_hit_on_the_way_back(cell):
 
 def test_a_dead_detector_frees_nothing_and_a_live_one_does(cell):
     sensors = begin(cell, FIXED)
-    sensors.detected = boxes = obstacle_markers([ON_THE_GOAL, box([-0.5, 0.5, 0.1], [0.1, 0.1, 0.1])])
+    boxes = obstacle_markers([ON_THE_GOAL, box([-0.5, 0.5, 0.1], [0.1, 0.1, 0.1])])
     for marker in boxes.markers:
         marker.id, marker.lifetime = 0, Duration(nanosec=500_000_000)
     boxes.markers.append(Marker(type=Marker.TEXT_VIEW_FACING, text="box"))
+    sensors.detected = boxes
     expect(cell, lambda: len(sensors.shown) == 2)
     cell.aim(GOAL)
     hear(cell, "blocked")

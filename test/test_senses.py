@@ -165,9 +165,12 @@ def test_a_lifetime_ends_only_if_its_own_publisher_outlives_it(head_start, other
 
 
 @pytest.mark.parametrize("then", [(), (marker(number=1, lifetime=BRIEF),)], ids=["nothing", "another"])
-def test_a_live_detector_frees_the_way(then):
+@pytest.mark.parametrize("numbered", [True, False])
+def test_a_live_detector_frees_the_way(then, numbered):
     reader = Reader()
+    reader.numbered = numbered
     reader.markers(marker("scene"), sender="one shot")
+    reader.markers()
     reader.markers(marker(lifetime=BRIEF))
     seen = ["a/0" in reader.markers(*then) for _ in range(6)]
     assert seen[:4] == [True] * 4 and not seen[-1] and not reader.trouble

@@ -22,7 +22,7 @@ EXPOSURE = 0.03  # s that a cloud's stamp may be off, and
 LATENCY = 0.15  # s by which an unstamped one may be late
 PLACES = "", WORLD_FRAME, "map", "odom"  # frames whose origin is no camera
 LOWEST = 0.03  # m above the table: nor is one that lies on it
-ADVICE = "if a camera's obstacle has gone unseen, call apg_adapter/forget; if it is the arm itself, raise camera.error"
+ADVICE = "if what a camera saw has gone, call apg_adapter/forget; if it is the arm or the table, raise camera.error"
 
 
 @dataclass

@@ -51,9 +51,7 @@ class Surroundings:
         self._orders: deque[int] = deque()  # the supervisor's count when each goal still to be located came
         self._view: Future[senses.View] | None = None
         self._posted, self._closing, self._broken, self._trouble = -np.inf, False, "", senses.NO_OBSTACLES_YET
-        topics.listen(
-            node, MarkerArray, topics.OBSTACLES, lambda raw, _: self._on_message(topics.OBSTACLES, raw), raw=True
-        )
+        topics.listen(node, MarkerArray, topics.OBSTACLES, partial(self._on_message, topics.OBSTACLES), raw=True)
         CloudInlet(node, self._on_cloud)
         self._obeyed = node.create_publisher(MarkerArray, topics.OBEYED, topics.LATCHED)
         node.offer("forget", self._forget)

@@ -10,7 +10,7 @@ from apg_ros.sensing.boxes import Cover
 from apg_ros.sensing.own_points import AROUND, distances_to_arm, misplacement
 from apg_ros.sensing.pose_history import STANDING
 from apg_ros.sensing.rays import seen_through
-from apg_ros.sensing.voxels import NEIGHBOURHOOD, NOISE, RANGE, VOXEL, table_ceiling, thin, within
+from apg_ros.sensing.voxels import NEIGHBOURHOOD, NOISE, RANGE, VOXEL, is_spray, table_ceiling, thin, within
 
 BESIDE = 0.04  # m beyond the arm's own points in which a voxel may be one of them, seen at the wrong moment
 LASTING = 4  # frames in a row that such a voxel, or one at the fringe of a known surface, must be seen to be remembered
@@ -53,10 +53,13 @@ class CloudMap:
         solid = sighting.points[:, 2] > table_ceiling(sighting.points[:, 2], table, error)
         cells, positions = thin(sighting.points[solid])
         own = max(error + NOISE, VOXEL)
-        gaps = distances_to_arm(arm, sighting.poses, positions, max(AROUND, own + BESIDE))
-        if np.ptp(sighting.poses, axis=0).max() < STANDING and ((gaps >= own) & (gaps < AROUND)).any():
-            _check_calibration(arm, sighting.poses[0], positions[gaps < AROUND], error)
-        seen = _records(cells[gaps >= own], positions[gaps >= own], sighting)
+        gaps = distances_to_arm(arm, sighting.poses, positions, AROUND + own)
+        foreign, around = gaps >= own, gaps < AROUND + error
+        edge = foreign & (gaps < own + VOXEL)
+        foreign[edge] = ~is_spray(positions[edge], positions[around], ~foreign[around])
+        if np.ptp(sighting.poses, axis=0).max() < STANDING and (foreign & around).any():
+            _check_calibration(arm, sighting.poses[0], positions[around & (positions[:, 2] > table + AROUND)], error)
+        seen = _records(cells[foreign], positions[foreign], sighting)
 
         known = self._voxels
         _, before, again = np.intersect1d(known["cell"], seen["cell"], assume_unique=True, return_indices=True)
@@ -71,7 +74,7 @@ class CloudMap:
         gone = _gone(unseen, sighting, solid, arm, error)
         kept = unseen[~gone]
 
-        fresh = (seen["frames"] < LASTING) & (gaps[gaps >= own] >= own + BESIDE)
+        fresh = (seen["frames"] < LASTING) & (gaps[foreign] >= own + BESIDE)
         lasting = np.vstack([each["position"][each["frames"] >= LASTING] for each in (seen, kept)])
         fresh[fresh] = ~within(seen["position"][fresh], lasting, NEIGHBOURHOOD)
         seen["frames"][fresh] = LASTING

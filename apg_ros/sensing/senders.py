@@ -63,5 +63,5 @@ class Senders:
 def _step(sender: Sender, number: int | None, content: frozenset[Hashable]) -> int:
     """How far a message takes a sender's count. Some middleware does not count, and then only content can tell."""
     if number is None or sender.number is None:
-        return 1 if not content or not sender.content.isdisjoint(content) else 0
+        return 0 if content and sender.content and sender.content.isdisjoint(content) else 1
     return number - sender.number

@@ -9,6 +9,7 @@ TABLE = 0.015  # m above the table that always count as the table
 NOISE = 0.008  # m that a camera's noise may add to its error of calibration
 LONELY, NEIGHBOURHOOD = 4, 0.025  # a voxel with fewer points than this within that many m is noise
 OUTWEIGHED = 6  # so is one beside a voxel with this many times its points: it is a surface's spray
+NEIGHBOURS, MOST = 8, 5  # of a voxel, itself included, and how many of them are most
 FINE, COARSEST = 0.017, 0.08  # m between points: from a coarse camera's surfaces, up to what is only scatter
 
 
@@ -19,7 +20,7 @@ def table_ceiling(heights: np.ndarray, table: float, error: float) -> float:
     """
     rises = heights[:: len(heights) // 20_000 + 1] - table
     rises = rises[np.abs(rises) < error + NOISE]
-    apparent = min(np.quantile(rises, 0.9), error) if len(rises) else 0.0
+    apparent = np.quantile(rises, 0.9) if len(rises) else 0.0
     return float(table + max(TABLE, apparent + VOXEL))
 
 
@@ -45,6 +46,14 @@ def _neighbourhood(voxels: KDTree) -> float:
         return NEIGHBOURHOOD
     spacing = np.median(voxels.query(voxels.data[:: voxels.n // 200 + 1], LONELY)[0][:, -1])
     return float(2 * spacing) if FINE < spacing < COARSEST else NEIGHBOURHOOD
+
+
+def is_spray(doubtful: np.ndarray, voxels: np.ndarray, surface: np.ndarray) -> np.ndarray:
+    """Which ``doubtful`` points have most of their neighbours among the ``voxels`` that ``surface`` marks."""
+    if not len(doubtful):
+        return np.zeros(0, bool)
+    neighbours = KDTree(voxels).query(doubtful, NEIGHBOURS, distance_upper_bound=2 * NEIGHBOURHOOD)[1]
+    return np.append(surface, False)[neighbours].sum(axis=1) >= MOST
 
 
 def within(points: np.ndarray, others: np.ndarray, radius: float) -> np.ndarray:
