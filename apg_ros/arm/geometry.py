@@ -102,6 +102,19 @@ def _measure(
 
 
 @inner_kernel
+def limit_gaps(world: World, q: np.ndarray, within: float, first_pair: int, found: np.ndarray, count: int) -> int:
+    """Add a row to ``found`` for each joint that is ``within`` m of its limit. Returns the new count."""
+    for joint in range(JOINTS):
+        gap = METRES_PER_RADIAN * (world.limits[POSITION, joint] - abs(q[joint]))
+        if gap < within:
+            found[count, PAIR], found[count, GAP] = first_pair + joint, gap
+            for other in range(JOINTS):
+                found[count, SLOPE + other] = -METRES_PER_RADIAN * np.sign(q[joint]) if other == joint else 0.0
+            count += 1
+    return count
+
+
+@inner_kernel
 def survey(world: World, q: np.ndarray, time: float, within: float, frames: np.ndarray, found: np.ndarray) -> int:
     """List in ``found`` every pair whose gap at ``q`` and ``time`` s is under ``within`` m. Returns how many.
 
@@ -125,14 +138,7 @@ def survey(world: World, q: np.ndarray, time: float, within: float, frames: np.n
         first, second = world.link_pairs[own, 0], world.link_pairs[own, 1]
         count = _measure(world, frames, solid_pairs, second, -1 - first, time, within, found, count)
         solid_pairs += 1
-    for joint in range(JOINTS):
-        gap = METRES_PER_RADIAN * (world.limits[POSITION, joint] - abs(q[joint]))
-        if gap < within:
-            found[count, PAIR], found[count, GAP] = solid_pairs + joint, gap
-            for other in range(JOINTS):
-                found[count, SLOPE + other] = -METRES_PER_RADIAN * np.sign(q[joint]) if other == joint else 0.0
-            count += 1
-    return count
+    return limit_gaps(world, q, within, solid_pairs, found, count)
 
 
 def clearance(

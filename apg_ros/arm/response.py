@@ -100,7 +100,9 @@ def anticipate(response: np.ndarray, limits: np.ndarray, states: np.ndarray) -> 
                 travel, change = respond(response, joint, most, velocity, acting, earlier)
                 position, velocity = position + travel, velocity + change
             ahead[arm, joint], ahead[arm, JOINTS + joint] = position, velocity
-            ahead[arm, 2 * JOINTS + joint] = states[arm, SENT, joint]
+            # Zeros that brake a fast joint count as the ramp that would do the same, so that commands go on from there.
+            lowest, highest = command_window(response, joint, most, states[arm, PROMISED, joint])
+            ahead[arm, 2 * JOINTS + joint] = min(max(states[arm, SENT, joint], lowest), highest)
     return ahead
 
 

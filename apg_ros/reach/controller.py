@@ -19,7 +19,7 @@ LINGERING = 20  # reviews at the goal that may be spent on the last millimetres
 STALLING = 15  # reviews with no joint moving by more than STALL
 STALL = 0.01  # rad
 DITHER = 0.008  # rad/s, added in practice so that the model sees more than one smooth motion
-WARY_SPEED, WARY_MARGIN = 0.4, 0.008  # rad/s at most while the model is wrong, and m more until it is trusted
+WARY_SPEED = 0.4  # rad/s at most while the model is wrong: a detour that is steered by it would overshoot
 
 
 class Controller:
@@ -73,10 +73,10 @@ class Controller:
 
     def guarded(self, situation: Situation, wish: np.ndarray) -> np.ndarray:
         """The safe command nearest to ``wish``, in the state last measured."""
-        tracker, wider = self.tracker, 0.0 if self.tracker.trusted else WARY_MARGIN
+        tracker = self.tracker
         if tracker.refuted:
             wish = wish * (WARY_SPEED / np.abs(wish).max(initial=WARY_SPEED))
-        commands, verdicts = situation.guard(tracker.suspects, tracker.state, wish[None], wider=wider)
+        commands, verdicts = situation.guard(tracker.response, tracker.feasible.bounds, tracker.state, wish[None])
         self.verdict = int(verdicts[0])
         return commands[0]
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from apg_ros.arm.envelope import bounds_around
 from apg_ros.arm.geometry import clearance
-from apg_ros.arm.guard import suspects
 from apg_ros.arm.kinematics import SPEED
 from apg_ros.arm.response import VELOCITY, Q, advance, anticipate
 from apg_ros.arm.robot import RATE, TICK
@@ -40,7 +40,7 @@ def forecast(
     patience: float = LONGEST_REACH,
 ) -> Forecast:
     """What arms in ``states`` would do within ``patience`` s. Unguarded, they pass through obstacles."""
-    world, arms = situation.world, suspects(response, trusted=True)
+    world, bounds = situation.world, bounds_around(response)
     pilot, states = Pilot(actor, len(states)), states.copy()
     arrivals, paths, going = np.full(len(states), np.inf), [states[:, Q].copy()], np.arange(len(states))
     settled, stalled = np.zeros(len(states), int), np.zeros(len(states), int)
@@ -52,7 +52,9 @@ def forecast(
             # The guard is most of the work, so an arm that it has just left alone is not checked until the next review.
             commands, checked = np.array(wishes, float), hindered | (tick % REVIEW_EVERY == 1)
             if checked.any():
-                commands[checked] = situation.guard(arms, states[checked], commands[checked], (tick - 1) * TICK)[0]
+                commands[checked], _ = situation.guard(
+                    response, bounds, states[checked], commands[checked], (tick - 1) * TICK
+                )
                 hindered = (commands != wishes).any(axis=1)
         else:
             commands = wishes.clip(-world.limits[SPEED], world.limits[SPEED])

@@ -5,6 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from apg_ros.arm.envelope import WEAKEST_BRAKING, Bounds, stops_for
 from apg_ros.arm.guard import guard
 from apg_ros.arm.kinematics import ACCELERATION, SPEED, World, link_frames, tool_position
 from apg_ros.arm.obstacle import Obstacle
@@ -69,11 +70,17 @@ class Situation:
         return any(name.startswith("goal_orientation") for name in self.policy.observation)
 
     def guard(
-        self, suspects: np.ndarray, states: np.ndarray, wishes: np.ndarray, time: float = 0.0, wider: float = 0.0
+        self,
+        response: np.ndarray,
+        bounds: Bounds,
+        states: np.ndarray,
+        wishes: np.ndarray,
+        time: float = 0.0,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Safe commands, and the guard's verdicts, ``time`` s from now, with a margin ``wider`` by that many m."""
+        """Commands that are safe on arms within ``bounds``, and the guard's verdicts, ``time`` s from now."""
         settings = self.settings.guard
-        return guard(self.world, suspects, settings.margin + wider, settings.reaction, time, states, wishes)
+        stops = stops_for(bounds, settings.reaction)
+        return guard(self.world, response, stops, bounds.top_gain, settings.margin, time, states, wishes)
 
     def distance(self, poses: np.ndarray) -> np.ndarray:
         """From the tool to the goal at each pose, m."""
@@ -119,8 +126,8 @@ class Situation:
         return np.where(np.abs(burdens) < SLIGHT, 0.0, burdens)
 
     def braking_time(self, velocities: np.ndarray) -> np.ndarray:
-        """How long each joint takes to stop, s."""
-        return np.abs(velocities) / self.world.limits[ACCELERATION]
+        """How long each joint may take to stop, s."""
+        return np.abs(velocities) / (WEAKEST_BRAKING * self.world.limits[ACCELERATION])
 
     def settled(self, ahead: np.ndarray) -> np.ndarray:
         """Which arms, given as ``anticipate`` does, are at the goal and would stay there if they braked."""

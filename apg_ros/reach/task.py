@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from apg_ros.arm.envelope import WEAKEST_BRAKING
 from apg_ros.arm.geometry import crowding
 from apg_ros.arm.kinematics import ACCELERATION, JOINTS, tool_position
+from apg_ros.arm.robot import TICK
 from apg_ros.reach.situation import Situation
 from apg_ros.reach.stride import DURATION, LAST_COMMAND, MOTION, POSE, SIZE, stride
 
@@ -63,10 +65,10 @@ class ReachTask:
         moment = ((np.arange(states.shape[1]) + 0.5) / states.shape[1])[:, None]
         stopping = situation.braking_time(velocities)
         braked = np.minimum(stopping, (1 - moment**2) * stopping.max(axis=-1, keepdims=True))
-        slowing = braked**2 / 2 * np.sign(velocities) * situation.world.limits[ACCELERATION]
+        slowing = braked**2 / 2 * np.sign(velocities) * WEAKEST_BRAKING * situation.world.limits[ACCELERATION]
         began = DURATION * np.arange(len(states))[:, None]
         on_the_way = (moment - 0.5) * DURATION, 0.0, 1.0
-        on_the_stop = situation.settings.guard.reaction + braked, slowing, STOP_MARGIN
+        on_the_stop = situation.settings.guard.reaction + TICK + braked, slowing, STOP_MARGIN
         for coasting, shortfall, share in on_the_way, on_the_stop:
             margin = situation.settings.guard.margin + share * weights.margin
             looked_at = (poses + velocities * coasting - shortfall).reshape(-1, JOINTS)

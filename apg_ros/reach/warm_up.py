@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from apg_ros.arm.envelope import ENVELOPE, stops_for
 from apg_ros.arm.geometry import clearance, crowding, distance_to_obstacle
-from apg_ros.arm.guard import guard, suspects
+from apg_ros.arm.guard import guard
+from apg_ros.arm.identification import CELLS, narrow
 from apg_ros.arm.kinematics import link_frames, tool_position
 from apg_ros.arm.model import nominal_fit, response_of
 from apg_ros.arm.response import advance, anticipate, at_rest, replay
@@ -16,7 +18,8 @@ from apg_ros.reach.stride import glide, stride
 def warm_up() -> None:
     world, response, zeros = build_world(), response_of(nominal_fit()), np.zeros((1, 6))
     states = at_rest(zeros)
-    guard(world, suspects(response, trusted=False), 0.01, 0.05, 0.0, states, zeros)
+    guard(world, response, stops_for(ENVELOPE, 0.05), 1.0, 0.01, 0.0, states, zeros)
+    narrow(CELLS, np.arange(1), np.zeros((1, 2, 6)), np.zeros((3, 6)), states[0], world.limits, 1.0)
     advance(response, world.limits, states, zeros)
     replay(response, world.limits, states, zeros[None])
     ahead = anticipate(response, world.limits, states)
