@@ -45,10 +45,10 @@ class PromptAdvisor:
 
 
 def see_through(scene, policy, changes=None, at=30, **parameters):
-    """The commands from setting off, and the last status with its reason. ``changes`` are made ``at`` that tick."""
+    """Each tick's command and status from setting off, and the last word. ``changes`` come ``at`` a tick."""
     settings = Configuration().changed(parameters).settings
     situation, arm = situation_of(scene, policy, settings), MujocoArm(scene.obstacles, SimSettings())
-    controller, commands = Controller(response_of(nominal_fit())), []
+    controller, commands, statuses = Controller(response_of(nominal_fit())), [], []
     errand = Errand(controller, PromptAdvisor(), Repertoire(()))
     arm.reset(scene.start)
     for tick in range(4000):
@@ -63,44 +63,45 @@ def see_through(scene, policy, changes=None, at=30, **parameters):
             errand.ended(situation)
         if commands or command.any():
             commands.append(command)
+            statuses.append(errand.progress()[0])
         if errand.progress()[0] in ("arrived", "blocked"):
             break
         arm.command(command)
         arm.advance(TICK)
-    return np.array(commands), ": ".join(errand.progress())
+    return np.array(commands), statuses, ": ".join(errand.progress())
 
 
 @pytest.mark.parametrize("at", [20, 100])
 @pytest.mark.parametrize("detour", [False, True], ids=["policy", "detour"])
 def test_a_parameter_changed_on_a_good_way_leaves_the_commands_as_they_were(policy, detour, at):
     scene = load_scene(SCENE) if detour else Scene(START, GOAL)
-    usual, _ = see_through(scene, policy)
+    usual, _, _ = see_through(scene, policy)
     for changes in {"learner.budget": 50}, {"reach.policy_clearance": 0.2}:
-        commands, said = see_through(scene, policy, changes, at)
+        commands, _, said = see_through(scene, policy, changes, at)
         assert said == "arrived: at the goal"
         assert commands == pytest.approx(usual)
 
 
 @pytest.mark.parametrize("changes", [{"reach.speed_scale": 0.15}, {"guard.tool_speed": 0.08}], ids=lambda c: min(c))
 def test_a_detour_that_is_slowed_down_carries_on(policy, changes):
-    commands, said = see_through(load_scene(SCENE), policy, changes)
+    _, statuses, said = see_through(load_scene(SCENE), policy, changes)
     assert said == "arrived: at the goal"
-    assert commands.any(axis=1).all()
+    assert set(statuses[:-1]) == {"moving"}
 
 
 def test_a_policy_that_never_settles_is_blocked_without_moving(tmp_path):
-    commands, said = see_through(Scene(START, GOAL), Policy(circling_policy(tmp_path)))
+    commands, _, said = see_through(Scene(START, GOAL), Policy(circling_policy(tmp_path)))
     assert said.startswith("blocked: the policy never settles")
     assert not commands.any()
 
 
 def test_a_goal_that_is_reached_with_a_task_s_bound_broken_is_no_arrival(policy):
-    _, said = see_through(Scene(START, GOAL), policy, **{"task.slow_zone": 1, "learner.learn": False})
+    _, _, said = see_through(Scene(START, GOAL), policy, **{"task.slow_zone": 1, "learner.learn": False})
     assert said.startswith("blocked: the tool is at the goal, but the tool moves at")
 
 
 def test_an_arm_that_sticks_says_where_and_at_what(policy):
-    _, said = see_through(load_scene(SCENE), policy, **{"learner.learn": False})
+    _, _, said = see_through(load_scene(SCENE), policy, **{"learner.learn": False})
     assert said.startswith("blocked: the arm has stopped making progress")
     assert " mm between gripper_base_link and '" in said
 
