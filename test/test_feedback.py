@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from plant import TICK, Plant, dithered_ramps
@@ -17,10 +19,22 @@ def verdicts(arm, commands):
         yield obedience.deaf_joint(), jumped(before.position, before.velocity, position, 0.0)
 
 
-@pytest.mark.parametrize("arm", [(0, 1.3, 0), (3, 1, 0), (10, 0.6, 0.1)])
+@pytest.mark.parametrize("arm", [(3, 1, 0, 1), *product((0, 10), (0.5, 1.5), (0, 0.2), (0.8,))])
 def test_no_working_arm_is_suspected(arm):
-    commands = dithered_ramps(30) * (np.arange(1200) % 90 < 70)[:, None]
-    assert set(verdicts(Plant(*arm), commands)) == {("", False)}
+    """Ramps with pauses, and then steps of every size and length, which have the slow joints turn round for seconds."""
+    ramps, random = dithered_ramps(15) * (np.arange(600) % 90 < 70)[:, None], np.random.default_rng(0)
+    sizes = random.choice([0.03, 0.06, 0.2, 0.66], (100, 1)) * random.uniform(-1, 1, (100, 6))
+    steps = sizes.repeat(random.choice([2, 5, 10, 20, 60], 100), axis=0)
+    assert set(verdicts(Plant(*arm), [*ramps, *steps])) == {("", False)}
+
+
+def test_a_joint_that_is_held_in_full_flight_is_named():
+    arm, commands = Plant(10, 0.5, 0.2), [0.3 * np.eye(6)[2]] * 100
+    for tick, (deaf, _) in enumerate(verdicts(arm, commands)):
+        if tick >= 70:
+            arm.gain, arm.velocity, arm.target = 0, np.zeros(6), np.zeros(6)
+        assert not (deaf and tick <= 70)
+    assert deaf == "joint_3"
 
 
 @pytest.mark.parametrize("gain", [0, -1])

@@ -4,14 +4,19 @@ from collections import deque
 
 import numpy as np
 
+from apg_ros.arm.envelope import ENVELOPE
 from apg_ros.arm.response import LONGEST_DELAY
 from apg_ros.arm.robot import TICK, gen3_lite
 
 JUMP, UNEVEN = 0.02, 0.1  # rad of error in a position, and s in the time between two states
 ACTING = LONGEST_DELAY + 3  # ticks within which a command has shown, on the latest and laggiest arm
-# Ticks of commands that are looked at, and rad that they must ask for: a brisk joint is judged sooner than a slow one.
-SPANS = (10, 0.01), (50, 0.025)
+# Ticks of commands that are looked at, rad that they must ask for, and ticks over which a speed is worked out.
+# A brisk joint is judged sooner than a slow one.
+SPANS = (10, 0.01, 4), (50, 0.025, 12)
+SUSTAINED = 0.65  # the quantile at which a span's commands are capped
+WAVER = 0.01  # rad/s that a command may go the other way
 FOLLOWING = 0.15  # share of what was asked
+SPEED_NOISE, TURNING = 0.01, 0.012  # rad/s gained that prove nothing, and more than that which show a joint at work
 
 
 def jumped(position: np.ndarray, velocity: np.ndarray, later: np.ndarray, interval: float) -> bool:
@@ -25,11 +30,16 @@ def jumped(position: np.ndarray, velocity: np.ndarray, later: np.ndarray, interv
     return bool(((moved < np.minimum(coasted, 0) - gained) | (moved > np.maximum(coasted, 0) + gained)).any())
 
 
+def _rise(values: np.ndarray) -> np.ndarray:
+    """The most by which each column rises from an earlier row to a later one."""
+    return (values - np.minimum.accumulate(values)).max(axis=0)
+
+
 class Obedience:
     """Compares the way that each joint was told to go with the way that it went."""
 
     def __init__(self) -> None:
-        self._ticks: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=SPANS[-1][0] + ACTING)
+        self._ticks: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=SPANS[-1][0] + ACTING + SPANS[-1][2])
 
     def add(self, position: np.ndarray, command: np.ndarray) -> None:
         self._ticks.append((position, command))
@@ -42,10 +52,19 @@ class Obedience:
         if len(self._ticks) <= ACTING:
             return ""
         poses, commands = np.array(self._ticks).transpose(1, 0, 2)
-        for span, least in SPANS:
-            asked = TICK * commands[-span - ACTING : -ACTING].sum(axis=0)
-            way = poses[-span - ACTING :] * np.sign(asked)
-            gone = (way - np.minimum.accumulate(way)).max(axis=0)  # it may first have had to turn round
-            for joint in np.flatnonzero((np.abs(asked) > least) & (gone < FOLLOWING * np.abs(asked))):
+        for span, least, smoothing in SPANS:
+            if len(commands) < span + ACTING:
+                break
+            sent = commands[-span - ACTING : -ACTING]
+            direction = np.sign(sent.sum(axis=0))
+            sent = np.sort(sent * direction, axis=0)
+            # A slow joint can follow neither a brief peak nor commands that go both ways.
+            asked = TICK * np.minimum(sent, sent[int(SUSTAINED * len(sent))]).sum(axis=0) * (sent[0] > -WAVER)
+            way = poses[-span - ACTING - smoothing :] * direction
+            # A joint that lags, or has to turn round first, gains speed before it gets anywhere.
+            speeds = (way[smoothing:] - way[:-smoothing]) / (smoothing * TICK)
+            gained = np.maximum(_rise(speeds) - SPEED_NOISE, 0)
+            gone = _rise(way[-span - ACTING :]) + ENVELOPE.most_lag * gained
+            for joint in np.flatnonzero((asked > least) & (gone < FOLLOWING * asked) & (gained < TURNING)):
                 return gen3_lite().joints[joint]
         return ""
