@@ -10,8 +10,13 @@ from apg_ros.arm.robot import TICK
 from apg_ros.arm.sampler import Sampler
 from apg_ros.arm.world import build_world
 from apg_ros.backends.mujoco_arm import MujocoArm
+from apg_ros.bench.scenes import draw_reach
 from apg_ros.errors import InputError
-from apg_ros.settings import KoopmanSettings, SimSettings
+from apg_ros.files.policy import Goal, Policy
+from apg_ros.reach.controller import Controller
+from apg_ros.reach.situation import Situation
+from apg_ros.resources import resource
+from apg_ros.settings import KoopmanSettings, Settings, SimSettings
 
 
 def learned(arm, commands, settings=None, noise=0.0):
@@ -58,6 +63,25 @@ def test_df_du_of_another_arm_is_learned_in_30_seconds(delay, gain, lag):
 def test_and_with_noisy_feedback(delay, gain, lag):
     arm = Plant(delay, gain, lag)
     assert worst_joint_error(df_du(learned(arm, dithered_ramps(30), noise=3e-4)), true_df_du(arm)) < 0.15
+
+
+@pytest.mark.parametrize("kind", [(3, 1.0, 0), (6, 0.6, 0.1), (10, 1.5, 0.2)])
+def test_and_from_a_minute_of_ordinary_reaches_with_noise_and_no_dither(kind):
+    arm, model, random = Plant(*kind, steps=5), ArmModel(), np.random.default_rng(0)
+    policy, controller = Policy(resource("examples/policy/reach.yaml")), Controller(response_of(nominal_fit()))
+    arm.reset(draw_reach(random)[0])
+    for tick in range(round(60 / TICK)):
+        if tick % 200 == 0:
+            situation = Situation(policy, Goal(draw_reach(random)[1], np.array([0.0, 1, 0, 0])), (), Settings())
+            controller.drive(None)
+        position, velocity = arm.position + random.normal(0, 2e-4, 6), arm.velocity + random.normal(0, 2e-3, 6)
+        command, fit = controller.tick(situation, position, velocity), model.fit
+        model.observe(position, velocity, command, KoopmanSettings())
+        if model.fit is not fit:
+            controller.tracker.use(response_of(model.fit))
+        arm.command(command)
+        arm.advance(TICK)
+    assert worst_joint_error(df_du(model.fit), true_df_du(arm)) < 0.15
 
 
 def test_hard_stops_seen_at_uneven_times_are_not_taken_for_a_lag():

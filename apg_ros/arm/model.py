@@ -21,6 +21,7 @@ EVIDENT = 15  # ticks of free motion after which a joint's own fit stands
 STILL = 0.003  # rad/s: commands below this say nothing about the arm
 ANSWER = 0.3  # share of its commanded speed at which a joint has answered
 GENTLE, ABRUPT = 0.6, 5.0  # of the most change in a tick: for the speed to count as free, and a command as a jump
+SCATTER = 3.0  # times the median second difference of the smoothest joint's velocity
 # A block's state is (q - q̇ TICK / 2, q̇). Its first part then gains q̇ TICK each tick whatever the command does, so
 # the prior for that row holds on any arm.
 TO_BLOCK = np.array([[1, -TICK / 2], [0, 1]])
@@ -82,7 +83,7 @@ class ArmModel:
 
     def __init__(self) -> None:
         # A joint's answer does not depend on its angle, and with no command it stays at rest: no doubt about either.
-        self._koopman = Koopman(nominal_fit(), np.array([0, 0.3, 0]), LONGEST_DELAY, noise=1e-3)
+        self._koopman = Koopman(nominal_fit(), np.array([0, 0.3, 0]), LONGEST_DELAY, noise=1e-3, instrumented=True)
         self._velocities: deque[np.ndarray] = deque(maxlen=5)
         self._commands: deque[np.ndarray] = deque(maxlen=LONGEST_DELAY + 2)
         self._state, self._position = np.zeros((JOINTS, 2)), np.zeros(JOINTS)
@@ -90,6 +91,7 @@ class ArmModel:
         self._since_answer = np.zeros(JOINTS)  # ticks
         self._batch: list[tuple[np.ndarray, ...]] = []
         self._since_lifting = 0
+        self._scatter = 0.0  # rad/s that noise can add to a change of velocity
         self._evidence = np.zeros(JOINTS)  # ticks in which each joint moved freely
         self.fit = self._koopman.fit
 
@@ -136,6 +138,8 @@ class ArmModel:
         states, commands, outcomes, usable = map(np.array, zip(*self._batch, strict=True))
         self._batch.clear()
         self._koopman.learn(states, commands, outcomes, usable, settings.forgetting)
+        if len(states) == LATER_BATCH:
+            self._scatter = SCATTER * np.median(np.abs(np.diff(states[..., 1], 2, axis=0)), axis=0).min()
         self._since_lifting += len(states)
         if self._since_lifting >= LIFTING_EVERY and settings.lifting_rate:
             self._since_lifting = 0
@@ -157,4 +161,6 @@ class ArmModel:
         """
         velocities, most = self._velocities, gen3_lite().acceleration_limit * TICK
         last, recent = np.abs(velocities[-1] - velocities[-2]), np.abs(velocities[-1] - velocities[0]) / 4
-        return (np.maximum(last, recent) > GENTLE * most) | (np.abs(np.diff(commands)).max(axis=1) > ABRUPT * most)
+        # Ticks must not be picked by their noise, or those that are left would show a joint as sluggish.
+        steep = np.maximum(last - self._scatter, recent) > GENTLE * most
+        return steep | (np.abs(np.diff(commands)).max(axis=1) > ABRUPT * most)

@@ -24,10 +24,22 @@ class Koopman:
 
     ``doubt`` is how far each of the prior's columns may be wrong, for x and then for the constant; a state with no
     doubt is not lifted either. ``noise`` is the error expected of a measured state, which sets the ridge.
+
+    Noise in a measured state biases least squares, the more so the smoother the commands are. With ``instrumented``,
+    a linear model is fitted with the commands as instrumental variables instead. They must then explain the state.
     """
 
-    def __init__(self, prior: Fit, doubt: np.ndarray, longest_delay: int, noise: float, window: int = WINDOW) -> None:
+    def __init__(
+        self,
+        prior: Fit,
+        doubt: np.ndarray,
+        longest_delay: int,
+        noise: float,
+        window: int = WINDOW,
+        instrumented: bool = False,
+    ) -> None:
         self.fit = self._prior = prior
+        self._instrumented = instrumented
         blocks, _, self._lifted_size, self._command_size = prior.inputs.shape
         self._state_size, self._noise, self._liftable = len(doubt) - 1, noise, doubt[:-1] > 0
         features = np.ones(self._lifted_size - len(doubt))
@@ -59,7 +71,7 @@ class Koopman:
         from apg_ros.learning.lifting import descend_lifting  # torch takes a second to load, and short runs need none
 
         states, commands, outcomes, usable = map(np.array, zip(*self._window, strict=True))
-        held = self._with(self.fit.delay, self._solve(two_taps=True, lifted=True)[0])
+        held = self._with(self.fit.delay, self._solve(self._evidence, two_taps=True, lifted=True)[0])
         weights, offsets = descend_lifting(held, states, commands, outcomes, usable, self._liftable, rate)
         self.fit = replace(self.fit, lifting_weights=weights, lifting_offsets=offsets)
         self._evidence[:] = 0
@@ -79,14 +91,24 @@ class Koopman:
     def _simplest(self) -> Fit:
         choices = []
         for two_taps, lifted in (False, False), (True, False), (False, True), (True, True):
-            solutions, errors = self._solve(two_taps, lifted)
+            solutions, errors = self._solve(self._evidence, two_taps, lifted)
             # Without evidence, or between equals, the prior's delay stands.
             errors = errors + self._noise**2 * (1 + np.abs(np.arange(len(errors)) - self._prior.delay))
-            choices.append((errors.min() * EXTRA_TAP**two_taps * EXTRA_FEATURES**lifted, errors.argmin(), solutions))
-        _, delay, solutions = min(choices, key=lambda choice: choice[0])
-        return self._with(int(delay), solutions)
+            score = errors.min() * EXTRA_TAP**two_taps * EXTRA_FEATURES**lifted
+            choices.append((score, int(errors.argmin()), two_taps, lifted, solutions))
+        _, delay, two_taps, lifted, solutions = min(choices, key=lambda choice: choice[0])
+        if self._instrumented and not lifted:
+            solutions = self._solve(self._explained_by_commands(), two_taps, lifted)[0]
+        return self._with(delay, solutions)
 
-    def _solve(self, two_taps: bool, lifted: bool) -> tuple[np.ndarray, np.ndarray]:
+    def _explained_by_commands(self) -> np.ndarray:
+        """The evidence, with every column replaced by its regression on the commands: the first of two stages."""
+        commands = slice(self._lifted_size, -self._lifted_size)
+        cross = self._evidence[:, commands]
+        gram = cross[:, :, commands] + 1e-3 * self._noise**2 * np.eye(cross.shape[1])
+        return cross.transpose(0, 2, 1) @ np.linalg.solve(gram, cross)
+
+    def _solve(self, evidence: np.ndarray, two_taps: bool, lifted: bool) -> tuple[np.ndarray, np.ndarray]:
         """For each delay, [A B₀ B₁] transposed, drawn towards the prior, and its summed squared error in x."""
         size, first_tap, second_tap = self._lifted_size, self._prior.inputs[:, 0], self._prior.inputs[:, 1]
         taps = [first_tap, second_tap] if two_taps else [first_tap + second_tap, 0 * second_tap]
@@ -94,12 +116,12 @@ class Koopman:
         free = np.ones(len(self._ridge), bool)
         free[self._state_size + 1 : size], free[size + self._command_size :] = lifted, two_taps
         columns, prior, ridge = self._columns[:, free], prior[:, None, free], np.diag(self._ridge[free])
-        gram = self._evidence[:, columns[:, :, None], columns[:, None, :]]
-        cross = self._evidence[:, columns, -size:]
+        gram = evidence[:, columns[:, :, None], columns[:, None, :]]
+        cross = evidence[:, columns, -size:]
         unexplained = cross - gram @ prior
         change = np.linalg.solve(gram + ridge, unexplained)
         explained = (prior * (cross + unexplained) + change * unexplained).sum(axis=2)
-        errors = np.diagonal(self._evidence, axis1=1, axis2=2)[:, None, -size:] - explained
+        errors = np.diagonal(evidence, axis1=1, axis2=2)[:, None, -size:] - explained
         solutions = np.zeros((*gram.shape[:2], len(free), size))
         solutions[:, :, free] = prior + change
         return solutions, np.maximum(errors[..., : self._state_size].sum(axis=(0, 2)), 0)
