@@ -10,13 +10,15 @@ from plant import ACCELERATION, SPEED, TICK, Plant
 from apg_ros.arm import envelope
 from apg_ros.arm.geometry import clearance
 from apg_ros.arm.kinematics import tool_position
+from apg_ros.arm.model import nominal_fit, response_of
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.reach import situation as situations
+from apg_ros.reach.controller import Controller
 from apg_ros.settings import Configuration
 
 WALL = Obstacle("wall", "box", np.array([-0.2, 0.5, 0.5]), np.array([0.02, 0.6, 1.0]))  # in the way of joint 1
 CORNERS = list(product((0, 10), (0.5, 1.5), (0, 0.2), (0.8, 1)))  # ticks of delay, gain, lag and braking
-HARD_SEEDS = [136]  # each has found a fault
+HARD_SEEDS = [136, 100034, 100084, 100416]  # each has found a fault
 
 
 def towards_the_wall(*_):
@@ -124,6 +126,20 @@ def test_the_speed_limits_hold_on_the_arm_and_are_used(gain):
     assert 0.09 < tool_speeds(slow_tool, run).max() <= 0.1
     run = drive(slow_joints, HOME, lambda tick, _: lunges[tick // 60], 480, Plant(gain=gain, steps=5))
     assert 0.18 < (np.abs(run.velocities) / SPEED).max() <= 0.2
+
+
+def test_a_tool_speed_that_is_lowered_in_flight_is_reached_by_a_ramp():
+    controller, arm, commands = Controller(response_of(nominal_fit())), Plant(), []
+    fast, slow = situation_with(), situation_with(guard_tool_speed=0.08)
+    arm.reset(HOME)
+    for tick in range(90):
+        controller.tracker.measure(arm.position, arm.velocity)
+        commands.append(controller.guarded(fast if tick < 45 else slow, 0.7 * np.eye(6)[0]))
+        controller.tracker.send(commands[-1])
+        arm.command(commands[-1])
+        arm.advance(TICK)
+    assert (np.abs(np.diff(commands, axis=0)) <= ACCELERATION * TICK + 1e-9).all()
+    assert 0.07 < np.linalg.norm(tool_position(slow.world, arm.position[None])[1][0] @ arm.velocity) <= 0.08
 
 
 def test_the_model_is_trusted_only_once_it_has_predicted_this_arm():

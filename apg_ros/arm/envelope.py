@@ -77,6 +77,6 @@ def stops_for(bounds: Bounds, reaction: float) -> np.ndarray:
         stops += [(min(delay, SUDDEN_DELAY), 0, SUDDEN_DELAY, 1, *far, weak)]
         stops += [(likely, (likely + 1) // 2, SUDDEN_DELAY, 1, *eager, fair)]
     if gains[1] - gains[0] > NARROW_GAIN or bounds.most_lag - bounds.least_lag > NARROW_LAG:
-        corners = product(gains, paces, (bounds.least_delay, delay))
+        corners = product(gains, paces, (*range(bounds.least_delay, delay, 2), delay))
         stops += [(ticks, 0, ticks, 1, gain, pace, fair) for gain, pace, ticks in corners]
     return np.array(list(dict.fromkeys(stops)), float)

@@ -7,7 +7,8 @@ checked again. If none passes, the arm brakes: a tick ago, those stops were foun
 
 import numpy as np
 
-from apg_ros.arm.envelope import BRAKING, GAIN, HELD, PACE
+from apg_ros.arm.delay_change import SMOOTH, WAYS, roughness, worst_drop, worst_growth
+from apg_ros.arm.envelope import BRAKING, DELAY_BEFORE, GAIN, HELD, PACE, SUDDEN_DELAY
 from apg_ros.arm.kinematics import ACCELERATION, JOINTS, SPEED, World, pose_links, tool_speed
 from apg_ros.arm.response import PROMISED, SENT, VELOCITY, Q, command_window
 from apg_ros.arm.robot import TICK
@@ -16,6 +17,7 @@ from apg_ros.jit import inner_kernel, kernel
 
 PASSED, BENT, BRAKED = range(3)  # verdicts
 ATTEMPTS = 5
+RESERVE = 0.005  # m more margin per rad/s of roughness: about what the wrist moves in half a tick
 CRUISE, PEAK = 0.96, 0.98  # shares of the tool's speed limit that a command may ask for, and that a stop may reach
 
 
@@ -55,6 +57,27 @@ def _release(command: np.ndarray, low: np.ndarray, high: np.ndarray, slope: np.n
 
 
 @inner_kernel
+def _stop_breach(
+    world: World, stop: np.ndarray, margin: float, time: float, state: np.ndarray, command: np.ndarray, scratch: Scratch
+) -> float:
+    """How badly ``command`` fails on one stop, or 0. Writes the slope of the command along which that mends."""
+    slope = scratch.slope
+    first, last = trace(world, stop, state, command, scratch)
+    breach, when = speed_breach(world, first, last, PEAK * world.tool_speed, scratch)
+    if breach > 0:
+        response = stop[GAIN] * (1 - (1 - stop[PACE]) ** min(when - first, stop[HELD]))
+        for joint in range(JOINTS):
+            slope[joint] *= -response if scratch.velocities[when, joint] else 0.0
+        return breach
+    breach, when = gap_breach(world, first, last, time, margin, scratch)
+    for joint in range(JOINTS):
+        # A change of command moves a joint for as long as the joint is still braking.
+        braking = abs(stop[GAIN] * command[joint]) / (stop[BRAKING] * world.limits[ACCELERATION, joint])
+        slope[joint] *= stop[GAIN] * min(stop[HELD] * TICK + braking, (when - first) * TICK)
+    return breach
+
+
+@inner_kernel
 def _breach(
     world: World,
     stops: np.ndarray,
@@ -64,22 +87,21 @@ def _breach(
     command: np.ndarray,
     scratch: Scratch,
 ) -> float:
-    """How badly ``command`` fails, or 0 if it is safe. Writes the slope of the command along which that mends."""
-    slope = scratch.slope
-    for stop in stops:
-        first, last = trace(world, stop, state, command, scratch)
-        breach, when = speed_breach(world, first, last, PEAK * world.tool_speed, scratch)
+    """``_stop_breach`` for the first stop that fails: of ``stops``, and then of the worst changes of delay."""
+    stop, latest = scratch.stop, stops[0]
+    rough = roughness(state, command, int(latest[DELAY_BEFORE])) > SMOOTH
+    for number in range(len(stops) + (2 * len(WAYS) if rough else 0)):
+        for column in range(len(stop)):
+            stop[column] = stops[number, column] if number < len(stops) else latest[column]
+        extra = number - len(stops)
+        if extra >= len(WAYS):
+            if stop[DELAY_BEFORE] >= SUDDEN_DELAY:
+                break
+            worst_growth(WAYS[extra - len(WAYS)], state, command, stop)
+        elif extra >= 0:
+            worst_drop(WAYS[extra], state, command, stop)
+        breach = _stop_breach(world, stop, margin, time, state, command, scratch)
         if breach > 0:
-            response = stop[GAIN] * (1 - (1 - stop[PACE]) ** min(when - first, stop[HELD]))
-            for joint in range(JOINTS):
-                slope[joint] *= -response if scratch.velocities[when, joint] else 0.0
-            return breach
-        breach, when = gap_breach(world, first, last, time, margin, scratch)
-        if breach > 0:
-            for joint in range(JOINTS):
-                # A change of command moves a joint for as long as the joint is still braking.
-                braking = abs(stop[GAIN] * command[joint]) / (stop[BRAKING] * world.limits[ACCELERATION, joint])
-                slope[joint] *= stop[GAIN] * min(stop[HELD] * TICK + braking, (when - first) * TICK)
             return breach
     return 0.0
 
@@ -109,7 +131,7 @@ def guard(
     top_speed = CRUISE * allowed * world.tool_speed
     for index in range(len(states)):
         state, command, sound = states[index], commands[index], True
-        note_present(world, state[Q], time, margin, scratch)  # which also poses the links
+        pose_links(world.origins, state[Q], frames)
         speed = tool_speed(world, frames, wishes[index], slope)
         share = top_speed / speed if speed > top_speed else 1.0
         for joint in range(JOINTS):
@@ -121,13 +143,16 @@ def guard(
             low[joint], high[joint] = min(max(-fastest, least), most), max(min(fastest, most), least)
             command[joint] = min(max(share * wishes[index, joint], low[joint]), high[joint])
             sound = sound and np.isfinite(wishes[index, joint] + state[Q, joint] + state[VELOCITY, joint])
+        wanted = margin + RESERVE * top_gain * roughness(state, command, int(stops[0, DELAY_BEFORE]))
+        if sound:
+            note_present(world, state[Q], time, wanted, scratch)
         for attempt in range(ATTEMPTS if sound else 0):
             pose_links(world.origins, state[Q], frames)
             breach = tool_speed(world, frames, command, slope) - 1.001 * top_speed
             for joint in range(JOINTS):
                 slope[joint] = -slope[joint]
             if breach <= 0:
-                breach = _breach(world, stops, margin, time, state, command, scratch)
+                breach = _breach(world, stops, wanted, time, state, command, scratch)
             if breach == 0:
                 verdicts[index] = BENT if attempt else PASSED
                 break

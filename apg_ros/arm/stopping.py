@@ -43,6 +43,7 @@ class Scratch(NamedTuple):
     poses: np.ndarray  # (ticks, 6) rad, along the stop in hand
     velocities: np.ndarray  # (ticks, 6) rad/s
     slope: np.ndarray  # (6,) of the worst breach
+    stop: np.ndarray  # one that is made up for the command in hand
 
 
 @kernel
@@ -62,6 +63,7 @@ def scratch_for(world: World) -> Scratch:
         np.empty((LONGEST_STOP + 1, JOINTS)),
         np.empty((LONGEST_STOP + 1, JOINTS)),
         np.empty(JOINTS),
+        np.empty(BRAKING + 1),
     )
 
 

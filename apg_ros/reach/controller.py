@@ -1,11 +1,12 @@
 """The control tick: a joint state comes in, and a guarded command goes out."""
 
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 
 from apg_ros.arm.guard import PASSED
-from apg_ros.arm.kinematics import JOINTS
+from apg_ros.arm.kinematics import JOINTS, tool_position
 from apg_ros.arm.response import VELOCITY, Q, anticipate
 from apg_ros.arm.tracker import Tracker
 from apg_ros.arm.world import build_world
@@ -19,6 +20,7 @@ LINGERING = 20  # reviews at the goal that may be spent on the last millimetres
 STALLING = 15  # reviews with no joint moving by more than STALL
 STALL = 0.01  # rad
 DITHER = 0.008  # rad/s, added in practice so that the model sees more than one smooth motion
+UNDERSHOOT = 0.8  # share of a lowered limit that the tool is steered towards, so that it gets under it
 WARY_SPEED = 0.4  # rad/s at most while the model is wrong: a detour that is steered by it would overshoot
 
 
@@ -33,6 +35,7 @@ class Controller:
         self._looks: deque[np.ndarray] = deque(maxlen=STALLING)
         self._dither, self._random = 0.0, np.random.default_rng(0)
         self._ticks, self._settled, self._distance = 0, 0, np.inf
+        self._tool_speed = 0.0  # m/s: the limit that the guard last held the tool to
 
     def drive(self, actor: Network | None, dither: bool = False) -> None:
         """Head for the goal with this network around the policy, or with the policy alone."""
@@ -76,9 +79,23 @@ class Controller:
         tracker = self.tracker
         if tracker.refuted:
             wish = wish * (WARY_SPEED / np.abs(wish).max(initial=WARY_SPEED))
+        if situation.world.tool_speed < self._tool_speed:
+            situation, wish = self._slowing_down(situation, wish)
+        self._tool_speed = situation.world.tool_speed
         commands, verdicts = situation.guard(tracker.response, tracker.feasible.bounds, tracker.state, wish[None])
         self.verdict = int(verdicts[0])
         return commands[0]
+
+    def _slowing_down(self, situation: Situation, wish: np.ndarray) -> tuple[Situation, np.ndarray]:
+        """A tool that is over a limit just lowered is steered down to it, under the old one. The guard would brake."""
+        state, settings = self.tracker.state, situation.settings
+        jacobian = tool_position(situation.world, state[:, Q].copy())[1][0]
+        if np.linalg.norm(jacobian @ state[0, VELOCITY]) <= situation.world.tool_speed:
+            return situation, wish
+        wanted = UNDERSHOOT * situation.world.tool_speed / self.tracker.feasible.bounds.top_gain
+        wish = wish * wanted / max(float(np.linalg.norm(jacobian @ wish)), wanted)
+        settings = replace(settings, guard=replace(settings.guard, tool_speed=self._tool_speed))
+        return replace(situation, settings=settings), wish
 
     def rest(self) -> np.ndarray:
         """Zeros, for a tick in which the arm must not be driven."""
