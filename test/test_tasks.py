@@ -90,7 +90,9 @@ def test_the_worked_example_is_in_the_docs_and_works(tmp_path):
 
 def test_the_nodes_take_a_scenes_task_and_report_a_bad_cost_set_live(probe, policy, tmp_path):
     (tmp_path / "costs.py").write_text("def broken(arm):\n    return arm.tool_position[:, 0] * float('nan')\n")
-    with running(simulation(EXAMPLE, POLICY), probe.namespace):
+    with running(simulation(EXAMPLE, POLICY, send_goal=False), probe.namespace):
+        probe.wait_for(lambda: probe.says("waiting: no goal"), 120)  # a goal would age while the nodes start
+        assert probe.call("scene_publisher/send_goal").success
         probe.wait_for(lambda: probe.status == "arrived", 120)
         scene = load_scene(EXAMPLE)
         alone = policy_alone(MujocoArm((), SimSettings()), situation_of(scene, policy, Settings()), scene.start)
