@@ -26,7 +26,7 @@ FOR_NODES := --editable '.[ros]'
 endif
 
 INSTALL = $(UV) pip install --quiet --compile-bytecode --python $(@D)/bin/python $(FOR_NODES)
-COMPILE_KERNELS = $(@D)/bin/python -m apg_ros.reach.warm_up && $(@D)/bin/python -m apg_ros.sensing.warm_up
+COMPILE_KERNELS = $(@D)/bin/python -m apg_ros.reach.warm_up && $(@D)/bin/python -m apg_ros.perception.warm_up
 
 define install_extras
 $(INSTALL) --editable '.[bench,experiments,test]'
@@ -45,7 +45,7 @@ test: setup
 	$(VENV)/bin/python -m pytest -m realtime
 
 test-gazebo: setup-gazebo
-	CI=true APG_REQUIRE_GAZEBO=true .venv-gazebo/bin/python -m pytest test/test_gazebo*.py
+	CI=true APG_REQUIRE_GAZEBO=true .venv-gazebo/bin/python -m pytest test/backends/test_gazebo.py
 
 lint: setup
 	$(VENV)/bin/ruff check .

@@ -59,5 +59,7 @@ setup(
             "types-PyYAML>=6.0.12",
         ],
     },
-    entry_points={"console_scripts": ["apg = apg_ros.cli:main", *(f"{node} = apg_ros.cli:node" for node in NODES)]},
+    entry_points={
+        "console_scripts": ["apg = apg_ros.cli.main:main", *(f"{node} = apg_ros.cli.main:node" for node in NODES)]
+    },
 )

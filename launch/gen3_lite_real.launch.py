@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from apg_ros.backends.kortex.session import Login
 from apg_ros.errors import InputError
-from apg_ros.kortex.session import Login
-from apg_ros.launching import ARM_ARGUMENTS, Argument, careful_nodes, common_arguments, launch_description, number
 from apg_ros.resources import SAMPLE_POLICY, resource, user_path
-from apg_ros.rviz import RVIZ_ARGUMENT, rviz_nodes
-from apg_ros.system import REAL_NAMESPACE, NodeSpec
+from apg_ros.ros.launching import ARM_ARGUMENTS, Argument, careful_nodes, common_arguments, launch_description, number
+from apg_ros.ros.rviz import RVIZ_ARGUMENT, rviz_nodes
+from apg_ros.ros.system import REAL_NAMESPACE, NodeSpec
 
 TOOL_SPEED_LIMIT = 0.25  # m/s: the arm's own. Above it, it would not move as the guard has foreseen.
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from apg_ros.backends.simulators import NO_GAZEBO, SIMULATORS, gazebo_module
 from apg_ros.errors import InputError
-from apg_ros.launching import Argument, common_arguments, launch_description
 from apg_ros.resources import SAMPLE_POLICY, SAMPLE_SCENE, resource, user_path
-from apg_ros.rviz import RVIZ_ARGUMENT, WHERE_POSSIBLE, opens, rviz_nodes
-from apg_ros.system import REAL_NAMESPACE, SIM_NAMESPACE, NodeSpec, simulation
+from apg_ros.ros.launching import Argument, common_arguments, launch_description
+from apg_ros.ros.rviz import RVIZ_ARGUMENT, WHERE_POSSIBLE, opens, rviz_nodes
+from apg_ros.ros.system import REAL_NAMESPACE, SIM_NAMESPACE, NodeSpec, simulation
 
 ARGUMENTS = [
     Argument("sim", "auto", "The simulator; auto is Gazebo if it is installed, else MuJoCo.", ("auto", *SIMULATORS)),

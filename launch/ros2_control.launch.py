@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from apg_ros.launching import ARM_ARGUMENTS, BOOLEAN, Argument, careful_nodes, common_arguments, launch_description
-from apg_ros.system import NodeSpec
+from apg_ros.ros.launching import ARM_ARGUMENTS, BOOLEAN, Argument, careful_nodes, common_arguments, launch_description
+from apg_ros.ros.system import NodeSpec
 
 COMMANDS = "joint_velocity_controller/commands"
 ARGUMENTS = [

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import settings
 from support import POLICY, SHARED, require
 
-from apg_ros.files.policy import Policy
-from apg_ros.system import isolate
+from apg_ros.policy.policy import Policy
+from apg_ros.ros.system import isolate
 
 # The modules that a plain installation lacks.
 OPTIONAL = {

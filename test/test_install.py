@@ -13,7 +13,7 @@ import pytest
 from conftest import OPTIONAL
 from support import ROOT
 
-from apg_ros.cli import DELEGATED
+from apg_ros.cli.main import DELEGATED
 
 DATA = ["config", "examples", "launch", "urdf"]
 
@@ -90,7 +90,7 @@ def test_a_node_without_ros_says_so_in_one_line(prefix, node):
 
 
 def test_without_ros_its_tests_are_skipped_except_in_ci(prefix):
-    line = f"python -m pytest -p no:cacheprovider {ROOT}/test/test_messages.py"
+    line = f"python -m pytest -p no:cacheprovider {ROOT}/test/ros/test_messages.py"
     assert "1 skipped" in run(prefix, line).stdout
     assert "1 error" in run(prefix, line, CI="true").stdout
 

@@ -14,17 +14,17 @@ from scipy.optimize import least_squares
 
 from apg_ros.arm.geometry import clearance
 from apg_ros.arm.kinematics import link_frames, tool_position
-from apg_ros.arm.model import response_of
 from apg_ros.arm.robot import TICK, gen3_lite
 from apg_ros.arm.world import build_world
 from apg_ros.backends.mujoco_arm import MujocoArm
+from apg_ros.dynamics.model import response_of
 from apg_ros.files.motion import Motion
-from apg_ros.files.policy import Policy
 from apg_ros.files.scene import Scene
-from apg_ros.lockstep import adapt, policy_alone, reach, situation_of
-from apg_ros.reach.controller import Controller
+from apg_ros.policy.policy import Policy
 from apg_ros.reach.outcome import assess
 from apg_ros.resources import SAMPLE_POLICY, resource
+from apg_ros.runtime.controller import Controller
+from apg_ros.runtime.lockstep import adapt, policy_alone, reach, situation_of
 from apg_ros.settings import Settings, SimSettings, TaskSettings
 
 WORLD, POLICY, ARM = build_world(), Policy(resource(SAMPLE_POLICY)), MujocoArm((), SimSettings())

@@ -15,12 +15,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import yaml
 
+from apg_ros.adaptation.store import load_adapter, save_adapter
 from apg_ros.backends.simulators import gazebo_module
 from apg_ros.bench.live.cases import far_balls
 from apg_ros.bench.scenes import generate
 from apg_ros.bench.table import markdown
-from apg_ros.files.policy import Policy
-from apg_ros.reach.store import load_adapter, save_adapter
+from apg_ros.policy.policy import Policy
 from apg_ros.resources import SAMPLE_POLICY, resource
 
 POLICY, NODE = resource(SAMPLE_POLICY), resource("examples/policy/resolved_rate.py")

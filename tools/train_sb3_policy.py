@@ -11,12 +11,12 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 from apg_ros.arm.kinematics import SPEED
-from apg_ros.arm.model import nominal_fit, response_of
-from apg_ros.arm.response import VELOCITY, Q, advance, at_rest
 from apg_ros.arm.robot import RATE
 from apg_ros.arm.twist import joint_velocities, tool_motion, tool_velocities
 from apg_ros.arm.world import build_world
 from apg_ros.bench.scenes import draw_reach
+from apg_ros.dynamics.model import nominal_fit, response_of
+from apg_ros.dynamics.response import VELOCITY, Q, advance, at_rest
 
 ARMS, TICKS, STEPS = 128, 4, 60  # side by side, in a step, and in an episode
 OBSERVATION = ["joint_position", "joint_velocity", "tool_velocity", "goal_position_rel"]

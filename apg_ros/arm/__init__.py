@@ -1,1 +1,1 @@
-"""The Gen3 Lite as the controller knows it: its shape, its learned response, and the guard."""
+"""The robot's description, kinematics and collision shapes, and the obstacles around it."""

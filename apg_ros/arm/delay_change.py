@@ -6,9 +6,9 @@ so it hardly matters which. The last two joints can turn round within a few tick
 
 import numpy as np
 
-from apg_ros.arm.envelope import CHANGE, DELAY_AFTER, DELAY_BEFORE, HELD, SUDDEN_DELAY
-from apg_ros.arm.response import SENT
+from apg_ros.dynamics.response import SENT
 from apg_ros.jit import inner_kernel
+from apg_ros.safety.envelope import CHANGE, DELAY_AFTER, DELAY_BEFORE, HELD, SUDDEN_DELAY
 
 WRIST = 4, 5  # the quick joints
 WAYS = (1.0, 0.5), (1.0, -0.5), (-1.0, 0.5), (-1.0, -0.5)  # in which they may be carried too far; the last does less

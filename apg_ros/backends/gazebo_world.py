@@ -7,13 +7,13 @@ from xml.sax.saxutils import escape
 
 import numpy as np
 
+from apg_ros.arm.description import robot_description
 from apg_ros.arm.kinematics import LINKS
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import LINKS_ON_TABLE, SELF_COLLISION_PAIRS, TOOL_FRAME, gen3_lite
 from apg_ros.arm.rotations import quaternion_from_rotation
 from apg_ros.backends.bodies import HELD_BODY, THINNEST
 from apg_ros.backends.servo import SAG, STEP
-from apg_ros.description import robot_description
 from apg_ros.settings import CellSettings
 
 ARM_MODEL, TABLE_LINK = "gen3_lite", "table"

@@ -15,10 +15,10 @@ from apg_ros.bench.run import Result, Run, Setup, digest, perform
 from apg_ros.bench.table import write_report
 from apg_ros.bench.workers import on_cores, on_ray
 from apg_ros.errors import InputError
+from apg_ros.files.options import seed_number, whole_number
 from apg_ros.files.output import output_folder
 from apg_ros.files.parameters import configure
 from apg_ros.files.scene import load_scene
-from apg_ros.options import seed_number, whole_number
 from apg_ros.resources import SAMPLE_POLICY, resource
 from apg_ros.settings import CellSettings, Configuration
 

@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from apg_ros.arm.model import nominal_fit, response_of
+from apg_ros.adaptation.detours import Detour, Detours
 from apg_ros.backends.interface import SimulatedArm
-from apg_ros.bench import algorithm_one
-from apg_ros.bench.driving import Assignment, Driver, TimedController, TimedPolicy, ZeroPolicy
-from apg_ros.bench.practice import Practice, ResidualController
+from apg_ros.dynamics.model import nominal_fit, response_of
 from apg_ros.errors import InputError
+from apg_ros.experiments import algorithm_one
+from apg_ros.experiments.driving import Assignment, Driver, TimedController, TimedPolicy, ZeroPolicy
+from apg_ros.experiments.practice import Practice, ResidualController
 from apg_ros.files.motion import Motion
-from apg_ros.lockstep import adapt, episode, policy_alone, reach
-from apg_ros.reach.adapter import Adapter, Detour
 from apg_ros.reach.forecast import LONGEST_REACH
 from apg_ros.reach.situation import Situation
 from apg_ros.reach.warm_up import warm_up
+from apg_ros.runtime.lockstep import adapt, episode, policy_alone, reach
 
 FREE = "free"  # the yardstick for the time to arrive
 
@@ -49,7 +49,7 @@ def load(name: str) -> Method:
     return METHODS[name]
 
 
-def _product(assignment: Assignment, adapter: Adapter, response: np.ndarray) -> Driver:
+def _product(assignment: Assignment, adapter: Detours, response: np.ndarray) -> Driver:
     """Drives as ``apg run`` does."""
     controller = TimedController(response, assignment.ticks)
     return lambda arm, situation, start: reach(arm, controller, situation, adapter, start)
@@ -72,7 +72,7 @@ def _ours(assignment: Assignment) -> Driver:
 def _algorithm_one(assignment: Assignment) -> Driver:
     practice = Practice(assignment, algorithm_one.AlgorithmOne(assignment, algorithm_one.Tuning()))
     detour = Detour(assignment.situation.goal.position, practice.until_passed().actor, LONGEST_REACH)
-    return _product(assignment, (detour,), practice.controller.tracker.response)
+    return _product(assignment, (detour,), practice.controller.monitor.response)
 
 
 def _sac(assignment: Assignment) -> Driver:
@@ -81,7 +81,7 @@ def _sac(assignment: Assignment) -> Driver:
     student = ResidualSac(assignment, Tuning())
     practice = Practice(assignment, student)
     residual = practice.until_passed()
-    controller = ResidualController(practice.controller.tracker.response, assignment.ticks)
+    controller = ResidualController(practice.controller.monitor.response, assignment.ticks)
 
     def drive(arm: SimulatedArm, situation: Situation, start: np.ndarray) -> Motion:
         return episode(arm, controller.steer(residual, student.repeat), situation, None, start)

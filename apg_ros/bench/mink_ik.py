@@ -9,14 +9,14 @@ import mujoco
 import numpy as np
 
 from apg_ros.arm.kinematics import JOINTS
-from apg_ros.arm.model import nominal_fit, response_of
-from apg_ros.arm.response import advance, anticipate, at_rest
 from apg_ros.arm.robot import LINKS_ON_TABLE, RATE, SELF_COLLISION_PAIRS, TICK, gen3_lite
 from apg_ros.backends.interface import SimulatedArm
 from apg_ros.backends.mujoco_arm import build_model
+from apg_ros.dynamics.model import nominal_fit, response_of
+from apg_ros.dynamics.response import advance, anticipate, at_rest
 from apg_ros.files.motion import Motion
-from apg_ros.lockstep import LONGEST_MOTION
 from apg_ros.reach.situation import Situation
+from apg_ros.runtime.lockstep import LONGEST_MOTION
 
 HULL_CORNERS = 48
 FINGERS_FROM = 0.07  # m along the last link

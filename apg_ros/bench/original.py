@@ -10,14 +10,14 @@ from apg_ros.arm.kinematics import tool_position
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.world import build_world
 from apg_ros.backends.simulators import open_simulator
-from apg_ros.bench.driving import Driver
 from apg_ros.bench.scenes import draw_reach, least_gaps, policy_paths
 from apg_ros.bench.scoring import Score, own_score
+from apg_ros.experiments.driving import Driver
 from apg_ros.files.motion import Motion
-from apg_ros.files.policy import Policy
 from apg_ros.files.scene import Scene
-from apg_ros.lockstep import policy_alone, situation_of
+from apg_ros.policy.policy import Policy
 from apg_ros.reach.outcome import assess
+from apg_ros.runtime.lockstep import policy_alone, situation_of
 from apg_ros.settings import Configuration
 
 CLEAR = 0.025  # m from the collision spheres, which is about 3 cm from the arm itself

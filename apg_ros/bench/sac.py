@@ -8,13 +8,13 @@ import torch
 from stable_baselines3 import SAC
 from stable_baselines3.common.logger import Logger
 
+from apg_ros.adaptation.updates import TYPICAL
 from apg_ros.arm.geometry import crowding
 from apg_ros.arm.kinematics import JOINTS, tool_position
-from apg_ros.bench.driving import Assignment
-from apg_ros.bench.practice import Residual
-from apg_ros.reach.rehearsal import TYPICAL
+from apg_ros.dynamics.macro_step import MOTION, POSE, SIZE
+from apg_ros.experiments.driving import Assignment
+from apg_ros.experiments.practice import Residual
 from apg_ros.reach.situation import Situation
-from apg_ros.reach.stride import MOTION, POSE, SIZE
 
 OBSERVED = 4 * JOINTS + 4
 SENSED = 0.06  # m: obstacles nearer than this show in the observation and the reward

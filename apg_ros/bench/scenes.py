@@ -9,23 +9,23 @@ import numpy as np
 import yaml
 
 from apg_ros.arm.geometry import clearance
+from apg_ros.arm.inverse_kinematics import goal_poses
 from apg_ros.arm.kinematics import JOINTS, POSITION, World, tool_position
-from apg_ros.arm.model import nominal_fit, response_of
-from apg_ros.arm.postures import goal_poses
-from apg_ros.arm.response import at_rest
 from apg_ros.arm.world import build_world
 from apg_ros.bench.families import FAMILIES
 from apg_ros.bench.planner import find_way
+from apg_ros.dynamics.model import nominal_fit, response_of
+from apg_ros.dynamics.response import at_rest
 from apg_ros.errors import InputError
 from apg_ros.files.atomic import write_atomically
 from apg_ros.files.document import Entry
+from apg_ros.files.options import seed_number, whole_number
 from apg_ros.files.output import output_folder
-from apg_ros.files.policy import Policy
 from apg_ros.files.scene import Scene, parse_scene
-from apg_ros.lockstep import situation_of
-from apg_ros.options import seed_number, whole_number
+from apg_ros.policy.policy import Policy
 from apg_ros.reach.forecast import Forecast, forecast
 from apg_ros.resources import SAMPLE_POLICY, resource
+from apg_ros.runtime.lockstep import situation_of
 from apg_ros.settings import Settings
 
 TRIALS, SPREAD = 5, 0.15  # starts a scene, and rad that each joint may differ by

@@ -9,7 +9,7 @@ from concurrent.futures.process import BrokenProcessPool
 from typing import Any
 
 from apg_ros.errors import ApgError, InputError
-from apg_ros.worker import end_with_parent
+from apg_ros.runtime.worker import end_with_parent
 
 RESUME = "the finished runs are kept, and the same command resumes"
 

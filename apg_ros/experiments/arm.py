@@ -7,25 +7,25 @@ from pathlib import Path
 
 import numpy as np
 
-from apg_ros.arm.model import ArmModel, response_of
+from apg_ros.adaptation.detours import Detours
+from apg_ros.adaptation.trainer import train
 from apg_ros.arm.robot import gen3_lite
 from apg_ros.backends.simulators import open_simulator
-from apg_ros.bench.algorithm_one import AlgorithmOne, Tuning
-from apg_ros.bench.driving import Assignment
-from apg_ros.bench.practice import Practice
+from apg_ros.dynamics.model import ArmModel, response_of
 from apg_ros.errors import ArmError
+from apg_ros.experiments.algorithm_one import AlgorithmOne, Tuning
 from apg_ros.experiments.curve import Score
+from apg_ros.experiments.driving import Assignment
 from apg_ros.experiments.plan import Plan, Printed
+from apg_ros.experiments.practice import Practice
 from apg_ros.files.motion import Motion
-from apg_ros.files.policy import Policy
 from apg_ros.files.scene import load_scene
-from apg_ros.lockstep import episode, policy_alone, reach, situation_of
-from apg_ros.reach.adapter import Adapter
-from apg_ros.reach.coach import teach
-from apg_ros.reach.controller import Controller
+from apg_ros.policy.policy import Policy
 from apg_ros.reach.outcome import assess
 from apg_ros.reach.situation import Situation
 from apg_ros.resources import SAMPLE_SCENE, resource
+from apg_ros.runtime.controller import Controller
+from apg_ros.runtime.lockstep import episode, policy_alone, reach, situation_of
 from apg_ros.settings import Settings, SimSettings
 
 UNLIMITED = 50.0  # rad/s²: full speed within a tick
@@ -57,11 +57,11 @@ def _rehearse(assignment: Assignment) -> Iterator[Tester]:
     arm, situation, start = assignment.arm, assignment.situation, assignment.start
     model, random = ArmModel(), np.random.default_rng(assignment.seed)
     controller = Controller(response_of(model.fit))
-    adapter: Adapter = ()
+    adapter: Detours = ()
     while True:
-        adapter += teach(situation, controller.tracker.response, adapter, start, assignment.spread, random).detours
+        adapter += train(situation, controller.monitor.response, adapter, start, assignment.spread, random).detours
         assignment.episodes.append(reach(arm, controller, situation, adapter, start, model))
-        yield partial(reach, arm, _Unguarded(controller.tracker.response), situation, adapter)
+        yield partial(reach, arm, _Unguarded(controller.monitor.response), situation, adapter)
 
 
 def _replay(assignment: Assignment, printed: Printed) -> Iterator[Tester]:
@@ -69,15 +69,15 @@ def _replay(assignment: Assignment, printed: Printed) -> Iterator[Tester]:
     practice = Practice(assignment, student)
     while True:
         practice.explore()
-        tester = _Unguarded(practice.controller.tracker.response)
+        tester = _Unguarded(practice.controller.monitor.response)
         yield partial(episode, assignment.arm, tester, assignment.situation, student.snapshot().actor)
 
 
 class _Unguarded(Controller):
     """Tests what was learned: under the guard, any policy at all avoids the obstacles. For simulators only."""
 
-    def guarded(self, situation: Situation, wish: np.ndarray) -> np.ndarray:
-        return wish
+    def guarded(self, situation: Situation, desired: np.ndarray) -> np.ndarray:
+        return desired
 
     def tick(self, situation: Situation, position: np.ndarray, velocity: np.ndarray, age: float = 0.0) -> np.ndarray:
         try:

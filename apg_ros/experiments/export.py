@@ -55,8 +55,8 @@ def export(actor: Network, folder: Path) -> Path:
     inputs = node("Gemm", node("Div", error, length), scaling[BEARING], inputs)
     first, first_bias, second, second_bias, last, last_bias, linear = actor.weights
     hidden = node("Tanh", node("Gemm", node("Tanh", node("Gemm", inputs, first, first_bias)), second, second_bias))
-    wish = node("Gemm", inputs, linear, node("Gemm", hidden, last, last_bias))
-    action = node("Min", node("Max", wish, -robot.speed_limit), robot.speed_limit)
+    desired = node("Gemm", inputs, linear, node("Gemm", hidden, last, last_bias))
+    action = node("Min", node("Max", desired, -robot.speed_limit), robot.speed_limit)
     takes, gives = (
         [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["rows", width])]
         for name, width in [("observation", BEARING.start), (action, JOINTS)]

@@ -4,9 +4,9 @@ import numpy as np
 
 from apg_ros.arm.geometry import clearance, crowding
 from apg_ros.arm.kinematics import ACCELERATION, JOINTS, tool_position
-from apg_ros.arm.response import steady_gain
 from apg_ros.arm.world import build_world
-from apg_ros.reach.stride import DURATION, MOTION, POSE, stride
+from apg_ros.dynamics.macro_step import DURATION, MOTION, POSE, macro_step
+from apg_ros.dynamics.response import steady_gain
 
 GOAL, BEARING, SIZE = slice(12, 15), slice(15, 18), 18  # parts of a state, after the pose and the motion
 ARM = slice(0, 12)
@@ -49,7 +49,7 @@ class FreeReach:
     def step(self, states: np.ndarray, commands: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         gain = steady_gain(self._response)
         moving = np.hstack([states[:, ARM], states[:, MOTION] / gain])
-        after, along_arm, along_target = stride(self._response, self._world.limits, moving, commands)
+        after, along_arm, along_target = macro_step(self._response, self._world.limits, moving, commands)
         after, turning = self.states(after[:, ARM], states[:, GOAL])
         slopes = np.zeros((len(states), SIZE, SIZE + JOINTS))  # the goal is no variable, so it needs none
         slopes[:, ARM, ARM], slopes[:, ARM, SIZE:] = along_arm[:, ARM, ARM], along_target[:, ARM]

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from apg_ros.errors import ApgError
-from apg_ros.options import seed_number, whole_number
+from apg_ros.files.options import seed_number, whole_number
 
 count = whole_number(1, 100_000)
 

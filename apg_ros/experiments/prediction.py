@@ -17,12 +17,12 @@ def model_errors(
     tests = [episode for episode in history[LEARNED_FROM:][:TESTED_ON] if len(episode[1]) >= max(HORIZONS)]
     if not tests:
         return {}
-    lessons = [(states[:-1], actions, states[1:]) for states, actions in history[:LEARNED_FROM] if len(actions)]
+    trainings = [(states[:-1], actions, states[1:]) for states, actions in history[:LEARNED_FROM] if len(actions)]
     ones = np.ones(tests[0][1].shape[1])
     koopman = LearnedDynamics(scale, -ones, ones, random)
-    for lesson in lessons:
-        koopman.learn(*lesson)
-    states, actions, outcomes = map(np.concatenate, zip(*lessons, strict=True))
+    for training in trainings:
+        koopman.learn(*training)
+    states, actions, outcomes = map(np.concatenate, zip(*trainings, strict=True))
     linear = np.linalg.lstsq(_affine(states, actions), outcomes, rcond=None)[0]
     models = {"Koopman": lambda x, u: koopman(x, u)[0], "linear": lambda x, u: _affine(x, u) @ linear}
     return {

@@ -7,19 +7,19 @@ from pathlib import Path
 import numpy as np
 
 from apg_ros.arm.kinematics import JOINTS
-from apg_ros.arm.model import ArmModel, response_of
 from apg_ros.arm.robot import TICK, gen3_lite
 from apg_ros.backends.interface import SimulatedArm
 from apg_ros.backends.simulators import open_simulator
+from apg_ros.dynamics.model import ArmModel, response_of
 from apg_ros.experiments.free_reach import SIZE, START_RANGE, FreeReach, random_reaches
 from apg_ros.experiments.options import command_parser, count, needing_extra
 from apg_ros.files.output import output_folder
-from apg_ros.files.policy import Policy
 from apg_ros.files.scene import Scene
 from apg_ros.learning.apg import Learner
 from apg_ros.learning.network import Network
-from apg_ros.lockstep import policy_alone, situation_of
+from apg_ros.policy.policy import Policy
 from apg_ros.reach.outcome import assess
+from apg_ros.runtime.lockstep import policy_alone, situation_of
 from apg_ros.settings import Settings, SimSettings
 
 UPDATES, ARMS, HORIZON, WIDTH = 4000, 64, 12, 96
@@ -88,7 +88,7 @@ def _train(task: FreeReach, updates: int, random: np.random.Generator) -> Networ
     learner = Learner(task, actor, Network.zero(centre[:SIZE], scale[:SIZE], 1, random, WIDTH), DISCOUNT, 0.0)
     states, costs = fresh(), []
     for update in range(1, updates + 1):
-        window = learner.rehearse(states, random.normal(0, NOISE, (HORIZON, ARMS, JOINTS)))
+        window = learner.rollout(states, random.normal(0, NOISE, (HORIZON, ARMS, JOINTS)))
         share = min(update / 20, 1.01 - update / updates)
         costs.append(learner.update(window, share * ACTOR_RATE, share * CRITIC_RATE)[0])
         states = np.where(random.random((ARMS, 1)) < RESTARTS, fresh(), window.states[-1])

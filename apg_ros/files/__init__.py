@@ -1,1 +1,1 @@
-"""What users write and what they keep: scenes, policies, adapters and motions."""
+"""What users write and read: scenes, parameters, options and motions."""

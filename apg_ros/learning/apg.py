@@ -14,7 +14,7 @@ from apg_ros.errors import ApgError
 from apg_ros.learning.network import Adam, Descent, Network
 
 
-class Task(Protocol):
+class Problem(Protocol):
     """A black-box policy, a model of the system, and the cost to lower. Leading axes are (arms,) or (steps, arms)."""
 
     def policy(self, states: np.ndarray) -> np.ndarray:
@@ -65,7 +65,7 @@ class Learner:
 
     def __init__(
         self,
-        task: Task,
+        problem: Problem,
         actor: Network,
         critic: Network,
         discount: float,
@@ -73,17 +73,17 @@ class Learner:
         through_target: bool = False,
         optimiser: type[Adam | Descent] = Adam,
     ) -> None:
-        self.task, self.actor, self.critic = task, actor, critic
+        self.problem, self.actor, self.critic = problem, actor, critic
         self.discount, self.deviation, self.through_target = discount, deviation, through_target
         self._actor_optimiser, self._critic_optimiser = optimiser(actor.weights), optimiser(critic.weights)
 
-    def rehearse(self, states: np.ndarray, noise: np.ndarray) -> Window:
+    def rollout(self, states: np.ndarray, noise: np.ndarray) -> Window:
         """Run the adapted policy in the model from ``states``, for as many steps as there is command ``noise``."""
         visited, steps = [states], []
         for jolt in noise:
-            proposals = self.task.policy(states)
+            proposals = self.problem.policy(states)
             commands = adapted(self.actor, states, proposals) + jolt
-            states, *slopes = self.task.step(states, commands)
+            states, *slopes = self.problem.step(states, commands)
             visited.append(states)
             steps.append((proposals, commands, *slopes))
         return Window(np.array(visited), *map(np.array, zip(*steps, strict=True)))
@@ -113,7 +113,7 @@ class Learner:
 
     def costs(self, window: Window) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each step's whole cost, and the slopes of the task's part of it along the state and the command."""
-        cost, along_state, along_command = self.task.cost(window.states[:-1], window.commands)
+        cost, along_state, along_command = self.problem.cost(window.states[:-1], window.commands)
         departure = np.square(window.commands - window.proposals).sum(axis=-1)
         return cost + self.deviation * departure, along_state, along_command
 
@@ -143,7 +143,7 @@ class Learner:
         costates = np.empty((steps, arms, 1, size))  # each step's γ λ
         costates[-1] = self.discount * self.critic.slope(self.critic.layers(window.states[-1]))
         if steps > 1:
-            policy_slope = self.task.policy_slope(states)
+            policy_slope = self.problem.policy_slope(states)
             actor_slope = self.actor.slope(layers).reshape(steps, arms, along_command.shape[-1], -1)
             feedback = policy_slope + actor_slope[..., :size] + actor_slope[..., size:] @ policy_slope  # du/dx
             closed_loop = window.state_slopes + window.command_slopes @ feedback

@@ -15,7 +15,7 @@ PROBE = 0.01  # share of the state's scale
 
 
 @dataclass(eq=False)
-class GenericTask:
+class GenericProblem:
     policy: PolicyFunction
     torch_cost: CostFunction
     dynamics: Dynamics

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from apg_ros.learning.apg import Learner, Task, Window, adapted
+from apg_ros.learning.apg import Learner, Problem, Window, adapted
 from apg_ros.learning.network import Adam, Descent, Network
 
 
@@ -27,7 +27,7 @@ class Replay:
 
     def __init__(
         self,
-        task: Task,
+        problem: Problem,
         actor: Network,
         critic: Network,
         settings: ReplaySettings,
@@ -35,7 +35,7 @@ class Replay:
         deviation: float = 0.0,
     ) -> None:
         optimiser = Adam if settings.amended else Descent
-        self.learner = Learner(task, actor, critic, settings.discount, deviation, True, optimiser)
+        self.learner = Learner(problem, actor, critic, settings.discount, deviation, True, optimiser)
         self._settings, self._random = settings, random
         self._buffer: list[np.ndarray] = []
         self.steps = 0  # stored, in all
@@ -52,11 +52,11 @@ class Replay:
         def window(commands: np.ndarray, outcomes: np.ndarray, *slopes: np.ndarray) -> Window:
             return Window(np.array([states, outcomes]), *(part[None] for part in (proposals, commands, *slopes)))
 
-        stored = window(commands, outcomes, *learner.task.step(states, commands)[1:])
+        stored = window(commands, outcomes, *learner.problem.step(states, commands)[1:])
         if not settings.amended:
             return learner.update(stored, settings.actor_rate, settings.critic_rate)
         commands = adapted(learner.actor, states, proposals)
-        present = window(commands, *learner.task.step(states, commands))
+        present = window(commands, *learner.problem.step(states, commands))
         return learner.update(stored, settings.actor_rate, settings.critic_rate, present)
 
     def strand(self, state: np.ndarray, proposal: np.ndarray) -> None:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from apg_ros.errors import InputError
 from apg_ros.learning.apg import Learner, adapted, finite
 from apg_ros.learning.dynamics import LearnedDynamics
-from apg_ros.learning.generic import CostFunction, Dynamics, GenericTask, PolicyFunction
+from apg_ros.learning.generic import CostFunction, Dynamics, GenericProblem, PolicyFunction
 from apg_ros.learning.network import ClippedAdam, Network
 from apg_ros.learning.replay import Replay, ReplaySettings
 
@@ -63,43 +63,45 @@ class Tuner:
         self._random = random = np.random.default_rng(seed)
         self.dynamics = dynamics or LearnedDynamics(scale, low, high, random)
         # Weighted so, a value is a mean cost, which a fresh critic can reach in a few updates.
-        self._task = task = GenericTask(policy, cost, self.dynamics, scale, low, high, 1 - settings.discount)
+        self._problem = problem = GenericProblem(policy, cost, self.dynamics, scale, low, high, 1 - settings.discount)
         self.actor = Network.zero(np.zeros(size + len(low)), np.r_[scale, reach], len(low), random, width)
         critic = Network.zero(np.zeros(size), scale, 1, random)
         self._replay = None
         if isinstance(settings, ReplaySettings):
-            self._replay = Replay(task, self.actor, critic, settings, random)
+            self._replay = Replay(problem, self.actor, critic, settings, random)
             self._learner = self._replay.learner
         else:
-            self._learner = Learner(task, self.actor, critic, settings.discount, 0.0, optimiser=ClippedAdam)
+            self._learner = Learner(problem, self.actor, critic, settings.discount, 0.0, optimiser=ClippedAdam)
         self.history: list[tuple[np.ndarray, np.ndarray]] = []  # each episode's states, and the actions between them
         self.steps = 0  # real ones, in all
         self.progress: list[tuple[float, float]] = []  # each update's actor loss and squared gradient norm
-        _check(task, env.reset(seed=int(random.integers(2**31)))[0])
+        _check(problem, env.reset(seed=int(random.integers(2**31)))[0])
 
     def __call__(self, observations: ArrayLike) -> np.ndarray:
         states = np.atleast_2d(np.asarray(observations, float))
-        actions = finite(adapted(self.actor, states, self._task.policy(states))).clip(self._task.low, self._task.high)
+        actions = finite(adapted(self.actor, states, self._problem.policy(states))).clip(
+            self._problem.low, self._problem.high
+        )
         return actions[0] if np.ndim(observations) == 1 else actions
 
     def episode(self) -> None:
         """Run one real episode, with noise, and learn from it."""
-        task, states, commands = self._task, [np.asarray(self._env.reset()[0], float)], []
+        problem, states, commands = self._problem, [np.asarray(self._env.reset()[0], float)], []
         for _ in range(LONGEST_EPISODE):
             state = states[-1][None]
-            proposal = task.policy(state)
-            wish = finite(adapted(self.actor, state, proposal))[0] + self._random.normal(0, self._noise)
-            commands.append(wish.clip(task.low, task.high))
+            proposal = problem.policy(state)
+            desired = finite(adapted(self.actor, state, proposal))[0] + self._random.normal(0, self._noise)
+            commands.append(desired.clip(problem.low, problem.high))
             outcome, _, terminated, truncated, _ = self._env.step(commands[-1].astype(np.float32))
             states.append(np.asarray(outcome, float))
             self.steps += 1
             if self._replay:
-                self._replay.learn(states[-2], proposal[0], wish, states[-1])
+                self._replay.learn(states[-2], proposal[0], desired, states[-1])
                 self.progress.append(self._learner.progress())
             if terminated or truncated:
                 break
         if self._replay and terminated:
-            self._replay.strand(states[-1], task.policy(states[-1][None])[0])
+            self._replay.strand(states[-1], problem.policy(states[-1][None])[0])
         kept = len(commands) - bool(terminated)  # what ends an episode, such as a crash, is seldom smooth
         seen, sent = np.array(states[: kept + 1]), np.array(commands[:kept])
         self.history.append((seen, sent))
@@ -109,10 +111,10 @@ class Tuner:
             self._rehearse(self._settings)
 
     def _rehearse(self, settings: RehearsalSettings) -> None:
-        random, scale = self._random, self._task.scale
+        random, scale = self._random, self._problem.scale
         seen = np.concatenate([states for states, _ in self.history[-settings.memory :]])
         firsts = np.array([states[0] for states, _ in self.history])
-        self._task.bounds = low, high = seen.min(axis=0) - FARTHEST * scale, seen.max(axis=0) + FARTHEST * scale
+        self._problem.bounds = low, high = seen.min(axis=0) - FARTHEST * scale, seen.max(axis=0) + FARTHEST * scale
 
         def starts() -> np.ndarray:
             """Half from where real episodes began, and half from anywhere along them."""
@@ -125,7 +127,7 @@ class Tuner:
         for update in range(updates):
             noise = random.normal(0, self._noise, (settings.horizon, settings.batch, len(self._noise)))
             # From none to all of it: the policy will run without noise, but a dead band hides the slope from that.
-            window = self._learner.rehearse(states, noise * random.random((settings.batch, 1)) ** 2)
+            window = self._learner.rollout(states, noise * random.random((settings.batch, 1)) ** 2)
             share = calm * min((update + 1) / 5, 1 - update / updates)
             self._learner.update(window, share * settings.actor_rate, settings.critic_rate)
             self.progress.append(self._learner.progress())
@@ -145,12 +147,12 @@ def _spaces(env: "Env") -> tuple[int, np.ndarray, np.ndarray]:
     return shape[0], low, high
 
 
-def _check(task: GenericTask, observation: np.ndarray) -> None:
+def _check(problem: GenericProblem, observation: np.ndarray) -> None:
     """Refuse a policy or a cost of the wrong shape now, since NumPy would broadcast it without a word."""
     states = np.tile(np.asarray(observation, float), (3, 1))
-    actions, wanted = task.policy(states), (3, len(task.low))
+    actions, wanted = problem.policy(states), (3, len(problem.low))
     if not isinstance(actions, np.ndarray) or actions.shape != wanted:
         raise InputError(f"for 3 rows of observations the policy must give an array {wanted}, not {np.shape(actions)}")
-    costs = task.torch_cost(torch.tensor(states), torch.tensor(actions))
+    costs = problem.torch_cost(torch.tensor(states), torch.tensor(actions))
     if not isinstance(costs, torch.Tensor) or costs.shape != (3,):
         raise InputError(f"for 3 rows the cost must give a torch tensor of 3 numbers, not {costs!r}")

@@ -12,27 +12,27 @@ from geometry_msgs.msg import PointStamped, PoseStamped
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Float64MultiArray, String
 
-from apg_ros.arm.model import nominal_fit, parse_fit
+from apg_ros.adaptation.detours import Detours
+from apg_ros.adaptation.store import save_adapter, stored_adapter
 from apg_ros.arm.robot import BASE_FRAME, TICK
+from apg_ros.dynamics.model import nominal_fit, parse_fit
 from apg_ros.errors import InputError
-from apg_ros.files.policy import Policy
 from apg_ros.learning.fit import Fit
-from apg_ros.nodes import topics
-from apg_ros.nodes.base import TunableNode
-from apg_ros.nodes.frames import is_base, vector
-from apg_ros.nodes.joint_states import JOINT_PREFIX, JointReader, check_lateness
-from apg_ros.nodes.planner_client import PlannerClient
-from apg_ros.nodes.policy_topic import PolicyTopic
-from apg_ros.nodes.process import run
-from apg_ros.nodes.surroundings import Surroundings
-from apg_ros.nodes.telemetry import Telemetry
-from apg_ros.reach.adapter import Adapter
-from apg_ros.reach.request import LONGEST_BLOCK
+from apg_ros.policy.policy import Policy
 from apg_ros.reach.situation import top_speed
-from apg_ros.reach.store import save_adapter, stored_adapter
-from apg_ros.reach.supervisor import STALE, Supervisor
 from apg_ros.reach.warm_up import warm_up
 from apg_ros.resources import user_path
+from apg_ros.ros import topics
+from apg_ros.ros.frames import is_base, vector
+from apg_ros.ros.joint_states import JOINT_PREFIX, JointReader, check_lateness
+from apg_ros.ros.obstacle_input import ObstacleInput
+from apg_ros.ros.planner_client import PlannerClient
+from apg_ros.ros.policy_topic import PolicyTopic
+from apg_ros.ros.process import run
+from apg_ros.ros.telemetry import Telemetry
+from apg_ros.ros.tunable_node import TunableNode
+from apg_ros.runtime.request import LONGEST_BLOCK
+from apg_ros.runtime.supervisor import STALE, Supervisor
 
 OLD_GOAL = (
     "discarded a goal that, by its sender's clock, is from before the last enabling, cancellation or clearing of a "
@@ -64,9 +64,9 @@ class AdapterNode(TunableNode):
         self._joints = JointReader(self.declare("joint_prefix", "", JOINT_PREFIX))
         self._ticked = self._watched = time.monotonic()
         self._policy_topic = PolicyTopic(self, self._supervisor) if policy.topic else None
-        self._surroundings = Surroundings(self, self._supervisor)
+        self._obstacle_input = ObstacleInput(self, self._supervisor)
         self._commands = self.create_publisher(Float64MultiArray, topics.COMMANDS, 1)
-        self._telemetry = Telemetry(self, self._supervisor, lambda: self._surroundings.advice)
+        self._telemetry = Telemetry(self, self._supervisor, lambda: self._obstacle_input.advice)
         topics.follow(self, JointState, topics.JOINT_STATES, self._on_joint_state, depth=5)
         self.create_subscription(Float64MultiArray, topics.ARM_LIMITS, self._on_limits, topics.LATCHED)
         self.create_subscription(Float64, topics.ARM_REACTION, self._on_reaction, topics.LATCHED)
@@ -91,12 +91,12 @@ class AdapterNode(TunableNode):
     def finish(self) -> None:
         topics.send_last_zeros(self._commands)
         self._supervisor.advisor.close()
-        self._surroundings.close()
+        self._obstacle_input.close()
         self._saver.shutdown()  # a save that has begun is finished
 
     def _tick(self) -> None:
         self._ticked = time.monotonic()
-        self._surroundings.check(self._ticked)
+        self._obstacle_input.check(self._ticked)
         if self._policy_topic:
             self._policy_topic.check(self._ticked)
         self._commands.publish(topics.vector_message(self._supervisor.tick(self._ticked)))
@@ -128,7 +128,7 @@ class AdapterNode(TunableNode):
             self._supervisor.sense(*state, received)
         elif mismatch := self._joints.mismatch(message):
             self._supervisor.refuse_state(mismatch)
-        self._surroundings.sense(message, state[0] if state else None)
+        self._obstacle_input.sense(message, state[0] if state else None)
 
     def _on_limits(self, message: Float64MultiArray) -> None:
         limits = tuple(message.data)
@@ -157,7 +157,7 @@ class AdapterNode(TunableNode):
         if is_base(message.header.frame_id):
             self._supervisor.aim(vector(message.point), time.monotonic())
         else:
-            self._surroundings.locate(message)
+            self._obstacle_input.locate(message)
 
     def _on_goal_pose(self, message: PoseStamped) -> None:
         turn, frame = message.pose.orientation, message.header.frame_id
@@ -179,9 +179,9 @@ class AdapterNode(TunableNode):
     def _save(self) -> Future[str]:
         """In a thread, since a disk can take many ticks."""
         supervisor, folder = self._supervisor, self.get_parameter("adapter").value
-        return self._saver.submit(self._write, folder, supervisor.repertoire.adapter, supervisor.fit)
+        return self._saver.submit(self._write, folder, supervisor.library.adapter, supervisor.fit)
 
-    def _write(self, folder: str, adapter: Adapter, fit: Fit) -> str:
+    def _write(self, folder: str, adapter: Detours, fit: Fit) -> str:
         if not folder:
             raise InputError("set the parameter 'adapter' to the folder to save in")
         replaces = self._saved if folder == self._saved_in else ()

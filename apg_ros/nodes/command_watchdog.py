@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension, String
 
-from apg_ros.nodes import topics
-from apg_ros.nodes.arm_node import COMMAND_TIMEOUT, PERIOD
-from apg_ros.nodes.base import ERROR, OK, TunableNode
-from apg_ros.nodes.process import run
-from apg_ros.nodes.senders import Senders
+from apg_ros.ros import topics
+from apg_ros.ros.arm_node import COMMAND_TIMEOUT, PERIOD
+from apg_ros.ros.process import run
+from apg_ros.ros.senders import Senders
+from apg_ros.ros.tunable_node import ERROR, OK, TunableNode
 
 NAME = "command_watchdog"
 

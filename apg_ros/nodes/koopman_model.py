@@ -8,14 +8,14 @@ from typing import Any
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 
-from apg_ros.arm.model import ArmModel, df_du
-from apg_ros.arm.sampler import Sampler
+from apg_ros.dynamics.model import ArmModel, df_du
+from apg_ros.dynamics.sampler import Sampler
 from apg_ros.errors import InputError
 from apg_ros.learning.fit import Fit
-from apg_ros.nodes import topics
-from apg_ros.nodes.base import OK, TunableNode
-from apg_ros.nodes.joint_states import JOINT_PREFIX, JointReader
-from apg_ros.nodes.process import run
+from apg_ros.ros import topics
+from apg_ros.ros.joint_states import JOINT_PREFIX, JointReader
+from apg_ros.ros.process import run
+from apg_ros.ros.tunable_node import OK, TunableNode
 
 
 class KoopmanNode(TunableNode):

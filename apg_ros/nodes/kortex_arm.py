@@ -7,15 +7,15 @@ from std_msgs.msg import Float64, Float64MultiArray, String
 
 from apg_ros.arm.robot import FINGER_JOINT, RATE, gen3_lite
 from apg_ros.backends.interface import Reading
+from apg_ros.backends.kortex.api import kortex_api
+from apg_ros.backends.kortex.arm import SLOW_RATE, KortexArm, reaction
+from apg_ros.backends.kortex.client import Feedback
+from apg_ros.backends.kortex.session import Login
 from apg_ros.errors import ArmError, InputError
-from apg_ros.kortex.api import kortex_api
-from apg_ros.kortex.arm import SLOW_RATE, KortexArm, reaction
-from apg_ros.kortex.client import Feedback
-from apg_ros.kortex.session import Login
-from apg_ros.nodes import topics
-from apg_ros.nodes.arm_node import ArmNode
-from apg_ros.nodes.base import ERROR, WARN
-from apg_ros.nodes.process import run
+from apg_ros.ros import topics
+from apg_ros.ros.arm_node import ArmNode
+from apg_ros.ros.process import run
+from apg_ros.ros.tunable_node import ERROR, WARN
 
 OPTIONS = {
     "username": "User to log in as. The password is the environment variable KORTEX_PASSWORD.",

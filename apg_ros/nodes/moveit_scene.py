@@ -17,16 +17,15 @@ from visualization_msgs.msg import Marker, MarkerArray
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.world import fixtures
 from apg_ros.errors import ApgError
-from apg_ros.moveit import planner
-from apg_ros.moveit.scene import scene_obstacles
-from apg_ros.nodes import topics
-from apg_ros.nodes.base import ERROR, OK, TunableNode
-from apg_ros.nodes.frames import Frames
-from apg_ros.nodes.marker_scene import STOP, MarkerScene, Report
-from apg_ros.nodes.markers import obstacle_markers
-from apg_ros.nodes.process import run
 from apg_ros.resources import ros_apt_package
-from apg_ros.worker import Worker
+from apg_ros.ros import moveit_planner, topics
+from apg_ros.ros.frames import Frames
+from apg_ros.ros.marker_scene import STOP, MarkerScene, Report
+from apg_ros.ros.markers import obstacle_markers
+from apg_ros.ros.moveit_scene import scene_obstacles
+from apg_ros.ros.process import run
+from apg_ros.ros.tunable_node import ERROR, OK, TunableNode
+from apg_ros.runtime.worker import Worker
 
 NAME = "moveit_scene"  # of the node, of its markers' namespace, and on obstacles_alive
 POLL, FRESH, GIVE_UP = 0.1, 0.4, 1.0  # s: between questions, that an answer is vouched for, and to wait for one
@@ -101,7 +100,7 @@ class MoveItSceneNode(TunableNode):
     def _offer_plans(self, standalone: bool) -> None:
         # Beside a move_group, ours keeps to a namespace of its own, lest it publish over the other's scene.
         self._instance = self.get_namespace() if standalone else self.get_fully_qualified_name(), standalone
-        self._worker, self._markers = Worker(planner.start, *self._instance), MarkerScene(self._frames)
+        self._worker, self._markers = Worker(moveit_planner.start, *self._instance), MarkerScene(self._frames)
         self._plans = self.create_publisher(Float64MultiArray, topics.PLAN, 1)
         # From every source, since a plan must also clear what MoveIt does not know of.
         topics.listen(self, MarkerArray, topics.OBSTACLES, self._on_markers)
@@ -129,7 +128,7 @@ class MoveItSceneNode(TunableNode):
         obstacles += fixtures(settings.cell)
         try:
             job = self._worker.submit(
-                planner.plan, self._instance, ends.reshape(2, 6), obstacles, settings.guard.margin
+                moveit_planner.plan, self._instance, ends.reshape(2, 6), obstacles, settings.guard.margin
             )
         except BrokenExecutor:
             return self._refuse_plan("moveit_py has crashed; start this node again")

@@ -8,10 +8,10 @@ from visualization_msgs.msg import MarkerArray
 
 from apg_ros.arm.robot import BASE_FRAME
 from apg_ros.files.scene import load_scene
-from apg_ros.nodes import topics
-from apg_ros.nodes.base import TunableNode
-from apg_ros.nodes.markers import obstacle_markers, point
-from apg_ros.nodes.process import run
+from apg_ros.ros import topics
+from apg_ros.ros.markers import obstacle_markers, point
+from apg_ros.ros.process import run
+from apg_ros.ros.tunable_node import TunableNode
 
 
 class SceneNode(TunableNode):

@@ -12,8 +12,8 @@ from apg_ros.backends.interface import Reading
 from apg_ros.backends.servo import STEP
 from apg_ros.backends.simulators import open_simulator
 from apg_ros.files.scene import load_scene
-from apg_ros.nodes.arm_node import LONGEST_STEP, ArmNode
-from apg_ros.nodes.process import run
+from apg_ros.ros.arm_node import LONGEST_STEP, ArmNode
+from apg_ros.ros.process import run
 
 CLOCK = "/clock"
 

@@ -1,1 +1,1 @@
-"""Reaching a goal among obstacles: the adapter, its rehearsal and tests, and the control loop."""
+"""One reach: all that is known of it, its forecast in the model, and how it went."""

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from apg_ros.arm.envelope import bounds_around
 from apg_ros.arm.geometry import clearance
 from apg_ros.arm.kinematics import SPEED
-from apg_ros.arm.response import VELOCITY, Q, advance, anticipate
 from apg_ros.arm.robot import RATE, TICK
+from apg_ros.dynamics.response import VELOCITY, Q, advance, anticipate
 from apg_ros.learning.network import Network
-from apg_ros.reach.pilot import Pilot
+from apg_ros.reach.nominal import NominalController
 from apg_ros.reach.situation import Situation
+from apg_ros.safety.envelope import bounds_around
 
 LONGEST_REACH = 14.0  # s, at full speed
 REVIEW_EVERY = 4  # ticks
@@ -24,11 +24,11 @@ STALLED, STALLING = 0.01, 6  # rad/s, and reviews in a row below it that count a
 class Forecast:
     arrivals: np.ndarray  # (arms,) s; infinite for an arm that does not arrive
     paths: np.ndarray  # (reviews, arms, 6) rad, every few ticks
-    burdens: np.ndarray  # (arms,) s: what the added tasks cost on the way, as the delay that would cost as much
+    penalties: np.ndarray  # (arms,) s: what the added tasks cost on the way, as the delay that would cost as much
 
     @property
     def scores(self) -> np.ndarray:
-        return self.arrivals + self.burdens
+        return self.arrivals + self.penalties
 
 
 def forecast(
@@ -41,23 +41,23 @@ def forecast(
 ) -> Forecast:
     """What arms in ``states`` would do within ``patience`` s. Unguarded, they pass through obstacles."""
     world, bounds = situation.world, bounds_around(response)
-    pilot, states = Pilot(actor, len(states)), states.copy()
+    nominal, states = NominalController(actor, len(states)), states.copy()
     arrivals, paths, going = np.full(len(states), np.inf), [states[:, Q].copy()], np.arange(len(states))
     settled, stalled = np.zeros(len(states), int), np.zeros(len(states), int)
     hindered = np.ones(len(states), bool)
     for tick in range(1, int(patience / situation.pace * RATE)):
         ahead = anticipate(response, world.limits, states)
-        wishes = pilot.wish(situation, response, states, ahead)
+        desired = nominal.command(situation, response, states, ahead)
         if guarded:
             # The guard is most of the work, so an arm that it has just left alone is not checked until the next review.
-            commands, checked = np.array(wishes, float), hindered | (tick % REVIEW_EVERY == 1)
+            commands, checked = np.array(desired, float), hindered | (tick % REVIEW_EVERY == 1)
             if checked.any():
                 commands[checked], _ = situation.guard(
                     response, bounds, states[checked], commands[checked], (tick - 1) * TICK
                 )
-                hindered = (commands != wishes).any(axis=1)
+                hindered = (commands != desired).any(axis=1)
         else:
-            commands = wishes.clip(-world.limits[SPEED], world.limits[SPEED])
+            commands = desired.clip(-world.limits[SPEED], world.limits[SPEED])
         advance(response, world.limits, states, commands)
         if tick % REVIEW_EVERY:
             continue
@@ -71,8 +71,8 @@ def forecast(
             break
         if not on.all():
             going, states, settled, stalled, hindered = going[on], states[on], settled[on], stalled[on], hindered[on]
-            pilot.keep(on)
-    return Forecast(arrivals, np.array(paths), situation.burdens(np.array(paths), REVIEW_EVERY * TICK, arrivals))
+            nominal.keep(on)
+    return Forecast(arrivals, np.array(paths), situation.penalties(np.array(paths), REVIEW_EVERY * TICK, arrivals))
 
 
 def patience_for(duration: float) -> float:

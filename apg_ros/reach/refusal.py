@@ -8,13 +8,13 @@ import numpy as np
 
 from apg_ros.arm.geometry import TRAVELLING, distance_to_obstacle
 from apg_ros.arm.kinematics import tool_position
-from apg_ros.arm.response import VELOCITY, Q, advance, at_rest
 from apg_ros.arm.robot import BASE_FRAME, RATE, TICK, gen3_lite
 from apg_ros.arm.twist import tool_velocities
 from apg_ros.arm.world import build_world, obstacle_names
+from apg_ros.dynamics.response import VELOCITY, Q, advance, at_rest
 from apg_ros.reach.forecast import LONGEST_REACH
+from apg_ros.reach.nominal import NominalController
 from apg_ros.reach.outcome import describe_miss
-from apg_ros.reach.pilot import Pilot
 from apg_ros.reach.room import lack_of_room
 from apg_ros.reach.situation import Situation
 
@@ -24,40 +24,40 @@ PROUD = 0.01  # m by which the collision spheres stand out from the arm
 
 
 @dataclass(frozen=True)
-class Vetting:
+class Screening:
     refusal: str = ""  # why the arm must not set off; empty if it may
     doubt: str = ""  # set if the policy would not get there even with nothing in its way
 
 
-def vet(situation: Situation, response: np.ndarray, start: np.ndarray) -> Vetting:
+def screen(situation: Situation, response: np.ndarray, start: np.ndarray) -> Screening:
     """Look for anything about the goal, or about the policy's own motion from ``start``, that rules the reach out."""
     if refusal := _misplaced_goal(situation):
-        return Vetting(refusal)
+        return Screening(refusal)
     limits = build_world().limits
     poses, settles = _own_motion(situation, start, partial(advance, response, limits))
     if refusal := lack_of_room(situation, start, poses[-1], situation.tolerance):
-        return Vetting(refusal)
+        return Screening(refusal)
     # One that only swings because this arm is slow to obey means to reach, and a detour can steady it.
     if not settles and _wanders(situation, poses):
         intended, settles = _own_motion(situation, start, _obey_at_once)
         if not settles and (wandering := _wanders(situation, intended)):
-            return Vetting(
+            return Screening(
                 f"the policy never settles: with no obstacles, {wandering}. Adapting it would put a plain reach in "
                 "place of that motion; give a policy that comes to rest at its goal"
             )
-        return Vetting(doubt=f"even with no obstacles the policy swings on this arm: {_wanders(situation, poses)}")
+        return Screening(doubt=f"even with no obstacles the policy swings on this arm: {_wanders(situation, poses)}")
     if situation.goal.orientation_binds and not situation.at_goal(poses).any():
         advice = "" if situation.minds_orientation else ", which it is not told"
-        return Vetting(
+        return Screening(
             f"the policy does not attain the goal's pose{advice}: even with no obstacles it ends "
             f"{describe_miss(situation, poses[-1])}; give a policy that does, or a goal with no orientation"
         )
     if not situation.at_goal(poses[-1:])[0]:
-        return Vetting(doubt=f"even with no obstacles the policy ends {describe_miss(situation, poses[-1])}")
+        return Screening(doubt=f"even with no obstacles the policy ends {describe_miss(situation, poses[-1])}")
     arrival = situation.at_goal(poses).argmax() * TICK
     if arrival > LONGEST_REACH / situation.pace:
-        return Vetting(doubt=f"even with no obstacles the policy takes {arrival:.0f} s")
-    return Vetting()
+        return Screening(doubt=f"even with no obstacles the policy takes {arrival:.0f} s")
+    return Screening()
 
 
 def _misplaced_goal(situation: Situation) -> str:
@@ -82,12 +82,12 @@ def _own_motion(
     situation: Situation, start: np.ndarray, move: Callable[[np.ndarray, np.ndarray], None]
 ) -> tuple[np.ndarray, bool]:
     """The policy's pose at each tick, with no obstacles and no guard, and whether it settled, at the goal or not."""
-    pilot, state, poses, unused = Pilot(None), at_rest(start[None]), [start], np.empty(0)
+    nominal, state, poses, unused = NominalController(None), at_rest(start[None]), [start], np.empty(0)
     robot, second = gen3_lite(), round(RATE)
     speeds, angles = (-robot.speed_limit, robot.speed_limit), (-robot.position_limit, robot.position_limit)
     for _ in range(WATCHED):
         for _ in range(second):
-            move(state, pilot.wish(situation, unused, state, unused).clip(*speeds))
+            move(state, nominal.command(situation, unused, state, unused).clip(*speeds))
             state[0, Q] = state[0, Q].clip(*angles)
             poses.append(state[0, Q].copy())
         lately = np.array(poses[-2 * second :])

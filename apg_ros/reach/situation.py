@@ -5,14 +5,14 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from apg_ros.arm.envelope import WEAKEST_BRAKING, Bounds, stops_for
-from apg_ros.arm.guard import guard
 from apg_ros.arm.kinematics import ACCELERATION, SPEED, World, link_frames, tool_position
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.rotations import rotation_from_quaternion
 from apg_ros.arm.world import ArmLimits, build_world, world_after
-from apg_ros.files.policy import Goal, Policy
+from apg_ros.policy.policy import Goal, Policy
+from apg_ros.safety.envelope import WEAKEST_BRAKING, Bounds, stops_for
+from apg_ros.safety.guard import guard
 from apg_ros.settings import Settings
 
 POSE_TOLERANCE, TURN_TOLERANCE = 0.01, 0.05  # m and rad, for a goal whose orientation binds
@@ -74,13 +74,13 @@ class Situation:
         response: np.ndarray,
         bounds: Bounds,
         states: np.ndarray,
-        wishes: np.ndarray,
+        desired: np.ndarray,
         time: float = 0.0,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Commands that are safe on arms within ``bounds``, and the guard's verdicts, ``time`` s from now."""
         settings = self.settings.guard
         stops = stops_for(bounds, settings.reaction)
-        return guard(self.world, response, stops, bounds.top_gain, settings.margin, time, states, wishes)
+        return guard(self.world, response, stops, bounds.top_gain, settings.margin, time, states, desired)
 
     def distance(self, poses: np.ndarray) -> np.ndarray:
         """From the tool to the goal at each pose, m."""
@@ -111,7 +111,7 @@ class Situation:
         cost, slopes = added_cost(self.world, self.goal.position, self.settings.task, joints.reshape(4, -1, 6))
         return cost.reshape(joints.shape[1:-1]), slopes.reshape(joints.shape)
 
-    def burdens(self, paths: np.ndarray, interval: float | np.ndarray, ends: np.ndarray) -> np.ndarray:
+    def penalties(self, paths: np.ndarray, interval: float | np.ndarray, ends: np.ndarray) -> np.ndarray:
         """What the added tasks cost along each path, as the delay that would cost as much, s.
 
         ``paths`` is (samples, arms, 6), ``interval`` s apart, and each counts until its time in ``ends``.
@@ -122,8 +122,8 @@ class Situation:
         velocities = np.diff(paths, axis=0, prepend=paths[:1]) / steps[:, None]
         accelerations = np.diff(velocities, axis=0, prepend=velocities[:1]) / steps[:, None]
         costs = self.added_cost(np.array([paths, velocities, accelerations, velocities]))[0]
-        burdens = (costs * (np.arange(len(paths))[:, None] * steps <= ends)).sum(axis=0) * steps / WAITING
-        return np.where(np.abs(burdens) < SLIGHT, 0.0, burdens)
+        penalties = (costs * (np.arange(len(paths))[:, None] * steps <= ends)).sum(axis=0) * steps / WAITING
+        return np.where(np.abs(penalties) < SLIGHT, 0.0, penalties)
 
     def braking_time(self, velocities: np.ndarray) -> np.ndarray:
         """How long each joint may take to stop, s."""

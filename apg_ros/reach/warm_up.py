@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from apg_ros.arm.envelope import ENVELOPE, stops_for
 from apg_ros.arm.geometry import clearance, crowding, distance_to_obstacle
-from apg_ros.arm.guard import guard
-from apg_ros.arm.identification import CELLS, narrow
 from apg_ros.arm.kinematics import link_frames, tool_position
-from apg_ros.arm.model import nominal_fit, response_of
-from apg_ros.arm.response import advance, anticipate, at_rest, replay
 from apg_ros.arm.world import build_world
+from apg_ros.dynamics.macro_step import macro_step, ramp_towards
+from apg_ros.dynamics.model import nominal_fit, response_of
+from apg_ros.dynamics.response import advance, anticipate, at_rest, replay
 from apg_ros.jit import quick_start
-from apg_ros.reach.stride import glide, stride
+from apg_ros.safety.envelope import ENVELOPE, stops_for
+from apg_ros.safety.guard import guard
+from apg_ros.safety.identification import CELLS, narrow
 
 
 @quick_start()
@@ -23,8 +23,8 @@ def warm_up() -> None:
     advance(response, world.limits, states, zeros)
     replay(response, world.limits, states, zeros[None])
     ahead = anticipate(response, world.limits, states)
-    glide(response, world.limits, ahead, zeros)
-    stride(response, world.limits, ahead, zeros)
+    ramp_towards(response, world.limits, ahead, zeros)
+    macro_step(response, world.limits, ahead, zeros)
     clearance(world, zeros, 0.1)
     crowding(world, zeros, np.zeros(1), 0.1)
     link_frames(world, zeros)

@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 
 from apg_ros.arm.geometry import clearance
+from apg_ros.arm.inverse_kinematics import goal_poses
 from apg_ros.arm.kinematics import tool_position
 from apg_ros.arm.obstacle import Obstacle
-from apg_ros.arm.postures import goal_poses
 from apg_ros.arm.robot import TICK
 from apg_ros.arm.world import build_world
 from apg_ros.bench.families import FAMILIES
 from apg_ros.bench.planner import find_way
 from apg_ros.bench.scenes import START_GAP, WAY_GAP, draw_reach, generate, policy_paths
 from apg_ros.files.document import Entry
-from apg_ros.files.policy import Policy
 from apg_ros.files.scene import Scene, parse_scene
+from apg_ros.policy.policy import Policy
 from apg_ros.reach.forecast import REVIEW_EVERY
 
 SAMPLE = REVIEW_EVERY * TICK  # s between two poses of a forecast

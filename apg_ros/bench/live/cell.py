@@ -22,11 +22,11 @@ from apg_ros.backends.mujoco_arm import MujocoArm
 from apg_ros.bench.live.cases import Case
 from apg_ros.bench.live.feed import Feed, quiet
 from apg_ros.errors import ApgError
-from apg_ros.nodes import topics
-from apg_ros.nodes.arm_node import ArmNode
-from apg_ros.nodes.markers import point
-from apg_ros.reach.errand import LEARNING
-from apg_ros.system import isolate, learning_nodes, running
+from apg_ros.ros import topics
+from apg_ros.ros.arm_node import ArmNode
+from apg_ros.ros.markers import point
+from apg_ros.ros.system import isolate, learning_nodes, running
+from apg_ros.runtime.errand import LEARNING
 
 START_UP = 180.0  # s, enough to compile the kernels on a slow machine
 PATIENCE = 15.0  # s for a trial
@@ -48,7 +48,7 @@ class Record:
     reports: int = 0  # of the obstacles
 
     @property
-    def lessons(self) -> int:
+    def trainings(self) -> int:
         return sum(LEARNING in words for _, words in self.said)
 
 

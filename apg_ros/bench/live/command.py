@@ -19,9 +19,9 @@ from apg_ros.bench.live.trials import Trial, figures, score
 from apg_ros.bench.table import markdown
 from apg_ros.errors import InputError
 from apg_ros.files.atomic import write_atomically
+from apg_ros.files.options import seed_number, whole_number
 from apg_ros.files.output import output_folder
-from apg_ros.files.policy import Policy
-from apg_ros.options import seed_number, whole_number
+from apg_ros.policy.policy import Policy
 from apg_ros.resources import SAMPLE_POLICY, resource
 
 METHODS: dict[str, dict[str, Any]] = {"ours": {}, "guard": {"reach.authority": 0.0}}

@@ -15,8 +15,8 @@ from visualization_msgs.msg import Marker, MarkerArray
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.bench.camera import cloud_message, scene_points
 from apg_ros.bench.live.cases import Case
-from apg_ros.nodes import topics
-from apg_ros.nodes.markers import obstacle_markers
+from apg_ros.ros import topics
+from apg_ros.ros.markers import obstacle_markers
 
 PERIOD = 0.1  # s
 VARIANTS = 16  # jittered messages of a still scene; making 500 markers afresh each time would take a core

@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterator, Sequence
 from itertools import cycle
 
-from apg_ros.arm.model import ArmModel
 from apg_ros.arm.robot import TICK
 from apg_ros.backends.mujoco_arm import MujocoArm
 from apg_ros.bench.live.cases import Case
 from apg_ros.bench.live.memory import memory
-from apg_ros.files.policy import Policy
-from apg_ros.reach.supervisor import Supervisor
+from apg_ros.dynamics.model import ArmModel
+from apg_ros.policy.policy import Policy
+from apg_ros.runtime.supervisor import Supervisor
 from apg_ros.settings import Configuration
 
 TRIAL, PAUSE = 10, 2  # s for each goal, and without one before it
@@ -46,7 +46,7 @@ def soak(policy: Policy, cases: Sequence[Case], minutes: int) -> Iterator[str]:
                 arm.advance(TICK)
             arrivals += supervisor.status == "arrived"
             if count * (TRIAL + PAUSE) % 300 == 0:
-                kept = len(supervisor.repertoire.adapter)
+                kept = len(supervisor.library.adapter)
                 yield f"{now / 60:.0f} min: {memory(os.getpid()):.0f} MB, {kept} detours, {arrivals} of {count} reached"
     finally:
         supervisor.advisor.close()

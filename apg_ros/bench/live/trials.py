@@ -17,9 +17,9 @@ from apg_ros.bench.table import at, share
 from apg_ros.files.atomic import write_atomically
 from apg_ros.files.motion import Motion
 from apg_ros.files.output import refuse_foreign
-from apg_ros.files.policy import Policy
-from apg_ros.lockstep import situation_of
+from apg_ros.policy.policy import Policy
 from apg_ros.reach.outcome import FAR
+from apg_ros.runtime.lockstep import situation_of
 from apg_ros.settings import Settings
 
 PUSH = 1e-5  # m that the arm's own motion must deepen an overlap by, in a tick, to count as moving into it
@@ -31,7 +31,7 @@ class Trial:
     arrival: float | None  # s from the goal's message
     unsafe: bool  # it touched something, or was touched, or broke a limit
     moved_into: bool
-    lessons: int
+    trainings: int
     command_gaps: list[float]  # ms between two commands
     learning_ticks: list[float]  # ms
     report_rate: float  # Hz at which the obstacles were really sent
@@ -66,7 +66,7 @@ def score(
         arrival=None if verdict.arrival is None else float(np.interp(verdict.arrival, own_times, times)),
         unsafe=verdict.unsafe or touched,
         moved_into=moved_into,
-        lessons=record.lessons,
+        trainings=record.trainings,
         command_gaps=(1e3 * np.diff(sent)).round(1).tolist(),
         learning_ticks=(1e3 * np.array(record.learning_ticks)).round(2).tolist(),
         report_rate=record.reports / times[-1],
@@ -95,7 +95,7 @@ def figures(trials: Sequence[Trial]) -> dict[str, str]:
         "Arrival, median, s": at(50, arrivals, ".1f"),
         "Contacts or broken limits": str(sum(trial.unsafe for trial in trials)),
         "Moved into": str(sum(trial.moved_into for trial in trials)),
-        "Trials with learning": str(sum(trial.lessons > 0 for trial in trials)),
+        "Trials with learning": str(sum(trial.trainings > 0 for trial in trials)),
         "Commands, Hz": f"{1e3 / np.mean(gaps):.1f}",
         "Gap, 99%, ms": at(99, gaps, ".0f"),
         "Gap, worst, ms": at(100, gaps, ".0f"),

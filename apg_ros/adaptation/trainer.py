@@ -1,0 +1,175 @@
+"""Decides what to learn and when to stop: detours are rehearsed and tested in the model until every start has one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from apg_ros.adaptation.candidate import Candidate, evaluate, improve
+from apg_ros.adaptation.detours import Detour, Detours, broken_bounds, policy_forecast
+from apg_ros.adaptation.problem import ReachProblem
+from apg_ros.adaptation.route import find_routes
+from apg_ros.adaptation.updates import Updates, blank_network, warm_start
+from apg_ros.arm.geometry import clearance
+from apg_ros.arm.kinematics import JOINTS, POSITION
+from apg_ros.dynamics.macro_step import SIZE
+from apg_ros.dynamics.response import at_rest
+from apg_ros.learning.network import Network
+from apg_ros.reach.forecast import LONGEST_REACH, forecast
+from apg_ros.reach.outcome import describe_stop
+from apg_ros.reach.refusal import Screening, screen
+from apg_ros.reach.room import lack_of_room
+from apg_ros.reach.situation import Situation
+from apg_ros.reach.task_bounds import has_bounds
+
+TEST_STARTS, PRACTICE_STARTS = 24, 200
+LEAST_SPREAD = 0.08  # rad practised around even a known start, so that the detour serves the next visit too
+HOPELESS = 30  # searches in a row that find no route at all
+NEARLY_ALL, FRUITLESS = 0.9, 4  # with this share passing, give up the rest after this many attempts that gain nothing
+BLIND_DURATION = 4.0  # s rehearsed when there is no route to go by
+
+
+@dataclass
+class Training:
+    """What has come of learning so far."""
+
+    detours: Detours = ()  # the new ones
+    actor: Network | None = None  # what arrives from the start itself; None for the policy alone
+    passed: float = 0.0  # share of the test starts from which the arm arrives, in the model
+    trouble: str = ""  # why it does not arrive from the start itself; empty if it does
+    shortfall: str = ""  # set if it does, but from too few of the other starts
+    doubt: str = ""  # set if the policy would miss the goal even with nothing in its way
+    curve: list[tuple[float, float]] = field(default_factory=list)  # each update's cost and critic loss
+
+
+def train(
+    situation: Situation,
+    response: np.ndarray,
+    known: Detours,
+    start: np.ndarray,
+    spread: float,
+    random: np.random.Generator,
+    carry_on: Callable[[Training], bool] = lambda training: True,
+    screening: Screening | None = None,
+) -> Training:
+    """Learn detours for the starts within ``spread`` rad of ``start`` that neither the policy nor ``known`` serves.
+
+    ``carry_on`` hears of each attempt, and can end the lesson. The reach is vetted first, unless it has been.
+    """
+    screening = screening or screen(situation, response, start)
+    if screening.refusal:
+        return Training(trouble=screening.refusal)
+    trainer = _Trainer(situation, response, start, spread, random)
+    for detour in known:
+        if detour.serves(situation) and detour.suits(situation) and trainer.failing.any():
+            duration = detour.duration / situation.pace
+            trainer.credit(
+                trainer.within_bounds(
+                    evaluate(situation, response, detour.actor, trainer.tests[trainer.failing], duration)
+                )
+            )
+    training, fruitless = trainer.training, 0
+    if screening.doubt:
+        training.doubt = f"{screening.doubt}; try it with 'apg check-policy'"
+    while True:
+        training.passed = 1 - float(trainer.failing.mean())
+        enough = training.passed == 1 or (
+            not trainer.failing[0] and training.passed >= NEARLY_ALL and fruitless >= FRUITLESS
+        )
+        spent = len(training.curve) >= situation.settings.learner.budget or trainer.empty_searches >= HOPELESS
+        if not carry_on(training) or enough or spent or not situation.settings.may_learn:
+            break
+        fruitless = 0 if trainer.attempt(exploration=min(1 + 0.25 * fruitless, 2.5)) else fruitless + 1
+    if trainer.failing[0]:
+        training.trouble = "; ".join(filter(None, [trainer.why_failing(0), training.doubt]))
+    elif training.passed < NEARLY_ALL:
+        training.shortfall = (
+            f"in the model, the arm arrives from only {training.passed:.0%} of the starts within start_spread "
+            f"({spread:g} rad); from one of the others, {trainer.why_failing(int(trainer.failing.argmax()))}"
+        )
+    if not training.detours and training.trouble and trainer.nearest_miss:
+        training.detours = (trainer.detour(trainer.nearest_miss),)
+    return training
+
+
+class _Trainer:
+    def __init__(
+        self, situation: Situation, response: np.ndarray, start: np.ndarray, spread: float, random: np.random.Generator
+    ) -> None:
+        self.situation, self.response, self.random, self.spread = situation, response, random, spread
+        # Starts lean towards the edges of their range, which is where a detour fails first.
+        self.tests = np.vstack([start, self._starts(start, TEST_STARTS - 1, lean=0.5)]) if spread else start[None]
+        self.practice = np.vstack([start, self._starts(start, PRACTICE_STARTS, lean=0.7)])
+        alone = policy_forecast(situation, response, at_rest(self.tests))
+        self.failing, self.policy_ends = np.isinf(alone.arrivals), alone.paths[-1]
+        self.training, self.empty_searches = Training(), 0
+        self.nearest_miss: Candidate | None = None
+        self.tightness = ""  # set once it is known that no route can end near enough to the goal
+
+    def _starts(self, centre: np.ndarray, count: int, lean: float) -> np.ndarray:
+        world, offsets = self.situation.world, self.random.uniform(-1, 1, (4 * count, JOINTS))
+        poses = centre + max(self.spread, LEAST_SPREAD) * np.sign(offsets) * np.abs(offsets) ** lean
+        poses = poses.clip(-world.limits[POSITION], world.limits[POSITION])
+        return poses[clearance(world, poses, self.situation.settings.guard.margin)[1] < 0][:count]
+
+    def credit(self, candidate: Candidate) -> None:
+        """Tick off the failing starts from which ``candidate`` arrives."""
+        if self.failing[0] and not candidate.failures[0]:
+            self.training.actor = candidate.actor
+        self.failing[self.failing] = candidate.failures
+
+    def within_bounds(self, candidate: Candidate) -> Candidate:
+        """``candidate``, as tested from the failing starts. It fails too where it breaks an added task's bound."""
+        if not has_bounds(self.situation) or candidate.failures.all():
+            return candidate
+        tried = forecast(self.situation, self.response, candidate.actor, at_rest(self.tests[self.failing]))
+        broken = [bool(bound) for bound in broken_bounds(self.situation, tried)]
+        return replace(candidate, arrivals=np.where(broken, np.inf, candidate.arrivals))
+
+    def why_failing(self, test: int) -> str:
+        """How the best attempt so far, or else the policy, falls short from one of the test starts."""
+        situation, reasons = self.situation, []
+        for actor in (self.nearest_miss.actor, None) if self.nearest_miss else (None,):
+            tried = forecast(situation, self.response, actor, at_rest(self.tests[test][None]))
+            broken, end = broken_bounds(situation, tried)[0], tried.paths[-1, 0]
+            if broken and np.isfinite(tried.arrivals[0]):
+                return f"no way was found that keeps to the added tasks: at best, {broken}"
+            reasons.append((situation.distance(end[None])[0], describe_stop(situation, end)))
+        tight = f"; {self.tightness}" if self.tightness else ""
+        return f"no way through was found: the best attempt ends {min(reasons)[1]}{tight}"
+
+    def detour(self, candidate: Candidate) -> Detour:
+        situation, arrivals = self.situation, candidate.arrivals[~candidate.failures]
+        duration = float(np.median(arrivals)) * situation.pace if len(arrivals) else LONGEST_REACH
+        return Detour(situation.goal.position, candidate.actor, duration, situation.settings.task.signature)
+
+    def attempt(self, exploration: float) -> bool:
+        """Try for one more detour. Returns whether any start was gained."""
+        situation, random, settings = self.situation, self.random, self.situation.settings.learner
+        origin, starts = 0 if self.failing[0] else random.choice(np.flatnonzero(self.failing)), self.practice
+        if origin:  # a corner of the range: practise there alone
+            starts = self.tests[origin] + 0.4 * (self.practice - self.practice[0])
+            starts = np.vstack([self.tests[origin], starts[clearance(situation.world, starts, 0.0)[1] < 0]])
+        problem = ReachProblem(situation, self.response)
+        routes = find_routes(situation, self.tests[origin], self.policy_ends[origin], exploration, random)
+        self.empty_searches = 0 if routes or not settings.routes else self.empty_searches + 1
+        if self.empty_searches == 2:  # one empty search is common; more are futile if a route could not end anywhere
+            start, end = self.tests[origin], self.policy_ends[origin]
+            self.tightness = lack_of_room(situation, start, end, situation.settings.reach.tolerance / 2)
+            self.empty_searches = HOPELESS if self.tightness else self.empty_searches
+        if routes:
+            route = routes[0 if exploration == 1 else random.integers(min(len(routes), 3))]
+            updates = Updates(problem, warm_start(problem, route, starts, random), route.duration, random)
+        elif self.empty_searches in (0, HOPELESS):  # there will be no route, so start from the policy itself
+            updates = Updates(problem, blank_network(starts[0], SIZE + JOINTS, JOINTS, random), BLIND_DURATION, random)
+        else:
+            return False
+        budget = settings.updates if self.empty_searches else settings.budget - len(self.training.curve)
+        best = self.within_bounds(improve(updates, starts, self.tests[self.failing], bool(routes), budget))
+        self.training.curve += updates.curve
+        self.nearest_miss = min(self.nearest_miss or best, best, key=lambda candidate: candidate.miss)
+        if best.failures.all():
+            return False
+        self.credit(best)
+        self.training.detours += (self.detour(best),)
+        return True

@@ -1,0 +1,95 @@
+"""What a command keeps of the arm's motions: each one's file as soon as it ends, and a report however things end."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from apg_ros.adaptation.store import FILE_NAME, save_adapter
+from apg_ros.arm.robot import TICK
+from apg_ros.dynamics.model import nominal_fit, response_of
+from apg_ros.dynamics.response import at_rest
+from apg_ros.errors import ApgError
+from apg_ros.files.motion import Motion
+from apg_ros.files.output import OutputFolder, numbered, output_folder
+from apg_ros.policy.policy import Policy
+from apg_ros.reach.forecast import REVIEW_EVERY, forecast
+from apg_ros.reach.outcome import Outcome, assess
+from apg_ros.reach.situation import Situation
+from apg_ros.report.reach import write_report
+
+
+@dataclass
+class Recording:
+    folder: OutputFolder
+    situation: Situation
+    kind: str  # of motion: episode or trial
+    response: np.ndarray = field(default_factory=lambda: response_of(nominal_fit()))  # for the report's forecast
+    motions: dict[str, Motion] = field(default_factory=dict)
+    outcomes: list[Outcome] = field(default_factory=list)
+    curve: ArrayLike = ()
+    summary: str = ""
+
+    def keep(self, motion: Motion) -> None:
+        number = len(self.motions) + 1
+        file = self.folder.path / _pattern(self.kind).format(number)
+        self.motions[file.stem] = motion
+        try:
+            motion.save(file)
+        finally:  # a full disk must not hide a contact
+            self.outcomes.append(assess(self.situation, motion))
+            print(f"{self.kind} {number}: {self.outcomes[-1]}", flush=True)
+
+    def conclude(self, summary: str) -> None:
+        self.summary = summary
+        print(summary, flush=True)
+
+    def write_report(self, file: Path, scene_name: str, start: np.ndarray) -> None:
+        before = start[None]
+        with suppress(ApgError):  # the policy itself may be what failed
+            before = forecast(self.situation, self.response, None, at_rest(before), guarded=False).paths[:, 0]
+        notes = [
+            f"{self.summary[0].upper()}{self.summary[1:]}.",
+            "The policy alone was run in the model, not on the arm.",
+        ]
+        write_report(file, scene_name, self.situation, before, self.motions, self.curve, notes, REVIEW_EVERY * TICK)
+        print(f"report: {file}", flush=True)
+
+
+@contextmanager
+def recording(
+    out: Path, kind: str, most: int, report: str, scene_name: str, situation: Situation, start: np.ndarray
+) -> Iterator[Recording]:
+    """Hold ``out`` for up to ``most`` motions of a ``kind``, and write the file ``report`` on every way out.
+
+    An earlier command's results are only deleted if this one ends without an error, with every motion solved.
+    """
+    with output_folder(out, [report, *numbered(out, _pattern(kind), most)]) as folder:
+        folder.clear()
+        record = Recording(folder, situation, kind)
+        try:
+            yield record
+        except BaseException as error:
+            record.summary = record.summary or f"ended early: {str(error) or 'interrupted'}"
+            raise
+        finally:
+            record.write_report(out / report, scene_name, start)
+        if all(outcome.solved for outcome in record.outcomes):
+            folder.ended_well()
+
+
+@contextmanager
+def ending_as_adapter(out: Path, policy: Policy) -> Iterator[None]:
+    """However the work ends, ``out`` is then an adapter, if only an empty one."""
+    try:
+        yield
+    finally:
+        if not (out / FILE_NAME).exists():
+            save_adapter(out, (), nominal_fit(), policy)
+
+
+def _pattern(kind: str) -> str:
+    return f"{kind}s/{kind}_{{:04}}.csv"

@@ -1,0 +1,84 @@
+"""The arm as the adapter's network sees it: without its delay, and in strides of several ticks.
+
+The network is given the state that its command will meet (``anticipate``), so the delay drops out. Its output is a
+target velocity, which the commands glide towards within the acceleration limits. That makes a stride in rehearsal a
+faithful, smooth stand-in for the same ticks of the control loop.
+"""
+
+import numpy as np
+
+from apg_ros.arm.kinematics import ACCELERATION, JOINTS, SPEED
+from apg_ros.arm.robot import TICK
+from apg_ros.dynamics.response import FIRST, LEAD, SECOND, TRAVEL, free_change, slowness
+from apg_ros.jit import inner_kernel, kernel
+
+TICKS = 6
+DURATION = TICKS * TICK  # s
+SIZE = 3 * JOINTS
+POSE, MOTION, LAST_COMMAND = slice(0, 6), slice(6, 12), slice(12, 18)  # parts of a state
+
+
+@inner_kernel
+def _ramp(
+    response: np.ndarray, limits: np.ndarray, joint: int, last: float, target: float
+) -> tuple[float, float, float]:
+    """The change of command in a tick, and its slopes along the last command and the target."""
+    needed = slowness(response, joint)
+    fastest, most = limits[SPEED, joint] * min(needed, 1.0), limits[ACCELERATION, joint] * TICK * needed
+    wanted = (min(max(target, -fastest), fastest) - last) / TICKS
+    softness = 1 + (wanted / most) ** 4  # a smooth limit, so that some gradient is left beyond it
+    share = 1 / np.sqrt(np.sqrt(softness))
+    slope = share / softness / TICKS
+    return wanted * share, -slope, slope if abs(target) < fastest else 0.0
+
+
+@kernel
+def ramp_towards(response: np.ndarray, limits: np.ndarray, states: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """The next tick's commands, on the way from the last ones to ``targets``; rad/s."""
+    commands = np.empty((len(states), JOINTS))
+    for arm in range(len(states)):
+        for joint in range(JOINTS):
+            last = states[arm, 2 * JOINTS + joint]
+            commands[arm, joint] = last + _ramp(response, limits, joint, last, targets[arm, joint])[0]
+    return commands
+
+
+@kernel
+def macro_step(
+    response: np.ndarray, limits: np.ndarray, states: np.ndarray, targets: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The states one stride on, and their slopes along the states and along the targets."""
+    arms = len(states)
+    after, along_state, along_target = (
+        np.empty((arms, SIZE)),
+        np.zeros((arms, SIZE, SIZE)),
+        np.zeros((arms, SIZE, JOINTS)),
+    )
+    for arm in range(arms):
+        for joint in range(JOINTS):
+            q, v, c = joint, JOINTS + joint, 2 * JOINTS + joint
+            position, velocity, command = states[arm, q], states[arm, v], states[arm, c]
+            ramp, ramp_along_last, ramp_along_target = _ramp(response, limits, joint, command, targets[arm, joint])
+            first, second = response[joint, FIRST], response[joint, SECOND]
+            travel, lead = response[joint, TRAVEL], response[joint, LEAD]
+            # Slopes of position and velocity along the first velocity, the last command, and the ramp.
+            q_v, q_c, q_r, v_v, v_c, v_r = 0.0, 0.0, 0.0, 1.0, 0.0, 0.0
+            for tick in range(TICKS):
+                change, decay = free_change(response, joint, velocity)
+                change += first * (command + ramp) + second * command
+                change_v, change_c = decay * v_v, decay * v_c + first + second
+                change_r = decay * v_r + first * (tick + 1) + second * tick
+                position, velocity, command = (
+                    position + travel * velocity + lead * change,
+                    velocity + change,
+                    command + ramp,
+                )
+                q_v, v_v = q_v + travel * v_v + lead * change_v, v_v + change_v
+                q_c, v_c = q_c + travel * v_c + lead * change_c, v_c + change_c
+                q_r, v_r = q_r + travel * v_r + lead * change_r, v_r + change_r
+            after[arm, q], after[arm, v], after[arm, c] = position, velocity, command
+            along_state[arm, q, q], along_state[arm, q, v], along_state[arm, v, v] = 1.0, q_v, v_v
+            for row, along_last, along_ramp in (q, q_c, q_r), (v, v_c, v_r), (c, 1.0, float(TICKS)):
+                along_state[arm, row, c] = along_last + along_ramp * ramp_along_last
+                along_target[arm, row, joint] = along_ramp * ramp_along_target
+    return after, along_state, along_target

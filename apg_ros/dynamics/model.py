@@ -1,0 +1,166 @@
+"""The Koopman model of the arm: one block for each joint, learned from joint states and commands alone."""
+
+from collections import deque
+from dataclasses import replace
+
+import numpy as np
+
+from apg_ros.arm.kinematics import JOINTS
+from apg_ros.arm.robot import TICK, gen3_lite
+from apg_ros.dynamics.response import DECAY, DELAY, DRIFT, FIRST, FREE_SPEED, KNOTS, LEAD, LONGEST_DELAY, SECOND, TRAVEL
+from apg_ros.errors import InputError
+from apg_ros.learning.fit import Fit
+from apg_ros.learning.koopman import Koopman
+from apg_ros.safety.feedback import ACTING, jumped
+from apg_ros.settings import KoopmanSettings
+
+NOMINAL_DELAY = 3  # ticks, as measured on a real arm
+BATCH, LATER_BATCH = 5, 20  # ticks between two fits: while most joints have shown little, and from then on
+LIFTING_EVERY = 600  # ticks of motion between two trainings of the lifting
+EVIDENT = 15  # ticks of free motion after which a joint's own fit stands
+STILL = 0.003  # rad/s: commands below this say nothing about the arm
+ANSWER = 0.3  # share of its commanded speed at which a joint has answered
+GENTLE, ABRUPT = 0.6, 5.0  # of the most change in a tick: for the speed to count as free, and a command as a jump
+SCATTER = 3.0  # times the median second difference of the smoothest joint's velocity
+# A block's state is (q - q̇ TICK / 2, q̇). Its first part then gains q̇ TICK each tick whatever the command does, so
+# the prior for that row holds on any arm.
+TO_BLOCK = np.array([[1, -TICK / 2], [0, 1]])
+FROM_BLOCK = np.linalg.inv(TO_BLOCK)
+
+
+def nominal_fit() -> Fit:
+    """The prior: each joint takes its commanded speed three ticks late, and the lifting has no say yet."""
+    offsets = np.array([-1.5, 0.0, 1.5, 0.0])
+    weights = np.column_stack([np.zeros(4), [3.0, 3.0, 3.0, 12.0]])
+    transition, inputs = np.zeros((7, 7)), np.zeros((2, 7, 1))
+    transition[0, :2], transition[2, 2], inputs[0, 1] = (1, TICK), 1, 1
+    transition, inputs, weights, offsets = (np.array([one] * JOINTS) for one in (transition, inputs, weights, offsets))
+    return Fit(NOMINAL_DELAY, transition, inputs, weights, offsets)
+
+
+def parse_fit(text: str, source: str) -> Fit:
+    try:
+        fit = nominal_fit().like(text)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{source}: not a model of this arm: {error}") from None
+    if not 0 <= fit.delay <= LONGEST_DELAY:
+        raise InputError(f"{source}: 'delay' must be from 0 to {LONGEST_DELAY} ticks, not {fit.delay}")
+    return fit
+
+
+def df_du(fit: Fit) -> np.ndarray:
+    """The change of (q, q̇) per unit of command over the tick in which it first acts, (12, 6)."""
+    return np.vstack([np.diag(row) for row in FROM_BLOCK @ fit.input_slope()[:, :, 0].T])
+
+
+def response_of(fit: Fit) -> np.ndarray:
+    """The model as the kernels run it. A joint whose fit is no velocity servo at all keeps the nominal response."""
+    response = _tabulate(fit)
+    pace, push = -response[:, DECAY], response[:, FIRST] + response[:, SECOND]
+    sensible = (pace > 0.05) & (pace < 1.5) & (push > 0.3 * pace) & (push < 2 * pace)
+    response[:, TRAVEL] = response[:, TRAVEL].clip(TICK, 1.05 * TICK)  # a young fit could shorten the braking distance
+    sensible &= (np.abs(response[:, DRIFT:]) <= 0.7 * pace[:, None] * np.abs(KNOTS) + 1e-9).all(axis=1)
+    if not sensible.all():
+        response[~sensible, DECAY:] = _tabulate(nominal_fit())[~sensible, DECAY:]
+    return response
+
+
+def _tabulate(fit: Fit) -> np.ndarray:
+    response = np.zeros((JOINTS, DRIFT + len(KNOTS)))
+    response[:, DELAY], response[:, DECAY] = fit.delay, fit.transition[:, 1, 1] - 1
+    response[:, [FIRST, SECOND]] = fit.inputs[:, :, 1, 0]
+    moved, pushed = fit.input_slope()[:, :, 0].T
+    # Noise can make this ratio anything, but a change of speed takes effect somewhere within its tick.
+    early = (moved / np.maximum(pushed, 0.01)).clip(-TICK / 2, TICK / 2)
+    response[:, TRAVEL], response[:, LEAD] = fit.transition[:, 0, 1] - early * response[:, DECAY], TICK / 2 + early
+    at_knots = np.column_stack([0 * KNOTS, KNOTS])[:, None].repeat(JOINTS, axis=1)
+    response[:, DRIFT:] = (fit.lift(at_knots)[..., 3:] * fit.transition[:, 1, 3:]).sum(axis=-1).T
+    return response
+
+
+class ArmModel:
+    """Feeds the Koopman model one control tick at a time."""
+
+    def __init__(self) -> None:
+        # A joint's answer does not depend on its angle, and with no command it stays at rest: no doubt about either.
+        self._koopman = Koopman(nominal_fit(), np.array([0, 0.3, 0]), LONGEST_DELAY, noise=1e-3, instrumented=True)
+        self._velocities: deque[np.ndarray] = deque(maxlen=5)
+        self._commands: deque[np.ndarray] = deque(maxlen=LONGEST_DELAY + 2)
+        self._state, self._position = np.zeros((JOINTS, 2)), np.zeros(JOINTS)
+        self._waiting: deque[tuple[np.ndarray, ...]] = deque()
+        self._since_answer = np.zeros(JOINTS)  # ticks
+        self._batch: list[tuple[np.ndarray, ...]] = []
+        self._since_lifting = 0
+        self._scatter = 0.0  # rad/s that noise can add to a change of velocity
+        self._evidence = np.zeros(JOINTS)  # ticks in which each joint moved freely
+        self.fit = self._koopman.fit
+
+    def interrupt(self) -> None:
+        """The next tick does not follow on from the last."""
+        self._commands.clear()
+        self._velocities.clear()
+        self._waiting.clear()
+
+    def observe(
+        self, position: np.ndarray, velocity: np.ndarray, command: np.ndarray, settings: KoopmanSettings
+    ) -> None:
+        """Take in the arm's state at one tick, and the command sent at that moment."""
+        state = np.column_stack([position, velocity]) @ TO_BLOCK.T
+        if self._velocities and jumped(self._position, self._velocities[-1], position, TICK):
+            self.interrupt()
+        self._velocities.append(velocity)
+        if not self._commands and np.abs(velocity).max() < STILL:
+            self._commands.extend([np.zeros(JOINTS)] * (LONGEST_DELAY + 2))
+        elif settings.learn and len(self._commands) == self._commands.maxlen:
+            self._gather(state)
+        self._state, self._position = state, position
+        self._commands.appendleft(command)
+        if len(self._batch) >= (BATCH if np.median(self._evidence) < EVIDENT else LATER_BATCH):
+            self._learn(settings)
+
+    def _gather(self, state: np.ndarray) -> None:
+        """A joint's samples wait until it moves as it is asked to: a controller that is off must teach nothing."""
+        commands = np.array(self._commands).T
+        asked = np.abs(commands).max(axis=1)
+        usable = (asked > STILL) & (asked < FREE_SPEED * gen3_lite().speed_limit) & ~self._saturated(commands)
+        self._since_answer = (self._since_answer + 1) * (np.abs(state[:, 1]) < np.maximum(ANSWER * asked, 3 * STILL))
+        self._waiting.append((self._state, commands[..., None], state, usable))
+        while self._waiting:
+            *sample, usable = self._waiting[0]
+            answered = usable & (self._since_answer < len(self._waiting))
+            if (answered != usable).any() and len(self._waiting) < ACTING:
+                break
+            self._waiting.popleft()
+            if answered.any():
+                self._batch.append((*sample, answered))
+
+    def _learn(self, settings: KoopmanSettings) -> None:
+        states, commands, outcomes, usable = map(np.array, zip(*self._batch, strict=True))
+        self._batch.clear()
+        self._koopman.learn(states, commands, outcomes, usable, settings.forgetting)
+        if len(states) == LATER_BATCH:
+            self._scatter = SCATTER * np.median(np.abs(np.diff(states[..., 1], 2, axis=0)), axis=0).min()
+        self._since_lifting += len(states)
+        if self._since_lifting >= LIFTING_EVERY and settings.lifting_rate:
+            self._since_lifting = 0
+            self._koopman.train_lifting(settings.lifting_rate, settings.forgetting)
+        self._evidence += (usable & (np.abs(states[..., 1]) > 3 * STILL)).sum(axis=0)
+        self.fit = self._shared_out(self._koopman.fit)
+
+    def _shared_out(self, fit: Fit) -> Fit:
+        """Slow joints are mostly at their limits. Until they show more, they are taken to be like the best known."""
+        source = np.where(
+            self._evidence < min(EVIDENT, self._evidence.max()), self._evidence.argmax(), np.arange(JOINTS)
+        )
+        return replace(fit, **{name: value[source] for name, value in vars(fit).items() if np.ndim(value)})
+
+    def _saturated(self, commands: np.ndarray) -> np.ndarray:
+        """Which joints may have been at their acceleration limit, which is known, and no part of the model.
+
+        Uneven ticks and noise blur that limit, and a single tick at it would be taken for a long lag.
+        """
+        velocities, most = self._velocities, gen3_lite().acceleration_limit * TICK
+        last, recent = np.abs(velocities[-1] - velocities[-2]), np.abs(velocities[-1] - velocities[0]) / 4
+        # Ticks must not be picked by their noise, or those that are left would show a joint as sluggish.
+        steep = np.maximum(last - self._scatter, recent) > GENTLE * most
+        return steep | (np.abs(np.diff(commands)).max(axis=1) > ABRUPT * most)

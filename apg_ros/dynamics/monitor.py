@@ -1,0 +1,105 @@
+"""Follows one real arm: its state with the commands in flight, what it may be like, and how well the model fits it."""
+
+from collections import deque
+from collections.abc import Sequence
+
+import numpy as np
+
+from apg_ros.arm.kinematics import JOINTS
+from apg_ros.arm.robot import TICK
+from apg_ros.dynamics.response import PROMISED, SENT, VELOCITY, Q, advance, at_rest, replay
+from apg_ros.safety.feedback import FollowingCheck
+from apg_ros.safety.identification import FeasibleSet
+
+LOOK_AHEAD = 20  # ticks: the model is judged on its predictions half a second ahead
+REMEMBERED = 200  # ticks of motion that it is judged on
+REVIEW_EVERY = 4  # ticks
+LIVELY = 0.12  # rad/s: once a joint has been seen this fast, the arm has shown its delay
+
+
+class ModelMonitor:
+    def __init__(self, response: np.ndarray, limits: np.ndarray) -> None:
+        self.response, self.limits = response, limits
+        self.state = at_rest(np.zeros((1, JOINTS)))
+        self.trusted = False  # the model has predicted this arm well, in brisk motion
+        self.refuted = False  # it has lately predicted this arm badly
+        self.feasible = FeasibleSet()
+        self.error = 0.0  # rad: the worst joint of the latest half-second prediction
+        self.following = FollowingCheck()
+        self._recent: deque[np.ndarray] = deque(maxlen=LOOK_AHEAD + 1)
+        self._cases: deque[tuple[np.ndarray, ...]] = deque(maxlen=REMEMBERED // REVIEW_EVERY)
+        self._missed: deque[bool] = deque(maxlen=self._cases.maxlen)  # whether the model got each case wrong
+        self._ticks = 0
+        self._seen_moving = False
+
+    def use(self, response: np.ndarray) -> None:
+        self.response = response
+        if self._cases:
+            self._missed.clear()
+            self._judge(self._cases)
+
+    def misfit(self, response: np.ndarray) -> float:
+        """The worst error of ``response`` on the remembered motion, as a share of what is allowed."""
+        if not self._cases:
+            return 0.0
+        states, commands, ends, allowed = _stacked(self._cases)
+        return float((np.abs(replay(response, self.limits, states, commands) - ends) / allowed).max())
+
+    def interrupt(self) -> None:
+        """The next measurement does not follow on from the last."""
+        self._recent.clear()
+        self.following.forget()
+        self.feasible.interrupt()
+
+    def measure(self, position: np.ndarray, velocity: np.ndarray, age: float = 0.0) -> None:
+        """Take in a joint state that was measured ``age`` s ago."""
+        self.state[0, Q], self.state[0, VELOCITY] = position, velocity
+        if age > 0:
+            later = self.state.copy()
+            later[0, SENT:-1] = self.state[0, SENT + 1 :]  # as it was before the last command went out
+            advance(self.response, self.limits, later, self.state[:, SENT].copy())
+            self.state[0, : VELOCITY + 1] += age / TICK * (later - self.state)[0, : VELOCITY + 1]
+        self._recent.append(self.state[0].copy())
+        self.following.add(position, self._recent[-1][SENT])
+        self.feasible.measure(self._recent[-1], self.limits)
+        self._ticks += 1
+        if self._ticks % REVIEW_EVERY == 0 and len(self._recent) > REVIEW_EVERY:
+            self._note_case()
+
+    def send(self, command: np.ndarray) -> None:
+        """Take in the command that goes out. Until the next measurement, the state is the model's guess."""
+        advance(self.response, self.limits, self.state, command[None])
+
+    def _note_case(self) -> None:
+        recent = np.array(self._recent)
+        speeds = recent[:, VELOCITY]
+        fastest = np.abs(speeds).max()
+        if fastest < LIVELY / 4 and not recent[:, SENT].any():
+            self.error = 0.0
+            return
+        missing = LOOK_AHEAD + 1 - len(recent)
+        if missing:
+            if recent[0, SENT:].any() or np.abs(speeds[0]).max() > LIVELY / 4:
+                return
+            recent = np.concatenate([recent[:1].repeat(missing, axis=0), recent])  # it stood still before that
+        # What a delay wrong by a tick or so would cause, and a little for noise and gain.
+        spans = np.ptp(recent[:, :PROMISED], axis=0)
+        allowed = 0.002 + 1.5 * TICK * spans[VELOCITY] + 0.03 * spans[Q]
+        self._cases.append((recent[0].copy(), recent[1:, SENT].copy(), recent[-1, Q].copy(), allowed))
+        self._seen_moving |= bool(fastest > LIVELY)
+        self._judge([self._cases[-1]])
+
+    def _judge(self, cases: Sequence[tuple[np.ndarray, ...]]) -> None:
+        """Try the model on the newest ``cases``."""
+        states, commands, ends, allowed = _stacked(cases)
+        errors = np.abs(replay(self.response, self.limits, states, commands) - ends)
+        self._missed.extend(~(errors < allowed).all(axis=1))
+        self.error = float(errors[-1].max())
+        self.refuted = any(self._missed)
+        self.trusted = self._seen_moving and not self.refuted
+
+
+def _stacked(cases: Sequence[tuple[np.ndarray, ...]]) -> tuple[np.ndarray, ...]:
+    """Each case's first state, its commands (ticks, cases, 6), its last pose, and the error allowed there."""
+    states, commands, ends, allowed = map(np.array, zip(*cases, strict=True))
+    return states, np.ascontiguousarray(commands.transpose(1, 0, 2)), ends, allowed

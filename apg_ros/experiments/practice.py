@@ -1,0 +1,124 @@
+"""Learning from real episodes under the guard: the loop that Algorithm 1 and SAC share."""
+
+from collections.abc import Callable, Iterator
+from math import inf
+from typing import Protocol
+
+import numpy as np
+
+from apg_ros.adaptation.problem import proposals
+from apg_ros.arm.geometry import clearance
+from apg_ros.arm.kinematics import JOINTS
+from apg_ros.arm.robot import RATE
+from apg_ros.dynamics.macro_step import ramp_towards
+from apg_ros.dynamics.model import ArmModel, response_of
+from apg_ros.experiments.driving import Assignment, TimedController
+from apg_ros.files.motion import Motion
+from apg_ros.learning.network import Network
+from apg_ros.reach.nominal import NominalController
+from apg_ros.reach.outcome import assess
+from apg_ros.reach.situation import Situation
+from apg_ros.runtime.lockstep import MOST_EPISODES, episode
+
+# What to add to the policy's command, rad/s, for one row of a stride's state and that command.
+Residual = Callable[[Situation, np.ndarray], np.ndarray]
+
+EXPLORING = 7.0  # s: the longest episode with noise
+TEST_EVERY = 10  # episodes; also after any that arrives
+PASSES = 4  # tests in a row that end the learning
+START_GAP = 0.02  # m
+
+
+class Student[Snapshot: Residual](Protocol):
+    repeat: int  # ticks that each residual is held for
+
+    def begin(self, response: np.ndarray) -> None:
+        """An episode begins, and this is the model of the arm."""
+
+    def explore(self, situation: Situation, inputs: np.ndarray) -> np.ndarray:
+        """Learn from the step that led here, and give a ``Residual`` with noise."""
+
+    def snapshot(self) -> Snapshot:
+        """The present residual without noise, which further learning leaves alone."""
+
+
+class ResidualController(TimedController):
+    """The product's controller and guard, with any residual in place of the product's network."""
+
+    def steer(self, residual: Residual, repeat: int, duration: float = inf) -> "ResidualController":
+        """Prepare the next reach, which is given up after ``duration`` s."""
+        self._next, self._longest = _ResidualNominal(residual, repeat), duration * RATE
+        return self
+
+    def drive(self, actor: Network | None, dither: bool = False) -> None:
+        self.engage(self._next)
+
+    def tick(self, situation: Situation, position: np.ndarray, velocity: np.ndarray, age: float = 0.0) -> np.ndarray:
+        if self._next.ticks >= self._longest:
+            self.stop()
+        return super().tick(situation, position, velocity, age)
+
+
+class _ResidualNominal(NominalController):
+    def __init__(self, residual: Residual, repeat: int) -> None:
+        super().__init__(None)
+        self._residual, self._repeat = residual, repeat
+        self.ticks, self._held = 0, np.zeros((1, JOINTS))
+
+    def command(self, situation: Situation, response: np.ndarray, states: np.ndarray, ahead: np.ndarray) -> np.ndarray:
+        proposed = proposals(situation, ahead)
+        if self.ticks % self._repeat == 0:
+            self._held = self._residual(situation, np.hstack([ahead, proposed]))
+        self.ticks += 1
+        return ramp_towards(response, situation.world.limits, ahead, proposed + self._held)
+
+
+class Practice[Learned: Residual]:
+    """A student on the arm. The model of the arm learns from as many episodes as it may in ``apg adapt``."""
+
+    def __init__(self, assignment: Assignment, student: Student[Learned]) -> None:
+        self._assignment, self._student, self._model = assignment, student, ArmModel()
+        self._random = np.random.default_rng([assignment.seed, 1])
+        self.controller = ResidualController(response_of(self._model.fit), [])
+
+    def explore(self) -> Motion:
+        """One episode with noise, and the updates that go with it."""
+        self._student.begin(self.controller.monitor.response)
+        return self._episode(self._student.explore, EXPLORING)
+
+    def until_passed(self) -> Learned:
+        """Explore and test until the tests pass or the budget is spent. Returns the residual that tested best."""
+        assignment, student = self._assignment, self._student
+        best, most = student.snapshot(), 0
+        for count, motion in enumerate(self._while_budget_lasts(self.explore), 1):
+            if count % TEST_EVERY and not assess(assignment.situation, motion).solved:
+                continue
+            candidate = student.snapshot()
+            passes = self._passes(candidate)
+            if passes >= most:
+                best, most = candidate, passes
+            if passes == PASSES:
+                break
+        return best if most else student.snapshot()
+
+    def _passes(self, residual: Residual) -> int:
+        passes = 0
+        for motion in self._while_budget_lasts(lambda: self._episode(residual, inf)):
+            solved = assess(self._assignment.situation, motion).solved
+            passes += solved
+            if not solved or passes == PASSES:
+                break
+        return passes
+
+    def _while_budget_lasts(self, move: Callable[[], Motion]) -> Iterator[Motion]:
+        while len(self._assignment.episodes) < self._assignment.budget:
+            yield move()
+
+    def _episode(self, residual: Residual, duration: float) -> Motion:
+        assignment = self._assignment
+        starts = assignment.start + assignment.spread * self._random.uniform(-1, 1, (20, JOINTS))
+        start = next(iter(starts[clearance(assignment.situation.world, starts, START_GAP)[1] < 0]), assignment.start)
+        controller = self.controller.steer(residual, self._student.repeat, duration)
+        model = self._model if len(assignment.episodes) < MOST_EPISODES else None
+        assignment.episodes.append(episode(assignment.arm, controller, assignment.situation, None, start, model))
+        return assignment.episodes[-1]

@@ -1,0 +1,19 @@
+"""Compiles the kernels that read point clouds: ``python -m apg_ros.perception.warm_up``."""
+
+import numpy as np
+
+from apg_ros.arm.kinematics import link_frames
+from apg_ros.arm.world import build_world
+from apg_ros.perception.cloud import CloudMap, Sighting
+
+
+def warm_up() -> None:
+    """Load every kernel that a frame can need."""
+    cloud_map, arm, poses = CloudMap(), build_world(), np.zeros((1, 6))
+    link_frames(arm, poses)
+    for distance in 0.5, 0.7:
+        cloud_map.update(Sighting(0, np.full((9, 3), distance), np.zeros(3), poses), arm, 0.0, 0.0)
+
+
+if __name__ == "__main__":
+    warm_up()

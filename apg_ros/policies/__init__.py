@@ -1,1 +1,0 @@
-"""Commands that bring in the policy of another maker: importing it, fitting to it, and checking it."""

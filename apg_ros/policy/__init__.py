@@ -1,0 +1,1 @@
+"""The black box: one interface, and a loader for each format."""

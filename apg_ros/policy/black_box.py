@@ -1,0 +1,91 @@
+"""A policy's model, in any format, as one checked function from rows of observations to rows of outputs."""
+
+import hashlib
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from apg_ros.errors import InputError
+from apg_ros.files.document import Entry
+from apg_ros.policy.formats import FORMATS, RECURRENT, external_data
+
+
+class BlackBox:
+    """``samples`` are observations on which it finds out how the model must be called, and that it has no state."""
+
+    def __init__(self, keys: dict[str, Entry], model_format: str, samples: np.ndarray, outputs: int) -> None:
+        self._entry = entry = keys["model"]
+        self._outputs = outputs
+        try:
+            self._function, files = FORMATS[model_format](keys, samples.shape[1])
+        except InputError:
+            raise
+        except (Exception, SystemExit) as error:  # loading runs the user's code, which may raise anything
+            entry.refuse(f"'{entry.value}' cannot be loaded in the format '{model_format}': {_gist(error)}")
+        name = str(entry.value).partition(":")[2] if model_format == "python" else ""
+        self.digest = _digest(files, name)
+        external = external_data(files[0]) if model_format == "onnx" else []
+        self.external_digest = _digest(external) if external else ""
+
+        self._flat, self.batched = False, False
+        try:
+            alone = self._run(samples)
+        except InputError as as_row:
+            try:
+                self._flat = True
+                alone = self._run(samples)
+            except InputError as as_vector:
+                raise as_vector if model_format == "python" else as_row from None
+        if not same_answers(alone, self._run(samples[::-1])[::-1]):
+            entry.refuse(
+                f"'{entry.value}' answers the same input differently each time. If it samples its actions, "
+                f"export their mean. If it keeps a state: {RECURRENT}"
+            )
+        try:
+            self.batched = same_answers(alone, self._ask(samples.copy(), (len(samples), outputs)))
+        except InputError:
+            self.batched = False
+
+    def __call__(self, observations: np.ndarray) -> np.ndarray:
+        outputs = self._run(observations)
+        if not np.isfinite(outputs).all():
+            row = observations[~np.isfinite(outputs).all(axis=1)][0].astype(float).round(3).tolist()
+            self._entry.refuse(f"'{self._entry.value}' gave NaN or infinity for the input {row}")
+        return outputs
+
+    def fingerprint(self, observations: np.ndarray) -> tuple[float, ...]:
+        """Its outputs for ``observations``, in one row, with zero for any that is not finite."""
+        return tuple(np.nan_to_num(self._run(observations), posinf=0, neginf=0).ravel().tolist())
+
+    def _run(self, observations: np.ndarray) -> np.ndarray:
+        if self.batched and (len(observations) > 1 or not self._flat):
+            return self._ask(observations, (len(observations), self._outputs))
+        # Both are copied: a function may write over its input, and may reuse the array that it returns.
+        rows = observations.copy() if self._flat else observations[:, None].copy()
+        return np.vstack([self._ask(row, (*row.shape[:-1], self._outputs)).copy() for row in rows])
+
+    def _ask(self, observations: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        entry = self._entry
+        try:
+            outputs = np.asarray(self._function(observations), float)
+        except (Exception, SystemExit) as error:
+            entry.refuse(f"'{entry.value}' failed on {observations.shape[-1]} float32 inputs: {_gist(error)}")
+        if outputs.shape != shape:
+            given = outputs.shape[observations.ndim - 1 :]
+            entry.refuse(f"'{entry.value}' must give {shape[-1]} numbers for each state, not the shape {given}")
+        return outputs
+
+
+def _digest(files: list[Path], name: str = "") -> str:
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files) + name.encode()).hexdigest()
+
+
+def same_answers(first: ArrayLike, second: ArrayLike) -> bool:
+    """But for rounding, which differs between batch sizes, libraries and processors."""
+    return np.allclose(first, second, rtol=1e-3, atol=1e-4, equal_nan=True)
+
+
+def _gist(error: BaseException) -> str:
+    """An error's last line: TorchScript puts a whole traceback before it."""
+    return f"{type(error).__name__}: {(str(error).strip().splitlines() or [''])[-1]}"

@@ -1,0 +1,1 @@
+"""Commands that check, import or stand in for a policy."""

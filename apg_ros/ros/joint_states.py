@@ -1,0 +1,84 @@
+"""Picks the arm's state out of ``sensor_msgs/JointState`` messages."""
+
+from collections import deque
+
+import numpy as np
+from sensor_msgs.msg import JointState
+
+from apg_ros.arm.robot import gen3_lite
+from apg_ros.errors import InputError
+from apg_ros.ros.topics import seconds
+
+CLOCK_RESET = 0.5  # s: a stamp further back than this means that the clock has started again
+LATEST = 0.15  # s that a joint state may be late: with the arm's own delay, the most that the model allows for
+OTHER_CLOCK = 600.0  # s late, from which a stamp is taken to count from some other zero
+DIFFERENCING = 0.02  # s: the shortest span over which a missing velocity is worked out
+PLAINLY_MOVING = 0.05  # rad/s
+PAST_LIMIT, OVERSPEED = 0.2, 3.0  # rad, and times the speed limit: beyond these, a number is in other units or wrong
+JOINT_PREFIX = "What stands before joint_1 to joint_6 in the joint states' names, such as 'arm_'."
+
+
+def check_lateness(message: JointState, now: float) -> None:
+    """Raise ``InputError`` if the state was measured too long before ``now``, s."""
+    stamp = seconds(message.header.stamp)
+    if stamp and LATEST < now - stamp < OTHER_CLOCK:
+        raise InputError(f"they are stamped over {LATEST:g} s ago; check the driver, the clocks, and use_sim_time")
+
+
+class JointReader:
+    def __init__(self, prefix: str = "") -> None:
+        self._joints = [prefix + joint for joint in gen3_lite().joints]
+        self._recent: deque[tuple[float, np.ndarray]] = deque(maxlen=50)
+
+    def read(self, message: JointState, received: float) -> tuple[np.ndarray, np.ndarray] | None:
+        """Positions and velocities in the arm's order; None for other joints, or while the velocity is not yet known.
+
+        Raises ``InputError``, with the reason, for a state of the arm that cannot be used.
+        """
+        robot, names = gen3_lite(), list(message.name)
+        if len(message.position) != len(names) or not set(self._joints) <= set(names):
+            return None
+        order = [names.index(joint) for joint in self._joints]
+        position = np.array(message.position)[order]
+        _check_range(position, robot.position_limit + PAST_LIMIT, "position", "rad, from -π to π")
+        repeated = bool(self._recent) and np.array_equal(position, self._recent[-1][1])
+        self._remember(seconds(message.header.stamp) or received, position)
+        velocity = np.array(message.velocity)[order] if len(message.velocity) == len(names) else np.full(6, np.nan)
+        reported = np.isfinite(velocity).all()
+        if reported and velocity.any():  # some drivers fill in zeros for what they do not measure
+            _check_range(velocity, OVERSPEED * robot.speed_limit, "velocity", "rad/s")
+            if repeated and np.abs(velocity).max() > PLAINLY_MOVING:
+                raise InputError("their positions stand still while their velocities do not; has the driver hung?")
+            return position, velocity
+        stamp = self._recent[-1][0]
+        for then, earlier in reversed(self._recent):
+            if stamp - then >= DIFFERENCING:
+                return position, (position - earlier) / (stamp - then)
+        return (position, velocity) if reported else None
+
+    def mismatch(self, message: JointState) -> str:
+        """Why a message is not about the arm, for as long as none has been; else empty."""
+        names, first = list(message.name), gen3_lite().joints[0]
+        if self._recent:
+            return ""
+        if len(message.position) != len(names):
+            return f"they have {len(names)} names but {len(message.position)} positions"
+        prefixes = [name.removesuffix(first) for name in names if name.endswith(first)]
+        hint = "; all six must come in one message"
+        if prefixes and self._joints[0] not in names:
+            hint = f"; set the parameter joint_prefix to '{prefixes[0]}'"
+        return f"the names heard are {', '.join(names[:16]) or 'none'}{hint}"
+
+    def _remember(self, stamp: float, position: np.ndarray) -> None:
+        behind = self._recent[-1][0] - stamp if self._recent else -1.0
+        if 0 <= behind < CLOCK_RESET:
+            raise InputError("their stamps repeat or go back")
+        if behind > 0:
+            self._recent.clear()
+        self._recent.append((stamp, position))
+
+
+def _check_range(values: np.ndarray, most: np.ndarray, kind: str, unit: str) -> None:
+    for index in np.flatnonzero(~(np.abs(values) <= most)):
+        problem = f"is far past its limit; give it in {unit}" if np.isfinite(values[index]) else "is not a number"
+        raise InputError(f"the {kind} of {gen3_lite().joints[index]} {problem}")

@@ -1,0 +1,216 @@
+"""Reads RViz markers as obstacles. Unlike RViz, it drops none without evidence that it has gone."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from math import inf
+
+import numpy as np
+from visualization_msgs.msg import Marker
+
+from apg_ros.arm.obstacle import MOST_OBSTACLES, ROUND_AXES, Obstacle, Shape
+from apg_ros.arm.robot import GRIPPER_FRAMES, TOOL_FRAME, WORLD_FRAME
+from apg_ros.errors import InputError
+from apg_ros.perception.senders import Sender, Senders
+from apg_ros.perception.track import MEMORY, Track
+from apg_ros.ros.frames import Frames, is_base, rotation, stamp_of, tool_in_gripper, vector
+from apg_ros.ros.topics import seconds
+
+SHAPES: dict[int, Shape] = {Marker.CUBE: "box", Marker.SPHERE: "sphere", Marker.CYLINDER: "cylinder"}
+LISTS: dict[int, Shape] = {Marker.CUBE_LIST: "box", Marker.SPHERE_LIST: "sphere"}
+ARROW_STRIP = 12  # which Jazzy's first messages do not name
+LABELS = Marker.TEXT_VIEW_FACING, Marker.ARROW, ARROW_STRIP, Marker.LINE_STRIP
+OUTLINES = Marker.LINE_LIST, Marker.POINTS  # beside solids they adorn them; alone, they may be all that shows of one
+STOP = "STOP: "  # a text that begins so is no label: it stops the arm, and gives the reason
+GRACE = 0.5  # s past a marker's lifetime in which its publisher may yet speak, before the arm is stopped
+SAME = np.eye(4)
+
+Key = tuple[str, int]  # a namespace and an id
+
+
+@dataclass(frozen=True)
+class Report:
+    """One array of markers."""
+
+    markers: Sequence[Marker]
+    came: float  # s
+    number: int | None = None  # in its publisher's count
+
+
+@dataclass
+class _Shown:
+    marker: Marker
+    sender: Sender
+    came: float
+    expiry: float
+    track: Track
+    solids: list[Obstacle] = field(default_factory=list)
+    trouble: str = ""
+    frame: np.ndarray | None = None  # the pose that its frame had,
+    placed: float = 0.0  # and the time, when the solids were where they say
+    moving: bool = False
+
+
+class MarkerScene:
+    """The obstacles that markers describe. One that cannot be understood is trouble until it goes. Times are in s."""
+
+    def __init__(self, frames: Frames | None = None) -> None:
+        self._frames, self._senders = frames or Frames(), Senders()
+        self._shown: dict[Key, list[_Shown]] = {}  # all that one array gave under one id
+
+    def update(self, reports: Sequence[Report]) -> None:
+        """Take in some arrays, in order. Only what is left of them is placed, or a slow reader would fall behind."""
+        for report in reports:
+            self._apply(report)
+        for shown in self._everything():
+            if shown.frame is None and not shown.trouble:
+                self._place(shown, shown.came)
+
+    def expire(self, now: float) -> None:
+        """Let time pass: frames move or become known, and silent movers stop.
+
+        A marker's lifetime ends only once its publisher has outlived it, for one that dies sends no more either.
+        """
+        self._keep(lambda shown: shown.expiry > now or self._senders.last_heard(shown.sender) < shown.expiry)
+        for shown in self._everything():
+            if shown.trouble or _follows_its_frame(shown.marker) or _has_stopped(shown, now):
+                self._place(shown, now)
+
+    def forget(self, now: float) -> None:
+        """Drop the markers whose lifetime has ended in silence."""
+        self._keep(lambda shown: shown.expiry > now)
+
+    def shift(self, by: float) -> None:
+        """The clock has jumped ``by`` s."""
+        self._senders.shift(by)
+        for shown in self._everything():
+            shown.came += by
+            shown.expiry += by
+            shown.placed += by
+
+    def obstacles(self, now: float) -> tuple[tuple[Obstacle, ...], str]:
+        """The obstacles, the moving ones carried on to ``now``, and why they cannot be relied on, if so."""
+        obstacles, trouble = list[Obstacle](), ""
+        for shown in self._everything():
+            since = now - shown.placed if shown.moving else 0.0
+            obstacles += [
+                replace(each, position=each.position + since * each.velocity) if since else each
+                for each in shown.solids
+            ]
+            trouble = trouble or shown.trouble or _silence(shown, now)
+        return tuple(obstacles), trouble
+
+    def _everything(self) -> list[_Shown]:
+        return [shown for key in sorted(self._shown) for shown in self._shown[key]]
+
+    def _keep(self, stays: Callable[[_Shown], bool]) -> None:
+        kept = {key: list(filter(stays, group)) for key, group in self._shown.items()}
+        self._shown = {key: group for key, group in kept.items() if group}
+
+    def _apply(self, report: Report) -> None:
+        added = [marker for marker in report.markers if marker.action not in (Marker.DELETE, Marker.DELETEALL)]
+        content = frozenset(part for marker in added for part in (marker.ns, (marker.ns, marker.id)))
+        fleeting = all(seconds(marker.lifetime) > 0 for marker in added)
+        sender = self._senders.identify(report.number, content, fleeting, report.came)
+        has_solids = any(marker.type in SHAPES or marker.type in LISTS for marker in added)
+        before = dict(self._shown)  # tracks outlast the delete-all with which many publishers begin each message
+        for marker in report.markers:
+            key = marker.ns, marker.id
+            if marker.action == Marker.DELETEALL:
+                self._shown = {key: group for key, group in self._shown.items() if marker.ns and key[0] != marker.ns}
+            elif marker.action == Marker.DELETE:
+                self._shown.pop(key, None)
+            elif not _is_adornment(marker, has_solids):
+                earlier = before.get(key, [])
+                if self._shown.get(key, earlier) is earlier:
+                    self._shown[key] = []
+                group = self._shown[key]
+                track = earlier[len(group)].track if len(group) < len(earlier) else Track()
+                lifetime = seconds(marker.lifetime)
+                group.append(
+                    _Shown(marker, sender, report.came, report.came + (lifetime if lifetime > 0 else inf), track)
+                )
+
+    def _place(self, shown: _Shown, now: float) -> None:
+        try:
+            frame = self._frame_of(shown)
+            unmoved = shown.frame is not None and np.array_equal(frame, shown.frame)
+            if unmoved and not (shown.trouble or _has_stopped(shown, now)):
+                return
+            solids = _solids(shown.marker, frame)
+        except InputError as error:
+            shown.trouble, shown.moving = str(error), False
+            return
+        if len(solids) == 1 and not solids[0].held:  # a list has no one position to follow
+            velocity = shown.track.report(now, solids[0].position)
+            solids = [replace(solids[0], velocity=velocity)] if velocity.any() else solids
+        shown.solids, shown.frame, shown.placed, shown.trouble = solids, frame, now, ""
+        shown.moving = bool(solids and solids[0].velocity.any())
+
+    def _frame_of(self, shown: _Shown) -> np.ndarray:
+        """The pose of a marker's frame: in ``tool_frame`` if the arm holds it, and else in ``base_link``."""
+        marker, frame = shown.marker, shown.marker.header.frame_id.lstrip("/")
+        if is_base(frame) or frame == TOOL_FRAME:
+            return SAME
+        if _is_held(marker):
+            return np.linalg.inv(tool_in_gripper())
+        if _follows_its_frame(marker):
+            return self._frames.placement(frame, None, _what(marker))
+        if shown.frame is not None:
+            return shown.frame
+        return self._frames.placement(frame, stamp_of(marker.header) or shown.came, _what(marker))
+
+
+def _is_adornment(marker: Marker, beside_solids: bool) -> bool:
+    return (marker.type in LABELS and not marker.text.startswith(STOP)) or (marker.type in OUTLINES and beside_solids)
+
+
+def _is_held(marker: Marker) -> bool:
+    frame = marker.header.frame_id.lstrip("/")
+    return frame == TOOL_FRAME or (frame in GRIPPER_FRAMES and marker.frame_locked)
+
+
+def _follows_its_frame(marker: Marker) -> bool:
+    """One in ``world`` always does, since tf may say only later that the base stands elsewhere."""
+    return marker.frame_locked or marker.header.frame_id.lstrip("/") == WORLD_FRAME
+
+
+def _has_stopped(shown: _Shown, now: float) -> bool:
+    return shown.moving and now - shown.placed > MEMORY
+
+
+def _name(marker: Marker) -> str:
+    return marker.text or f"{marker.ns}/{marker.id}"
+
+
+def _what(marker: Marker) -> str:
+    return f"the obstacle '{_name(marker)}'"
+
+
+def _silence(shown: _Shown, now: float) -> str:
+    if now < shown.expiry + GRACE:
+        return ""
+    return (
+        f"{_what(shown.marker)} had a lifetime of {seconds(shown.marker.lifetime):g} s, and its publisher has fallen"
+        " silent; one that sees nothing must send empty arrays. If the obstacle has gone, call apg_adapter/forget"
+    )
+
+
+def _solids(marker: Marker, frame: np.ndarray) -> list[Obstacle]:
+    if marker.type in LABELS:
+        raise InputError(marker.text.removeprefix(STOP))
+    name, shape = _name(marker), SHAPES.get(marker.type) or LISTS.get(marker.type)
+    if shape is None:
+        raise InputError(
+            f"{_what(marker)} has the marker type {marker.type}; use cubes, spheres, cylinders or their lists"
+        )
+    if len(marker.points) > MOST_OBSTACLES:
+        raise InputError(f"{_what(marker)} has {len(marker.points)} points, and the limit is {MOST_OBSTACLES}")
+    turn, size, origin = rotation(marker.pose.orientation), vector(marker.scale), vector(marker.pose.position)
+    if frame is not SAME:
+        turn, origin = frame[:3, :3] @ turn, frame[:3, 3] + frame[:3, :3] @ origin
+    offsets = [vector(each) for each in marker.points] if marker.type in LISTS else [np.zeros(3)]
+    if not np.isfinite(turn.sum() + (size + origin + sum(offsets)).sum()) or size.min() <= 0:
+        raise InputError(f"{_what(marker)} needs a finite pose and a positive scale; its scale is {size.tolist()}")
+    # An ellipsoid or an oval cylinder counts as the round one that holds it.
+    size[: ROUND_AXES[shape]] = size[: ROUND_AXES[shape]].max(initial=0)
+    return [Obstacle(name, shape, origin + turn @ offset, size, turn, held=_is_held(marker)) for offset in offsets]

@@ -1,0 +1,54 @@
+"""Listens to a policy that is a ROS node of its own, and holds the arm whenever that cannot be relied on."""
+
+from typing import Any
+
+import numpy as np
+from rclpy.node import Node
+from std_msgs.msg import Float64MultiArray
+
+from apg_ros.dynamics.response import VELOCITY, Q
+from apg_ros.errors import InputError
+from apg_ros.ros import topics
+from apg_ros.runtime.supervisor import Supervisor
+
+SILENT = 0.15  # s
+UNLIKE, UNLIKE_FOR = 0.3, 0.5  # rad/s off its stand-in, for so many s: the forecast says nothing of such a policy
+
+
+class PolicyTopic:
+    def __init__(self, node: Node, supervisor: Supervisor) -> None:
+        self._supervisor, self._policy = supervisor, supervisor.policy
+        if node.resolve_topic_name(self._policy.topic) == node.resolve_topic_name(topics.COMMANDS):
+            raise InputError(
+                f"{self._policy.file}: topic: '{self._policy.topic}' goes straight to the arm, past the guard; "
+                "remap the policy's node to another topic, and name that here"
+            )
+        self._came = self._agreed = -np.inf
+        topics.follow(node, Float64MultiArray, self._policy.topic, self._on_command, depth=1)
+
+    def check(self, now: float) -> None:
+        """Call before each tick."""
+        supervisor, policy, trouble = self._supervisor, self._policy, ""
+        if now - self._came > SILENT:
+            trouble = f"the policy is silent on '{policy.topic}'"
+        elif policy.heard is None:
+            trouble = f"the policy must publish six finite numbers on '{policy.topic}'"
+        supervisor.troubles["policy"] = trouble
+        if trouble or self._as_forecast():
+            self._agreed = now
+        elif now - self._agreed > UNLIKE_FOR:
+            supervisor.fail(
+                f"the policy on '{policy.topic}' is unlike its stand-in; check that it has the same goal, "
+                "and if it has changed, run 'apg fit-policy' again"
+            )
+
+    def _as_forecast(self) -> bool:
+        controller, situation = self._supervisor.controller, self._supervisor.situation
+        if situation is None or not controller.nominal or not controller.nominal.listening:
+            return True
+        state = controller.monitor.state
+        expected = self._policy.act(state[:, Q], state[:, VELOCITY], situation.goal, state[:, Q])[0]
+        return bool(np.abs(expected - self._policy.heard).max() < UNLIKE)
+
+    def _on_command(self, message: Float64MultiArray, info: dict[str, Any]) -> None:
+        self._policy.heard, self._came = topics.read_command(message), topics.arrival_time(info)

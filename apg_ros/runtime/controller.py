@@ -1,0 +1,127 @@
+"""The control tick: a joint state comes in, and a guarded command goes out."""
+
+from collections import deque
+from dataclasses import replace
+
+import numpy as np
+
+from apg_ros.arm.kinematics import JOINTS, tool_position
+from apg_ros.arm.world import build_world
+from apg_ros.dynamics.monitor import ModelMonitor
+from apg_ros.dynamics.response import VELOCITY, Q, anticipate
+from apg_ros.errors import ArmError
+from apg_ros.learning.network import Network
+from apg_ros.reach.forecast import REVIEW_EVERY, SETTLING, STALLED, TURNING
+from apg_ros.reach.nominal import NominalController
+from apg_ros.reach.situation import Situation
+from apg_ros.safety.guard import PASSED
+
+LINGERING = 20  # reviews at the goal that may be spent on the last millimetres
+STALLING = 15  # reviews with no joint moving by more than STALL
+STALL = 0.01  # rad
+DITHER = 0.008  # rad/s, added in practice so that the model sees more than one smooth motion
+UNDERSHOOT = 0.8  # share of a lowered limit that the tool is steered towards, so that it gets under it
+WARY_SPEED = 0.4  # rad/s at most while the model is wrong: a detour that is steered by it would overshoot
+
+
+class Controller:
+    """Drives one arm, a reach at a time. Whenever it has no pilot, it sends zeros."""
+
+    def __init__(self, response: np.ndarray) -> None:
+        self.monitor = ModelMonitor(response, build_world().limits)
+        self.nominal: NominalController | None = None
+        self.arrived = self.stuck = False
+        self.verdict = PASSED  # the guard's, on the last command
+        self._looks: deque[np.ndarray] = deque(maxlen=STALLING)
+        self._dither, self._random = 0.0, np.random.default_rng(0)
+        self._ticks, self._settled, self._distance = 0, 0, np.inf
+        self._tool_speed = 0.0  # m/s: the limit that the guard last held the tool to
+
+    def drive(self, actor: Network | None, dither: bool = False) -> None:
+        """Head for the goal with this network around the policy, or with the policy alone."""
+        if self.nominal is None or actor is not self.nominal.actor:  # else keep the policy's memory
+            self.engage(NominalController(actor))
+        self._dither = DITHER * dither
+
+    def engage(self, nominal: NominalController) -> None:
+        if self.nominal is None:
+            self._looks.clear()
+            self._settled, self.arrived, self.stuck = 0, False, False
+        self.nominal, self._dither = nominal, 0.0
+
+    def stop(self) -> None:
+        self.nominal, self.verdict = None, PASSED
+
+    def tick(self, situation: Situation, position: np.ndarray, velocity: np.ndarray, age: float = 0.0) -> np.ndarray:
+        """The command, rad/s, for a joint state that is ``age`` s old.
+
+        Raises ``InputError`` if the policy fails and ``ArmError`` if the arm does not obey; stop, and call ``rest``.
+        """
+        monitor = self.monitor
+        monitor.limits = situation.world.limits
+        monitor.measure(position, velocity, age)
+        if self.nominal is None:
+            return self.rest()
+        ahead = anticipate(monitor.response, situation.world.limits, monitor.state)
+        desired = self.nominal.command(situation, monitor.response, monitor.state, ahead)
+        if self._dither:
+            desired = desired + self._random.uniform(-self._dither, self._dither, JOINTS)
+        command = self.guarded(situation, desired[0])
+        self._ticks += 1
+        if self._ticks % REVIEW_EVERY == 0:
+            self._looks.append(monitor.state[0, Q].copy())
+            self._review(situation, ahead, self.nominal.settled(situation, ahead))
+        monitor.send(command)
+        return command
+
+    def guarded(self, situation: Situation, desired: np.ndarray) -> np.ndarray:
+        """The safe command nearest to ``wish``, in the state last measured."""
+        monitor = self.monitor
+        if monitor.refuted:
+            desired = desired * (WARY_SPEED / np.abs(desired).max(initial=WARY_SPEED))
+        if situation.world.tool_speed < self._tool_speed:
+            situation, desired = self._slowing_down(situation, desired)
+        self._tool_speed = situation.world.tool_speed
+        commands, verdicts = situation.guard(monitor.response, monitor.feasible.bounds, monitor.state, desired[None])
+        self.verdict = int(verdicts[0])
+        return commands[0]
+
+    def _slowing_down(self, situation: Situation, desired: np.ndarray) -> tuple[Situation, np.ndarray]:
+        """A tool that is over a limit just lowered is steered down to it, under the old one. The guard would brake."""
+        state, settings = self.monitor.state, situation.settings
+        jacobian = tool_position(situation.world, state[:, Q].copy())[1][0]
+        if np.linalg.norm(jacobian @ state[0, VELOCITY]) <= situation.world.tool_speed:
+            return situation, desired
+        wanted = UNDERSHOOT * situation.world.tool_speed / self.monitor.feasible.bounds.top_gain
+        desired = desired * wanted / max(float(np.linalg.norm(jacobian @ desired)), wanted)
+        settings = replace(settings, guard=replace(settings.guard, tool_speed=self._tool_speed))
+        return replace(situation, settings=settings), desired
+
+    def rest(self) -> np.ndarray:
+        """Zeros, for a tick in which the arm must not be driven."""
+        zeros = np.zeros(JOINTS)
+        self.monitor.send(zeros)
+        return zeros
+
+    @property
+    def still(self) -> bool:
+        """Whether the arm has stopped, and has no command on its way."""
+        state = self.monitor.state[0]
+        return bool(np.abs(state[VELOCITY]).max() < 0.02 and np.abs(state[VELOCITY + 1 :]).max() < 1e-3)
+
+    def _review(self, situation: Situation, ahead: np.ndarray, settled: bool) -> None:
+        self._settled = self._settled + 1 if settled else 0
+        if self._settled and self.nominal:
+            distance, alone = situation.distance(ahead[:, :JOINTS])[0], self.nominal.actor is None
+            closing, self._distance = distance > 0.002 and self._distance - distance > 0.0002, distance
+            turning = alone and situation.minds_orientation and np.abs(ahead[0, JOINTS:]).max() > STALLED
+            self.arrived = self._settled >= (TURNING if turning else LINGERING if closing else SETTLING)
+        if joint := self.monitor.following.stuck_joint():
+            raise ArmError(
+                f"{joint} is not following its commands; "
+                "check that a velocity controller is active and listens to them, and that nothing holds the arm"
+            )
+        if len(self._looks) == STALLING and not self._settled:
+            self.stuck = bool(np.ptp(self._looks, axis=0).max() < STALL)
+        if self.arrived or self.stuck:
+            self.stop()

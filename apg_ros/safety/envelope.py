@@ -1,0 +1,82 @@
+"""The arms on which the guard holds, and the stops that it checks for them.
+
+Each joint is a velocity servo: it heads for ``gain`` times the command of ``delay`` ago, with a first-order ``lag``,
+within its acceleration limit. All joints share these three. docs/method.md states the envelope for users.
+"""
+
+from functools import lru_cache
+from itertools import product
+from math import ceil, exp, log
+from typing import NamedTuple
+
+import numpy as np
+
+from apg_ros.arm.robot import TICK
+from apg_ros.dynamics.response import DECAY, DELAY, LONGEST_DELAY, steady_gain
+
+
+class Bounds(NamedTuple):
+    """What an arm may be like."""
+
+    least_delay: int  # ticks
+    most_delay: int
+    least_gain: float
+    most_gain: float
+    least_lag: float  # s
+    most_lag: float
+    top_gain: float  # the most that the gain can be, however the delay has wandered: what the speed limits rest on
+
+
+# The delay is 0.25 s and a tick of transport, and the gains have 0.01 in reserve.
+ENVELOPE = Bounds(0, LONGEST_DELAY, 0.49, 1.51, 0.0, 0.2, 1.51)
+WEAKEST_BRAKING = 0.8  # share of the acceleration limits
+SUDDEN_DELAY = 8  # ticks: at any moment, the delay may change to anything up to this
+
+# Columns of a stop. Commands act after DELAY_BEFORE ticks until tick CHANGE, and then after DELAY_AFTER. The command in
+# question is sent for HELD ticks, and zeros follow. PACE is the share of a step that the lag lets through in a tick.
+DELAY_BEFORE, CHANGE, DELAY_AFTER, HELD, GAIN, PACE, BRAKING = range(7)
+NARROW_GAIN, NARROW_LAG = 0.15, 0.075  # ranges so small that their ends need not be tried in every combination
+
+
+def pace_of(lag: float) -> float:
+    """The share of a step that a joint with this lag, s, makes in a tick."""
+    return 1 - exp(-TICK / lag) if lag else 1.0
+
+
+def bounds_around(response: np.ndarray) -> Bounds:
+    """About what the guard will know of an arm that is just like the model, once that arm has moved."""
+    delay, gains = int(response[0, DELAY]), steady_gain(response)
+    least_gain, most_gain = 0.98 * float(gains.min()), 1.02 * float(gains.max())
+    lag = -TICK / log(max(1 + float(np.median(response[:, DECAY])), 1e-3))
+    return Bounds(max(delay - 1, 0), min(delay + 1, LONGEST_DELAY), least_gain, most_gain, lag, lag + 0.04, most_gain)
+
+
+@lru_cache(maxsize=64)
+def stops_for(bounds: Bounds, reaction: float) -> np.ndarray:
+    """The ways in which an arm within ``bounds`` may come to rest, with a watchdog that takes ``reaction`` s.
+
+    The latest and the earliest come first. An early stop is a danger too: a joint that stops short can leave the others
+    to hit something. The rest lie between and beside those two.
+    """
+    delay, likely = bounds.most_delay, (bounds.least_delay + bounds.most_delay) // 2
+    held = max(ceil(reaction / TICK - 1e-6), SUDDEN_DELAY + 1 - delay)  # a delay that grows also prolongs a command
+    gains, paces = (bounds.least_gain, bounds.most_gain), (pace_of(bounds.least_lag), pace_of(bounds.most_lag))
+    short, far, eager = (gains[0], paces[0]), (gains[1], paces[1]), (gains[1], paces[0])
+    middling = sum(gains) / 2, sum(paces) / 2
+    weak, fair, full = WEAKEST_BRAKING, (WEAKEST_BRAKING + 1) / 2, 1.0
+    stops = [
+        (delay, 0, delay, held, *far, weak),
+        (0, 0, 0, 1, *short, full),
+        (likely, 0, likely, 1, *eager, weak),
+        (likely, 0, likely, 1, *middling, full),
+        (likely, likely // 2, 0, 1, *eager, weak),
+        (likely, 0, likely, (held + 1) // 2, *middling, fair),
+        (delay, 0, delay, held, *short, full),
+    ]
+    if likely < SUDDEN_DELAY:  # the delay may be growing already
+        stops += [(min(delay, SUDDEN_DELAY), 0, SUDDEN_DELAY, 1, *far, weak)]
+        stops += [(likely, (likely + 1) // 2, SUDDEN_DELAY, 1, *eager, fair)]
+    if gains[1] - gains[0] > NARROW_GAIN or bounds.most_lag - bounds.least_lag > NARROW_LAG:
+        corners = product(gains, paces, (*range(bounds.least_delay, delay, 2), delay))
+        stops += [(ticks, 0, ticks, 1, gain, pace, fair) for gain, pace, ticks in corners]
+    return np.array(list(dict.fromkeys(stops)), float)

@@ -1,0 +1,70 @@
+"""Whether joint states can be believed: an arm cannot jump, and it follows its commands."""
+
+from collections import deque
+
+import numpy as np
+
+from apg_ros.arm.robot import TICK, gen3_lite
+from apg_ros.dynamics.response import LONGEST_DELAY
+from apg_ros.safety.envelope import ENVELOPE
+
+JUMP, UNEVEN = 0.02, 0.1  # rad of error in a position, and s in the time between two states
+ACTING = LONGEST_DELAY + 3  # ticks within which a command has shown, on the latest and laggiest arm
+# Ticks of commands that are looked at, rad that they must ask for, and ticks over which a speed is worked out.
+# A brisk joint is judged sooner than a slow one.
+SPANS = (10, 0.01, 4), (50, 0.025, 12)
+SUSTAINED = 0.65  # the quantile at which a span's commands are capped
+WAVER = 0.01  # rad/s that a command may go the other way
+FOLLOWING = 0.15  # share of what was asked
+SPEED_NOISE, TURNING = 0.01, 0.012  # rad/s gained that prove nothing, and more than that which show a joint at work
+
+
+def jumped(position: np.ndarray, velocity: np.ndarray, later: np.ndarray, interval: float) -> bool:
+    """Whether no arm in this state could be at ``later``, rad, about ``interval`` s on."""
+    robot, longest = gen3_lite(), interval + UNEVEN
+    coasted, gained = (
+        velocity * longest,
+        JUMP + np.minimum(robot.acceleration_limit * longest / 2, 2 * robot.speed_limit) * longest,
+    )
+    moved = later - position
+    return bool(((moved < np.minimum(coasted, 0) - gained) | (moved > np.maximum(coasted, 0) + gained)).any())
+
+
+def _rise(values: np.ndarray) -> np.ndarray:
+    """The most by which each column rises from an earlier row to a later one."""
+    return (values - np.minimum.accumulate(values)).max(axis=0)
+
+
+class FollowingCheck:
+    """Compares the way that each joint was told to go with the way that it went."""
+
+    def __init__(self) -> None:
+        self._ticks: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=SPANS[-1][0] + ACTING + SPANS[-1][2])
+
+    def add(self, position: np.ndarray, command: np.ndarray) -> None:
+        self._ticks.append((position, command))
+
+    def forget(self) -> None:
+        self._ticks.clear()
+
+    def stuck_joint(self) -> str:
+        """The name of a joint that does not follow; empty if all do."""
+        if len(self._ticks) <= ACTING:
+            return ""
+        poses, commands = np.array(self._ticks).transpose(1, 0, 2)
+        for span, least, smoothing in SPANS:
+            if len(commands) < span + ACTING:
+                break
+            sent = commands[-span - ACTING : -ACTING]
+            direction = np.sign(sent.sum(axis=0))
+            sent = np.sort(sent * direction, axis=0)
+            # A slow joint can follow neither a brief peak nor commands that go both ways.
+            asked = TICK * np.minimum(sent, sent[int(SUSTAINED * len(sent))]).sum(axis=0) * (sent[0] > -WAVER)
+            way = poses[-span - ACTING - smoothing :] * direction
+            # A joint that lags, or has to turn round first, gains speed before it gets anywhere.
+            speeds = (way[smoothing:] - way[:-smoothing]) / (smoothing * TICK)
+            gained = np.maximum(_rise(speeds) - SPEED_NOISE, 0)
+            gone = _rise(way[-span - ACTING :]) + ENVELOPE.most_lag * gained
+            for joint in np.flatnonzero((asked > least) & (gone < FOLLOWING * asked) & (gained < TURNING)):
+                return gen3_lite().joints[joint]
+        return ""

@@ -1,0 +1,140 @@
+"""Set-membership identification: which arms of the envelope could have made the motion that was seen.
+
+The envelope is cut into cells of delay, gain and lag. Each cell carries the lowest and highest velocities that its arms
+could have by now, and is dropped once a measured velocity falls outside them. No learned model has a say in this.
+"""
+
+from itertools import pairwise, product
+
+import numpy as np
+
+from apg_ros.arm.kinematics import ACCELERATION, JOINTS
+from apg_ros.arm.robot import TICK
+from apg_ros.dynamics.response import HISTORY, SENT, VELOCITY
+from apg_ros.jit import inner_kernel, kernel
+from apg_ros.safety.envelope import ENVELOPE, WEAKEST_BRAKING, Bounds, pace_of
+
+NOISE = 0.005  # rad/s by which a measured velocity may be wrong
+JITTER = 0.5  # ticks by which its time may be
+# Feedback that is rougher than that drops every cell. Each time, the tolerance grows, and then it slowly shrinks back.
+GROWTH, MOST_TOLERANCE, RECOVERY = 1.5, 20.0, 0.9995
+
+LEAST_DELAY, MOST_DELAY, LEAST_GAIN, MOST_GAIN, LEAST_LAG, MOST_LAG, MOST_PACE, LEAST_PACE = range(8)  # of a cell
+
+
+def _cells() -> np.ndarray:
+    """Cells a tick of delay wide, and then cells in which the delay may be anything at any moment."""
+    delays = [*pairwise(range(ENVELOPE.most_delay + 1)), (0, ENVELOPE.most_delay)]
+    gains = pairwise(np.linspace(ENVELOPE.least_gain, ENVELOPE.most_gain, 42))
+    lags = pairwise(ENVELOPE.most_lag * np.array([0, 0.06, 0.12, 0.22, 0.35, 0.5, 0.7, 1]))
+    return np.array([(*delay, *gain, *lag, *map(pace_of, lag)) for delay, gain, lag in product(delays, gains, lags)])
+
+
+CELLS = _cells()
+
+
+class FeasibleSet:
+    """Narrows ``bounds`` as the arm moves. When no arm with a steady delay is left, it starts again from all."""
+
+    def __init__(self) -> None:
+        self.bounds = ENVELOPE
+        self._cells = np.arange(len(CELLS))  # those that are left
+        self._ranges = np.zeros((len(CELLS), 2, JOINTS))  # their lowest and highest velocities, rad/s
+        self._velocities = np.zeros((3, JOINTS))  # the latest measured, newest first
+        self._tolerance = 1.0  # times NOISE and JITTER
+        self._unaligned = HISTORY  # ticks until the commands on record are evenly spaced again
+        self._anchored = False  # whether the first cell's range stands for all
+
+    def interrupt(self) -> None:
+        """The next measurement does not follow on from the last."""
+        self._unaligned = HISTORY
+
+    def measure(self, state: np.ndarray, limits: np.ndarray) -> None:
+        """Take in one arm state, a tick after the last."""
+        commanded = np.count_nonzero(state[SENT:])
+        if self._unaligned or not commanded:
+            self._unaligned = self._unaligned - 1 if commanded else 0
+            self._anchor(state[VELOCITY])
+            return
+        if self._anchored:
+            self._ranges[1 : len(self._cells)] = self._ranges[0]
+            self._anchored = False
+        self._tolerance = max(RECOVERY * self._tolerance, 1.0)
+        left = narrow(CELLS, self._cells, self._ranges, self._velocities, state, limits, self._tolerance)
+        if left == len(self._cells):
+            return
+        self._cells = self._cells[:left]
+        cells = CELLS[self._cells]
+        steady = cells[cells[:, MOST_DELAY] - cells[:, LEAST_DELAY] == 1]
+        if len(steady):
+            least, most = steady.min(axis=0).tolist(), steady.max(axis=0).tolist()
+            delays = int(least[LEAST_DELAY]), int(most[MOST_DELAY])
+            top_gain = float(cells[:, MOST_GAIN].max())
+            self.bounds = Bounds(
+                *delays, least[LEAST_GAIN], most[MOST_GAIN], least[LEAST_LAG], most[MOST_LAG], top_gain
+            )
+        else:
+            self.bounds, self._cells = ENVELOPE, np.arange(len(CELLS))
+            self._tolerance = min(GROWTH * self._tolerance, MOST_TOLERANCE)
+            # The last commands may have met a change of delay, which would mislead the new cells.
+            self.interrupt()
+
+    def _anchor(self, velocity: np.ndarray) -> None:
+        """Judge nothing, and go on from this velocity."""
+        doubt = self._tolerance * (NOISE + JITTER * np.abs(velocity - self._velocities[0]))
+        self._ranges[0] = velocity - doubt, velocity + doubt
+        self._velocities[:] = velocity
+        self._anchored = True
+
+
+@inner_kernel
+def _highest_next(velocity: float, target: float, least_pace: float, most_pace: float, most: float) -> float:
+    """The highest velocity, a tick on, of a joint that heads for ``target`` and may change by ``most`` in a tick."""
+    if target > velocity:
+        return velocity + min(most_pace * (target - velocity), most)
+    return velocity - min(least_pace * (velocity - target), WEAKEST_BRAKING * most)
+
+
+@kernel
+def narrow(
+    table: np.ndarray,
+    cells: np.ndarray,
+    ranges: np.ndarray,
+    velocities: np.ndarray,
+    state: np.ndarray,
+    limits: np.ndarray,
+    tolerance: float,
+) -> int:
+    """Move ``ranges`` on a tick, and gather at the front the ``cells`` that explain ``state``. Returns how many."""
+    doubts, asked = np.empty(JOINTS), np.empty((2, JOINTS))
+    for joint in range(JOINTS):
+        velocities[2, joint] = velocities[1, joint]
+        velocities[1, joint] = velocities[0, joint]
+        velocities[0, joint] = state[VELOCITY, joint]
+        change = max(abs(velocities[0, joint] - velocities[1, joint]), abs(velocities[1, joint] - velocities[2, joint]))
+        doubts[joint] = tolerance * (NOISE + JITTER * change)
+    left, earliest, latest = 0, -1, -1
+    for index in range(len(cells)):
+        cell, explains = cells[index], True
+        if table[cell, LEAST_DELAY] != earliest or table[cell, MOST_DELAY] != latest:  # cells come sorted by delay
+            earliest, latest = int(table[cell, LEAST_DELAY]), int(table[cell, MOST_DELAY])
+            for joint in range(JOINTS):
+                asked[0, joint], asked[1, joint] = np.inf, -np.inf
+                for age in range(earliest, latest + 1):
+                    asked[0, joint] = min(asked[0, joint], state[SENT + age, joint])
+                    asked[1, joint] = max(asked[1, joint], state[SENT + age, joint])
+        least_gain, most_gain = table[cell, LEAST_GAIN], table[cell, MOST_GAIN]
+        least_pace, most_pace = table[cell, LEAST_PACE], table[cell, MOST_PACE]
+        for joint in range(JOINTS):
+            lowest = min(least_gain * asked[0, joint], most_gain * asked[0, joint])
+            highest = max(least_gain * asked[1, joint], most_gain * asked[1, joint])
+            most = limits[ACCELERATION, joint] * TICK
+            low = -_highest_next(-ranges[index, 0, joint], -lowest, least_pace, most_pace, most)
+            high = _highest_next(ranges[index, 1, joint], highest, least_pace, most_pace, most)
+            ranges[left, 0, joint] = max(low, velocities[0, joint] - doubts[joint])
+            ranges[left, 1, joint] = min(high, velocities[0, joint] + doubts[joint])
+            explains = explains and ranges[left, 0, joint] <= ranges[left, 1, joint]
+        if explains:
+            cells[left] = cell
+            left += 1
+    return left

@@ -1,0 +1,288 @@
+"""The path on which an arm comes to rest, and how far that path breaks the margin or the tool's speed limit."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from apg_ros.arm.geometry import GAP, PAIR, SLOPE, survey, workspace
+from apg_ros.arm.kinematics import ACCELERATION, JOINTS, World, pose_links, tool_speed
+from apg_ros.arm.robot import TICK
+from apg_ros.dynamics.linearisation import MOST_ROWS, RATE, lever_of, list_gaps, place_spheres
+from apg_ros.dynamics.response import SENT, VELOCITY, Q
+from apg_ros.jit import inner_kernel, kernel
+from apg_ros.safety.envelope import BRAKING, CHANGE, DELAY_AFTER, DELAY_BEFORE, GAIN, HELD, PACE
+
+LONGEST_STOP = 400  # ticks
+AT_REST = 5e-3  # rad/s
+PARKED = 20  # ticks for which the stopped arm must stay clear of moving obstacles
+NOISE = 0.001  # m
+# An anchor is a pose whose gaps have been linearised. Beyond the margin, it knows the least gap up to LOOKOUT, and
+# lists every gap up to LISTED. A breach counts only if it is seen from an anchor within EXACT. All are in m.
+LOOKOUT, LISTED, EXACT = 0.08, 0.025, 0.01
+CURVATURE = 2.0  # 1/m: times the squared distance from an anchor, about what its rows miss as the joints turn
+RESOLUTION = 0.002  # m: poses of a stop that are closer together than this are skipped
+MOST_ANCHORS = 32
+# Columns of an anchor: its pose, its levers, its time, how far it is clear and how far it is valid, and its rows.
+POSE, LEVER, TIME, CLEAR, VALID, FIRST_ROW, END_ROW = 0, JOINTS, *range(2 * JOINTS, 2 * JOINTS + 5)
+
+Offset = tuple[float, float, float, float, float, float, float]  # rad along each joint, and then s
+
+
+class Scratch(NamedTuple):
+    """Room for the checks of one arm state."""
+
+    frames: np.ndarray  # (7, 3, 4)
+    centres: np.ndarray  # (nodes, 3)
+    stack: np.ndarray  # for ``list_gaps``
+    anchors: np.ndarray
+    anchor_count: np.ndarray  # (1,)
+    rows: np.ndarray  # of all the anchors
+    order: np.ndarray  # each anchor's rows, from the narrowest gap up
+    floors: np.ndarray  # (pairs,) m: the least that each gap may be
+    present: np.ndarray  # (pairs,) m: see ``note_present``
+    poses: np.ndarray  # (ticks, 6) rad, along the stop in hand
+    velocities: np.ndarray  # (ticks, 6) rad/s
+    slope: np.ndarray  # (6,) of the worst breach
+    stop: np.ndarray  # one that is made up for the command in hand
+
+
+@kernel
+def scratch_for(world: World) -> Scratch:
+    frames, found = workspace(world)
+    rows = len(found) + 5 * MOST_ROWS
+    return Scratch(
+        frames,
+        np.empty((len(world.tree), 3)),
+        np.empty((len(world.tree), 2), np.int64),
+        np.empty((MOST_ANCHORS, END_ROW + 1)),
+        np.zeros(1, np.int64),
+        np.empty((rows, RATE + 1)),
+        np.empty(rows, np.int64),
+        np.empty(len(found)),
+        np.empty(len(found)),
+        np.empty((LONGEST_STOP + 1, JOINTS)),
+        np.empty((LONGEST_STOP + 1, JOINTS)),
+        np.empty(JOINTS),
+        np.empty(BRAKING + 1),
+    )
+
+
+@inner_kernel
+def _new_anchor(world: World, pose: np.ndarray, time: float, margin: float, scratch: Scratch) -> int:
+    """Linearise the gaps at ``pose``. Returns the anchor's number. With no room left, the older ones are dropped."""
+    anchors, frames, centres = scratch.anchors, scratch.frames, scratch.centres
+    anchor = scratch.anchor_count[0]
+    begin = int(anchors[anchor - 1, END_ROW]) if anchor else 0
+    if anchor == MOST_ANCHORS or begin > 4 * MOST_ROWS:
+        anchor = begin = 0
+    rows = scratch.rows[begin:]
+    place_spheres(world, pose, frames, centres)
+    count, least = list_gaps(world, pose, time, margin + LISTED, margin + LOOKOUT, frames, centres, scratch.stack, rows)
+    anchors[anchor, CLEAR], anchors[anchor, VALID] = least - margin, max(least - margin, LISTED)
+    if count > MOST_ROWS:  # so crowded that only this very pose is measured
+        count = survey(world, pose, time, margin, frames, rows)
+        anchors[anchor, VALID] = max(least - margin, 0.0)
+        for row in range(count):
+            rows[row, RATE] = 0.0
+    order = scratch.order
+    for row in range(begin, begin + count):  # an insertion sort
+        place = row
+        while place > begin and scratch.rows[order[place - 1], GAP] > scratch.rows[row, GAP]:
+            order[place] = order[place - 1]
+            place -= 1
+        order[place] = row
+    for joint in range(JOINTS):
+        anchors[anchor, POSE + joint] = pose[joint]
+        anchors[anchor, LEVER + joint] = lever_of(world, pose, frames, centres, joint, margin + LOOKOUT)
+    anchors[anchor, TIME], anchors[anchor, FIRST_ROW], anchors[anchor, END_ROW] = time, begin, begin + count
+    scratch.anchor_count[0] = anchor + 1
+    return anchor
+
+
+@inner_kernel
+def note_present(world: World, pose: np.ndarray, time: float, margin: float, scratch: Scratch) -> None:
+    """Note each gap as it is now, up to the margin, less what noise in the measured velocity could take off it."""
+    for pair in range(len(scratch.present)):
+        scratch.present[pair], scratch.floors[pair] = margin - NOISE, margin
+    scratch.anchor_count[0] = 0
+    anchor = _new_anchor(world, pose, time, margin, scratch)
+    for row in range(int(scratch.anchors[anchor, END_ROW])):
+        pair = int(scratch.rows[row, PAIR])
+        scratch.present[pair] = min(scratch.present[pair], scratch.rows[row, GAP] - NOISE)
+
+
+@inner_kernel
+def trace(world: World, stop: np.ndarray, state: np.ndarray, command: np.ndarray, scratch: Scratch) -> tuple[int, int]:
+    """Write one stop's poses and velocities. Returns the tick at which ``command`` first acts, and that of rest."""
+    poses, velocities = scratch.poses, scratch.velocities
+    before, change, after, held = int(stop[DELAY_BEFORE]), int(stop[CHANGE]), int(stop[DELAY_AFTER]), int(stop[HELD])
+    for joint in range(JOINTS):
+        poses[0, joint], velocities[0, joint] = state[Q, joint], state[VELOCITY, joint]
+    first = 0
+    for tick in range(LONGEST_STOP):
+        # When the command in force was sent. While the delay grows, no new one comes through.
+        sent = tick - before if tick < change else max(tick - after, change - 1 - before)
+        if sent < 0:
+            first = tick + 1
+        fastest = 0.0
+        for joint in range(JOINTS):
+            asked = state[SENT - 1 - sent, joint] if sent < 0 else command[joint] if sent < held else 0.0
+            velocity, most = velocities[tick, joint], world.limits[ACCELERATION, joint] * TICK
+            step = stop[PACE] * (stop[GAIN] * asked - velocity)
+            if step * velocity < 0:
+                most *= stop[BRAKING]
+            step = min(max(step, -most), most)
+            velocities[tick + 1, joint] = velocity + step
+            poses[tick + 1, joint] = poses[tick, joint] + TICK * (velocity + step / 2)
+            fastest = max(fastest, abs(velocity + step))
+        if sent >= held and fastest < AT_REST:
+            for joint in range(JOINTS):  # what is left of the lag's tail
+                poses[tick + 1, joint] += TICK * velocities[tick + 1, joint] * (1 / stop[PACE] - 0.5)
+            return first, tick + 1
+    return first, LONGEST_STOP
+
+
+@inner_kernel
+def _offset(scratch: Scratch, anchor: int, tick: int, time: float) -> Offset:
+    """From an anchor to the traced pose ``tick`` at ``time``."""
+    poses, anchors = scratch.poses, scratch.anchors
+    return (
+        poses[tick, 0] - anchors[anchor, POSE],
+        poses[tick, 1] - anchors[anchor, POSE + 1],
+        poses[tick, 2] - anchors[anchor, POSE + 2],
+        poses[tick, 3] - anchors[anchor, POSE + 3],
+        poses[tick, 4] - anchors[anchor, POSE + 4],
+        poses[tick, 5] - anchors[anchor, POSE + 5],
+        time - anchors[anchor, TIME],
+    )
+
+
+@inner_kernel
+def _length(world: World, scratch: Scratch, anchor: int, offset: Offset) -> float:
+    """The most that any gap can change over an offset from an anchor, m."""
+    length = world.obstacle_speed * abs(offset[JOINTS])
+    for joint in range(JOINTS):
+        length += scratch.anchors[anchor, LEVER + joint] * abs(offset[joint])
+    return length
+
+
+@inner_kernel
+def _gap(rows: np.ndarray, row: int, offset: Offset) -> float:
+    """One of an anchor's gaps, at an offset from it, m."""
+    gap = rows[row, GAP]
+    for axis in range(len(offset)):
+        gap += rows[row, SLOPE + axis] * offset[axis]
+    return gap
+
+
+@inner_kernel
+def _deepest(scratch: Scratch, anchor: int, offset: Offset, within: float) -> tuple[float, int]:
+    """Of an anchor's gaps under ``within`` m, how far the worst is below its floor at ``offset``, m, and its row."""
+    rows, depth, deepest = scratch.rows, -np.inf, 0
+    for place in range(int(scratch.anchors[anchor, FIRST_ROW]), int(scratch.anchors[anchor, END_ROW])):
+        row = scratch.order[place]
+        if rows[row, GAP] > within:
+            break
+        below = scratch.floors[int(rows[row, PAIR])] - _gap(rows, row, offset)
+        if below > depth:
+            depth, deepest = below, row
+    return depth, deepest
+
+
+@inner_kernel
+def _best_anchor(world: World, scratch: Scratch, tick: int, time: float) -> int:
+    """An anchor that shows a traced pose to be clear, or else the nearest."""
+    nearest, least = 0, np.inf
+    for anchor in range(scratch.anchor_count[0]):
+        distance = _length(world, scratch, anchor, _offset(scratch, anchor, tick, time))
+        if distance <= scratch.anchors[anchor, CLEAR]:
+            return anchor
+        if distance < least:
+            nearest, least = anchor, distance
+    return nearest
+
+
+@inner_kernel
+def _estimate(
+    world: World, scratch: Scratch, anchor: int, tick: int, time: float, margin: float
+) -> tuple[float, int, bool]:
+    """``_deepest`` for a traced pose as seen from an anchor, and whether that settles if the pose is clear."""
+    offset = _offset(scratch, anchor, tick, time)
+    distance = _length(world, scratch, anchor, offset)
+    if distance <= scratch.anchors[anchor, CLEAR]:
+        return -np.inf, 0, True
+    if distance > scratch.anchors[anchor, VALID]:
+        return -np.inf, 0, False
+    depth, row = _deepest(scratch, anchor, offset, margin + distance)
+    return depth, row, distance <= EXACT or depth + CURVATURE * distance**2 <= 0
+
+
+@inner_kernel
+def _lower_floors(scratch: Scratch, anchor: int, offset: Offset) -> None:
+    """Let each gap be as narrow as it is at an offset from an anchor, but no narrower than ``note_present`` found."""
+    for row in range(int(scratch.anchors[anchor, FIRST_ROW]), int(scratch.anchors[anchor, END_ROW])):
+        pair, gap = int(scratch.rows[row, PAIR]), _gap(scratch.rows, row, offset)
+        scratch.floors[pair] = max(min(scratch.floors[pair], gap - 1e-7), scratch.present[pair])
+
+
+@inner_kernel
+def gap_breach(world: World, first: int, last: int, began: float, margin: float, scratch: Scratch) -> tuple[float, int]:
+    """How far any gap falls below its floor on the traced stop, m, and at which tick; 0 if none does.
+
+    Writes that gap's slope. A floor is the margin or, if the gap is already narrower at tick ``first``, what it is
+    there. The commands in flight are no excuse, though: it is never below what ``note_present`` found.
+    """
+    end = last + (PARKED if world.obstacle_speed else 0)
+    worst, when, anchor, lowered, unseen = 0.0, first, 0, False, 0.0
+    for moment in range(first, end + 1):
+        tick, time = min(moment, last), began + moment * TICK
+        unseen += TICK * world.obstacle_speed
+        for joint in range(JOINTS):
+            unseen += TICK * scratch.anchors[anchor, LEVER + joint] * abs(scratch.velocities[tick, joint])
+        if unseen < RESOLUTION and first < moment < end:
+            continue
+        unseen = 0.0
+        depth, row, settled = _estimate(world, scratch, anchor, tick, time, margin)
+        if not settled:
+            anchor = _best_anchor(world, scratch, tick, time)
+            depth, row, settled = _estimate(world, scratch, anchor, tick, time, margin)
+        if not settled and worst == 0:
+            anchor = _new_anchor(world, scratch.poses[tick], time, margin, scratch)
+            depth, row, settled = _estimate(world, scratch, anchor, tick, time, margin)
+        if not settled and depth <= worst:
+            break  # it has failed, and has been followed far enough to tell which way to bend
+        if moment == first and depth > 0:
+            _lower_floors(scratch, anchor, _offset(scratch, anchor, tick, time))
+            lowered = True
+            depth, row, settled = _estimate(world, scratch, anchor, tick, time, margin)
+        if depth > worst:
+            worst, when = depth, moment
+            for joint in range(JOINTS):
+                scratch.slope[joint] = scratch.rows[row, SLOPE + joint]
+    for pair in range(len(scratch.floors) if lowered else 0):
+        scratch.floors[pair] = margin
+    return worst, when
+
+
+@inner_kernel
+def speed_breach(world: World, first: int, last: int, limit: float, scratch: Scratch) -> tuple[float, int]:
+    """How far the tool first passes ``limit`` on the traced stop, m/s, and at which tick; 0 if it never does.
+
+    Writes the speed's slope. Joints whose motions cancel at the tool brake at their own rates, so a stop can hasten it.
+    """
+    velocities, room = scratch.velocities, -1.0
+    for tick in range(first + 1, last + 1):
+        most, turn, change = 0.0, 0.0, 0.0
+        for joint in range(JOINTS):
+            most += world.lever[joint] * abs(velocities[tick, joint])
+            turn += TICK * abs(velocities[tick, joint])
+            change += world.lever[joint] * abs(velocities[tick, joint] - velocities[tick - 1, joint])
+        room -= change + most * turn
+        if room < 0 and most > limit:
+            pose_links(world.origins, scratch.poses[tick], scratch.frames)
+            room = limit - tool_speed(world, scratch.frames, velocities[tick], scratch.slope)
+            for joint in range(JOINTS):  # within a tick, one joint may have made its change before another has
+                room -= max(scratch.slope[joint] * (velocities[tick - 1, joint] - velocities[tick, joint]), 0.0)
+            if room < 0:
+                return -room, tick
+    return 0.0, first

@@ -1,0 +1,54 @@
+"""The code that the adapter's worker runs, fed with serialized messages as the node feeds it."""
+
+from collections import Counter
+
+import numpy as np
+from rclpy.serialization import serialize_message
+from visualization_msgs.msg import MarkerArray
+
+from apg_ros.arm.geometry import distance_to_obstacle
+from apg_ros.arm.world import build_world
+from apg_ros.ros import topics
+from apg_ros.ros.frames import Frames
+from apg_ros.ros.obstacle_reader import Batch, ObstacleReader, Received
+from apg_ros.settings import Configuration
+
+HOME = np.array([0, -0.28, 1.309, 0, -1.047, 0])
+
+
+class Reader:
+    """Keeps the latest view. The arm is at ``pose``."""
+
+    numbered = True  # whether the middleware numbers each publisher's messages
+
+    def __init__(self, buffer=None, **parameters):
+        self.frames, self.now, self.pose, self.sent = Frames(buffer), 100.0, HOME, Counter()
+        self.obstacle_reader, self.settings = ObstacleReader(self.frames), Configuration().changed(parameters).settings
+
+    def hear(self, topic=None, message=None, after=0.1, sender="", forget=False):
+        self.now += after
+        self.sent[topic, sender] += 1
+        number = self.sent[topic, sender] if self.numbered else None
+        messages = [Received(topic, serialize_message(message), self.now, number)] if topic else []
+        poses = [(self.now - 0.04, self.pose), (self.now, self.pose)]
+        view = self.obstacle_reader.read(Batch(messages, self.now, poses, (), self.settings, forget))
+        self.trouble, self.goals, self.changed = view.trouble, view.goals, view.obstacles is not None
+        if self.changed:
+            self.obstacles = view.obstacles
+
+    def markers(self, *markers, sender=""):
+        self.hear(topics.OBSTACLES, MarkerArray(markers=markers), sender=sender)
+        return sorted(obstacle.name for obstacle in self.obstacles)
+
+    def cloud(self, cloud):
+        """Taken just now."""
+        cloud.header.stamp.sec, cloud.header.stamp.nanosec = divmod(round((self.now + 0.1) * 1e9), 10**9)
+        self.hear(topics.POINTS, cloud)
+
+    def look(self, camera, boxes=(), frames=1):
+        for _ in range(frames):
+            self.cloud(camera.cloud(boxes, self.pose))
+
+    def distance(self, *position):
+        rows = build_world(self.obstacles).obstacles
+        return min((distance_to_obstacle(rows, row, *position) for row in range(1, len(rows))), default=np.inf)

@@ -1,0 +1,134 @@
+"""One goal seen through, as the adapter's node does it: in lock-step here, and then over the topics."""
+
+import subprocess
+import sys
+from concurrent.futures import Future
+from dataclasses import replace
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+from command_line import OPEN, open_scene
+from pose_policy import circling_policy, pose_policy
+from support import POLICY, SCENE, require
+
+from apg_ros.adaptation.library import DetourLibrary
+from apg_ros.adaptation.trainer import train
+from apg_ros.arm.robot import TICK
+from apg_ros.backends.mujoco_arm import MujocoArm
+from apg_ros.dynamics.model import nominal_fit, response_of
+from apg_ros.dynamics.response import VELOCITY, Q
+from apg_ros.files.scene import Scene, load_scene
+from apg_ros.policy.policy import Policy
+from apg_ros.ros.system import running, simulation
+from apg_ros.runtime.controller import Controller
+from apg_ros.runtime.errand import Errand
+from apg_ros.runtime.lockstep import situation_of
+from apg_ros.settings import Configuration, Settings, SimSettings
+
+START, GOAL = np.array(OPEN["start"]), np.array(OPEN["goal"])
+
+
+class PromptAdvisor:
+    """Answers in this process, by the next tick."""
+
+    def choose(self, chooser, *question):
+        answer = Future()
+        answer.set_result(chooser(*question))
+        return answer
+
+    def train(self, situation, response, adapter, state):
+        return self.choose(train, situation, response, adapter, state[0, Q], 0.0, np.random.default_rng(0))
+
+    def forget(self):
+        pass
+
+
+def see_through(scene, policy, changes=None, at=30, **parameters):
+    """Each tick's command and status from setting off, and the last word. ``changes`` come ``at`` a tick."""
+    settings = Configuration().changed(parameters).settings
+    situation, arm = situation_of(scene, policy, settings), MujocoArm(scene.obstacles, SimSettings())
+    controller, commands, statuses = Controller(response_of(nominal_fit())), [], []
+    errand = Errand(controller, PromptAdvisor(), DetourLibrary(()))
+    arm.reset(scene.start)
+    for tick in range(4000):
+        if changes and len(commands) == at:
+            situation = replace(situation, settings=Configuration(settings).changed(changes).settings)
+        reading, state = arm.read(), controller.monitor.state.copy()
+        state[0, Q], state[0, VELOCITY] = reading.position, reading.velocity
+        errand.steer(situation, state, tick * TICK)
+        driving = controller.nominal is not None
+        command = controller.tick(situation, reading.position, reading.velocity)
+        if driving and controller.nominal is None:
+            errand.ended(situation)
+        if commands or command.any():
+            commands.append(command)
+            statuses.append(errand.progress()[0])
+        if errand.progress()[0] in ("arrived", "blocked"):
+            break
+        arm.command(command)
+        arm.advance(TICK)
+    return np.array(commands), statuses, ": ".join(errand.progress())
+
+
+@pytest.mark.parametrize("at", [20, 100])
+@pytest.mark.parametrize("detour", [False, True], ids=["policy", "detour"])
+def test_a_parameter_changed_on_a_good_way_leaves_the_commands_as_they_were(policy, detour, at):
+    scene = load_scene(SCENE) if detour else Scene(START, GOAL)
+    usual, _, _ = see_through(scene, policy)
+    for changes in {"learner.budget": 50}, {"reach.policy_clearance": 0.2}:
+        commands, _, said = see_through(scene, policy, changes, at)
+        assert said == "arrived: at the goal"
+        assert commands == pytest.approx(usual)
+
+
+@pytest.mark.parametrize("changes", [{"reach.speed_scale": 0.15}, {"guard.tool_speed": 0.08}], ids=lambda c: min(c))
+def test_a_detour_that_is_slowed_down_carries_on(policy, changes):
+    _, statuses, said = see_through(load_scene(SCENE), policy, changes)
+    assert said == "arrived: at the goal"
+    assert set(statuses[:-1]) == {"moving"}
+
+
+def test_a_policy_that_never_settles_is_blocked_without_moving(tmp_path):
+    commands, _, said = see_through(Scene(START, GOAL), Policy(circling_policy(tmp_path)))
+    assert said.startswith("blocked: the policy never settles")
+    assert not commands.any()
+
+
+def test_a_goal_that_is_reached_with_a_task_s_bound_broken_is_no_arrival(policy):
+    _, _, said = see_through(Scene(START, GOAL), policy, **{"task.slow_zone": 1, "learner.learn": False})
+    assert said.startswith("blocked: the tool is at the goal, but the tool moves at")
+
+
+def test_an_arm_that_sticks_says_where_and_at_what(policy):
+    _, _, said = see_through(load_scene(SCENE), policy, **{"learner.learn": False})
+    assert said.startswith("blocked: the arm has stopped making progress")
+    assert " mm between gripper_base_link and '" in said
+
+
+@pytest.mark.parametrize("attains", [False, True])
+def test_a_scene_s_orientation_binds_in_the_nodes(probe, tmp_path, attains):
+    scene = open_scene(tmp_path, goal_orientation=[0, 0.96, 0.28, 0])
+    policy = pose_policy(tmp_path) if attains else POLICY
+    with running(simulation(scene, policy, send_goal=False), probe.namespace) as processes:
+        probe.meet(*processes)
+        assert probe.call("scene_publisher/send_goal").success
+        probe.wait_for(lambda: probe.status in ("arrived", "blocked", "fault"))
+        if attains:
+            assert probe.status == "arrived"
+            situation = situation_of(load_scene(scene), Policy(policy), Settings())
+            assert situation.at_goal(probe.motion()[1][-1:]).all()
+        else:
+            probe.wait_for(lambda: probe.says("blocked: the policy does not attain the goal's pose"))
+            assert not probe.commands()[1].any()
+            assert "launch again" in probe.set("sim_arm", "cell.table_height", -0.1).reason
+
+
+def test_the_demo_refuses_as_the_nodes_would_and_leaves_an_adapter_and_a_report(tmp_path):
+    require(find_spec("rclpy"), "rclpy; run 'make setup'")
+    words = ["demo", "--scene", open_scene(tmp_path), "--policy", circling_policy(tmp_path), "--out", tmp_path]
+    done = subprocess.run([sys.executable, "-m", "apg_ros.cli", *words], capture_output=True, text=True, check=False)
+    assert done.returncode == 1
+    assert done.stderr.startswith("apg: the policy never settles")
+    assert "never settles" in (tmp_path / "report.html").read_text()
+    assert (tmp_path / "adapter.safetensors").exists()
