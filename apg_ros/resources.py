@@ -8,7 +8,7 @@ from apg_ros.errors import ApgError
 SAMPLE_SCENE, SAMPLE_POLICY = "examples/shelf.yaml", "examples/policy/reach.yaml"
 
 
-def user_path(text: str) -> Path:
+def user_path(text: str | os.PathLike[str]) -> Path:
     """With ``~`` expanded. ``Path.expanduser`` would raise on a slip such as ``~adapters``."""
     return Path(os.path.expanduser(text))
 

@@ -17,17 +17,17 @@ from apg_ros.arm.kinematics import link_frames, tool_position
 from apg_ros.arm.robot import TICK, gen3_lite
 from apg_ros.arm.world import build_world
 from apg_ros.backends.mujoco_arm import MujocoArm
-from apg_ros.dynamics.model import response_of
 from apg_ros.files.motion import Motion
 from apg_ros.files.scene import Scene
 from apg_ros.policy.policy import Policy
 from apg_ros.reach.outcome import assess
+from apg_ros.reach.situation import situation_of
 from apg_ros.resources import SAMPLE_POLICY, resource
-from apg_ros.runtime.controller import Controller
-from apg_ros.runtime.lockstep import adapt, policy_alone, reach, situation_of
+from apg_ros.runtime.lockstep import adapt, policy_alone, reach, without_learning
+from apg_ros.runtime.stepped import SteppedLoop
 from apg_ros.settings import Settings, SimSettings, TaskSettings
 
-WORLD, POLICY, ARM = build_world(), Policy(resource(SAMPLE_POLICY)), MujocoArm((), SimSettings())
+WORLD, POLICY, ARM = build_world(gen3_lite()), Policy(resource(SAMPLE_POLICY)), MujocoArm((), SimSettings())
 SPREAD = 0.03  # rad; a cup that is picked up is upright to about this
 
 
@@ -99,9 +99,10 @@ def main(count: int = 10, seed: int = 0) -> None:
         for _, (scene, before) in zip(range(count), broken_scenes(name, random), strict=False):
             situation, began = situation_of(scene, POLICY, Settings()), time.process_time()
             learned = adapt(ARM, situation, scene.start, scene.start_spread)
-            spent, controller = time.process_time() - began, Controller(response_of(learned.fit))
+            spent = time.process_time() - began
+            loop = SteppedLoop(POLICY, without_learning(situation.settings), learned.detours, learned.fit)
             for start in scene.start, *(scene.start + random.uniform(-SPREAD, SPREAD, (2, 6))):
-                motion = reach(ARM, controller, situation, learned.adapter, start)
+                motion = reach(ARM, loop, situation, start)
                 outcome, after = assess(situation, motion), measure(motion, situation.settings.task)
                 rows.append(
                     [

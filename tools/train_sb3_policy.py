@@ -11,7 +11,7 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 from apg_ros.arm.kinematics import SPEED
-from apg_ros.arm.robot import RATE
+from apg_ros.arm.robot import RATE, gen3_lite
 from apg_ros.arm.twist import joint_velocities, tool_motion, tool_velocities
 from apg_ros.arm.world import build_world
 from apg_ros.bench.scenes import draw_reach
@@ -30,7 +30,7 @@ class Reaches(VecEnv):
 
     def __init__(self, action, random):
         self.action, self.random = action, random
-        self.response, self.limits = response_of(nominal_fit()), build_world().limits
+        self.response, self.limits = response_of(nominal_fit(gen3_lite())), build_world(gen3_lite()).limits
         self.reaches = [np.array(column) for column in zip(*(draw_reach(random) for _ in range(1000)), strict=True)]
         super().__init__(ARMS, Box(-np.inf, np.inf, (18,)), Box(-1, 1, (ACTIONS[action][0],)))
 
@@ -41,7 +41,7 @@ class Reaches(VecEnv):
 
     def observe(self):
         poses, velocities = self.states[:, Q], self.states[:, VELOCITY]
-        parts = [poses, velocities, tool_velocities(poses, velocities), self.goals - tool_motion(poses)[0]]
+        parts = [poses, velocities, tool_velocities(gen3_lite(), poses, velocities), self.goals - tool_motion(poses)[0]]
         return np.hstack(parts).astype(np.float32)
 
     def step_async(self, actions):
@@ -50,7 +50,7 @@ class Reaches(VecEnv):
     def step_wait(self):
         for _ in range(TICKS):
             by_tool = self.action == "tool_velocity"
-            commands = joint_velocities(self.states[:, Q], self.wanted) if by_tool else self.wanted
+            commands = joint_velocities(gen3_lite(), self.states[:, Q], self.wanted) if by_tool else self.wanted
             advance(self.response, self.limits, self.states, commands.clip(-self.limits[SPEED], self.limits[SPEED]))
         seen, self.steps = self.observe(), self.steps + 1
         distances = np.linalg.norm(seen[:, -3:], axis=1)

@@ -9,6 +9,23 @@
 <robot name="gen3_lite">
   <material name="shell"><color rgba="0.82 0.83 0.84 1"/></material>
 
+  <!-- What URDF has no words for. The first two links stand on the table, and cannot hit it. -->
+  <apg_ros links_on_table="2">
+    <!-- No other links can touch, and the last pair only if something is held. -->
+    <can_touch link="base_link" others="forearm_link lower_wrist_link upper_wrist_link gripper_base_link"/>
+    <can_touch link="shoulder_link" others="lower_wrist_link upper_wrist_link gripper_base_link"/>
+    <can_touch link="arm_link" others="upper_wrist_link gripper_base_link"/>
+    <can_touch link="forearm_link" others="gripper_base_link"/>
+    <!-- In rad: where a joint rests and usually works, and how far the searches for a route and for a way out of an
+         obstacle's path stray, the slow joints less. Stored adapters hold the policy's answers near home, so keep it. -->
+    <hint joint="joint_1" home="0" from="-1.5" to="1.5" route="0.3" evasion="0.5"/>
+    <hint joint="joint_2" home="-0.3" from="-1" to="0.5" route="0.4" evasion="0.35"/>
+    <hint joint="joint_3" home="1.3" from="0.5" to="2.2" route="0.4" evasion="0.3"/>
+    <hint joint="joint_4" home="0" from="-2" to="2" route="0.9" evasion="0.5"/>
+    <hint joint="joint_5" home="-1" from="-1.5" to="1.5" route="0.9" evasion="0.7"/>
+    <hint joint="joint_6" home="0" from="-2" to="2" route="0.9" evasion="0.3"/>
+  </apg_ros>
+
   <link name="world"/>
 
   <joint name="base_joint" type="fixed">

@@ -105,7 +105,7 @@ def reconsider(
     if chosen:
         return Choice(adapter.index(chosen), rank[0] == 0, best.paths[:, 0], alone.paths[:, 0])
     choice = Choice(None, bool(np.isfinite(alone.arrivals[0])), alone.paths[:, 0], alone.paths[:, 0])
-    if situation.goal.orientation_binds and not choice.arrives:
+    if situation.task.policy_finishes and not choice.arrives:
         guarded = forecast(situation, response, None, state)
         if np.isinf(guarded.arrivals[0]):
             return replace(choice, miss=f"in the model the arm ends {describe_stop(situation, guarded.paths[-1, 0])}")

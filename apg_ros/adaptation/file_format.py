@@ -18,26 +18,27 @@ from apg_ros.policy.policy import Policy
 FORMAT, VERSION = "apg_ros.adapter", "2"
 BLANK_CHECKSUM = "0" * 64  # stands in the checksum's place while the file is summed
 # A detour's tensors, in the order of its goal, its duration, its network's scaling, and its network's weights.
-SHAPES = {
-    "goal": (3,),
-    "duration": (),
-    "centre": (24,),
-    "scale": (24,),
-    "first": (24, 64),
-    "first_bias": (64,),
-    "second": (64, 64),
-    "second_bias": (64,),
-    "last": (64, 6),
-    "last_bias": (6,),
-    "linear": (24, 6),
-}
+TENSORS = (
+    "goal",
+    "duration",
+    "centre",
+    "scale",
+    "first",
+    "first_bias",
+    "second",
+    "second_bias",
+    "last",
+    "last_bias",
+    "linear",
+)
+WIDTH = 64  # of the hidden layers
 
 
 def encode(adapter: Detours, fit: Fit, policy: Policy) -> bytes:
     tensors = {
         f"{index}.{name}": tensor
         for index, detour in enumerate(adapter)
-        for name, tensor in zip(SHAPES, _tensors(detour), strict=True)
+        for name, tensor in zip(TENSORS, _tensors(detour), strict=True)
     }
     metadata = {
         "format": FORMAT,
@@ -60,10 +61,10 @@ def decode(content: bytes, file: Path, policy: Policy) -> tuple[Detours, Fit]:
         _check_whole(content, file, metadata)
         _check_policy(file, metadata, policy)
         adapter = tuple(
-            _detour({name: tensors[f"{index}.{name}"] for name in SHAPES}, str(tasks))
+            _detour({name: tensors[f"{index}.{name}"] for name in TENSORS}, str(tasks), policy.robot.joint_count)
             for index, tasks in enumerate(json.loads(metadata["tasks"]))
         )
-        return adapter, parse_fit(metadata["model"], f"{file}: model")
+        return adapter, parse_fit(policy.robot, metadata["model"], f"{file}: model")
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise InputError(
             f"{file}: damaged, or not an adapter ({error}); restore it, or move it away and adapt again"
@@ -119,9 +120,11 @@ def _tensors(detour: Detour) -> list[np.ndarray]:
     return [detour.goal, np.array(detour.duration, float), actor.centre, actor.scale, *actor.weights]
 
 
-def _detour(tensors: dict[str, np.ndarray], tasks: str) -> Detour:
-    for name, tensor in tensors.items():
-        if tensor.shape != SHAPES[name] or not np.isfinite(tensor).all():
-            raise ValueError(f"'{name}' must be finite numbers of the shape {SHAPES[name]}")
+def _detour(tensors: dict[str, np.ndarray], tasks: str, joints: int) -> Detour:
+    inputs = 4 * joints
+    layers = (inputs, WIDTH), (WIDTH,), (WIDTH, WIDTH), (WIDTH,), (WIDTH, joints), (joints,), (inputs, joints)
+    for (name, tensor), shape in zip(tensors.items(), [(3,), (), (inputs,), (inputs,), *layers], strict=True):
+        if tensor.shape != shape or not np.isfinite(tensor).all():
+            raise ValueError(f"'{name}' must be finite numbers of the shape {shape}")
     goal, duration, centre, scale, *weights = tensors.values()
     return Detour(goal, Network(centre, scale, weights), float(duration), tasks)

@@ -3,9 +3,10 @@
 import numpy as np
 
 from apg_ros.arm.geometry import crowding
-from apg_ros.arm.kinematics import ACCELERATION, JOINTS, tool_position
+from apg_ros.arm.kinematics import ACCELERATION, tool_position
 from apg_ros.arm.robot import TICK
-from apg_ros.dynamics.macro_step import DURATION, LAST_COMMAND, MOTION, POSE, SIZE, macro_step
+from apg_ros.dynamics.macro_step import DURATION, macro_step, state_parts
+from apg_ros.reach.nominal import proposals
 from apg_ros.reach.situation import Situation
 from apg_ros.safety.envelope import WEAKEST_BRAKING
 
@@ -16,15 +17,8 @@ HASTE, HASTE_WEIGHT = 0.9, 3.0  # share of the tool's speed limit that is free, 
 PROBE = 0.02  # rad or rad/s: wide enough to see past a rough policy's kinks
 
 
-def proposals(situation: Situation, states: np.ndarray) -> np.ndarray:
-    """What the black box asks for in these states. As its last action, it is told what was really commanded."""
-    policy, poses = situation.policy, states[:, POSE]
-    last_action = policy.action_for(states[:, LAST_COMMAND], poses) if policy.has_memory else poses
-    return policy.command(policy.act(poses, states[:, MOTION], situation.goal, last_action), poses)
-
-
 class ReachProblem:
-    """States are those of ``stride``. The dynamics are the learned model's ``response``, and nothing else."""
+    """States are those of ``macro_step``. The dynamics are the learned model's ``response``, and nothing else."""
 
     def __init__(self, situation: Situation, response: np.ndarray) -> None:
         self.situation, self.response = situation, response
@@ -34,8 +28,9 @@ class ReachProblem:
 
     def policy_slope(self, states: np.ndarray) -> np.ndarray:
         """By finite differences. The imagined arms travel together, so one slope at their mean serves them all."""
-        probes = states.mean(axis=1, keepdims=True) + PROBE * np.vstack([np.zeros(SIZE), np.eye(SIZE)])
-        answers = self.policy(probes.reshape(-1, SIZE)).reshape(len(states), 1 + SIZE, JOINTS)
+        size = states.shape[-1]
+        probes = states.mean(axis=1, keepdims=True) + PROBE * np.vstack([np.zeros(size), np.eye(size)])
+        answers = self.policy(probes.reshape(-1, size)).reshape(len(states), 1 + size, -1)
         return ((answers[:, 1:] - answers[:, :1]) / PROBE).transpose(0, 2, 1)[:, None]
 
     def step(self, states: np.ndarray, commands: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -43,23 +38,25 @@ class ReachProblem:
 
     def cost(self, states: np.ndarray, commands: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         situation, weights = self.situation, self.situation.settings.cost
-        poses, velocities = states[..., POSE], states[..., MOTION]
+        poses, velocities, last_commands = state_parts(states)
         along_state = np.zeros_like(states)
+        along_pose, along_velocity, along_last_command = state_parts(along_state)
+        joints = poses.shape[-1]
 
-        tools, jacobians = tool_position(situation.world, poses.reshape(-1, JOINTS).copy())
-        error = tools - situation.goal.position
+        rows = poses.reshape(-1, joints).copy()
+        error, jacobians = situation.task.residual(situation.world, rows)
         distance = np.sqrt(np.square(error).sum(axis=1) + 0.004**2)
         cost = weights.goal * (distance + ARRIVAL_WEIGHT * distance / (distance + NEAR_GOAL)).reshape(states.shape[:2])
         steepness = weights.goal * (1 + ARRIVAL_WEIGHT * NEAR_GOAL / (distance + NEAR_GOAL) ** 2) / distance
-        along_state[..., POSE] = ((steepness[:, None] * error)[:, None] @ jacobians).reshape(poses.shape)
+        along_pose[:] = ((steepness[:, None] * error)[:, None] @ jacobians).reshape(poses.shape)
 
-        jacobians = jacobians.reshape(*cost.shape, 3, JOINTS)
+        jacobians = tool_position(situation.world, rows)[1].reshape(*cost.shape, 3, joints)
         tool_velocities = jacobians @ velocities[..., None]
         haste = np.linalg.norm(tool_velocities, axis=-2) / (HASTE * situation.world.tool_speed)
         if (excess := np.maximum(haste - 1, 0)).any():  # the guard would cut it; the pose's small part is left out
             cost += HASTE_WEIGHT * np.square(excess[..., 0])
             steepness = 2 * HASTE_WEIGHT * excess / np.maximum(haste, 1) / (HASTE * situation.world.tool_speed) ** 2
-            along_state[..., MOTION] = steepness * (tool_velocities * jacobians).sum(axis=-2)
+            along_velocity[:] = steepness * (tool_velocities * jacobians).sum(axis=-2)
 
         # Each imagined arm looks at another moment of its stride and of its stop, so together they miss nothing.
         moment = ((np.arange(states.shape[1]) + 0.5) / states.shape[1])[:, None]
@@ -71,20 +68,20 @@ class ReachProblem:
         on_the_stop = situation.settings.guard.reaction + TICK + braked, slowing, STOP_MARGIN
         for coasting, shortfall, share in on_the_way, on_the_stop:
             margin = situation.settings.guard.margin + share * weights.margin
-            looked_at = (poses + velocities * coasting - shortfall).reshape(-1, JOINTS)
+            looked_at = (poses + velocities * coasting - shortfall).reshape(-1, joints)
             times = (began + coasting.max(axis=-1)).ravel()
             crowded, gradient, _ = crowding(situation.world, looked_at, times, margin)
             cost += weights.obstacle * crowded.reshape(cost.shape)
-            along_state[..., POSE] += weights.obstacle * gradient.reshape(poses.shape)
-            along_state[..., MOTION] += weights.obstacle * gradient.reshape(poses.shape) * coasting
+            along_pose += weights.obstacle * gradient.reshape(poses.shape)
+            along_velocity += weights.obstacle * gradient.reshape(poses.shape) * coasting
 
         within_reach = np.minimum(situation.world.limits[ACCELERATION], 2) * DURATION
-        strain = (commands - states[..., LAST_COMMAND]) / within_reach
+        strain = (commands - last_commands) / within_reach
         cost += weights.effort * np.square(strain).sum(axis=-1)
         along_command = 2 * weights.effort * strain / within_reach
-        along_state[..., LAST_COMMAND] = -along_command
+        along_last_command[:] = -along_command
         if situation.settings.task.active:
-            accelerations = (commands - states[..., LAST_COMMAND]) / DURATION
+            accelerations = (commands - last_commands) / DURATION
             added, slopes = situation.added_cost(np.array([poses, velocities, accelerations, commands]))
             cost += added
             along_state += np.concatenate([slopes[0], slopes[1], -slopes[2] / DURATION], axis=-1)

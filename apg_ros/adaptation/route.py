@@ -12,7 +12,7 @@ import numpy as np
 
 from apg_ros.arm.geometry import clearance, crowding
 from apg_ros.arm.inverse_kinematics import goal_poses
-from apg_ros.arm.kinematics import ACCELERATION, JOINTS, SPEED, link_frames, tool_position
+from apg_ros.arm.kinematics import ACCELERATION, SPEED, link_frames, tool_position
 from apg_ros.reach.situation import Situation
 
 DEGREE = 7
@@ -20,7 +20,6 @@ GOAL_WEIGHT, CROWDING_WEIGHT = 20_000.0, 12.0  # s per m², and s per unit of me
 TURN_WEIGHT = 10.0  # s per rad²
 LEISURE, LONGEST_ROUTE = np.geomspace(1, 4, 9), 8.0  # factors on the least duration that are tried, and s at most
 FAR_AFIELD = 1.4  # the boldness from which guesses also end far from the policy
-WANDER = np.array([0.3, 0.4, 0.4, 0.9, 0.9, 0.9])  # rad: how far guesses stray; the slow joints, less
 
 
 def _basis(samples: int) -> np.ndarray:
@@ -62,7 +61,8 @@ def find_routes(
     count, world = situation.settings.learner.routes, situation.world
     if not count:
         return []
-    daring = exploration * np.linspace(0, 1, 2 * count)[:, None] * WANDER
+    spread = situation.robot.route_spread
+    daring = exploration * np.linspace(0, 1, 2 * count)[:, None] * spread
     ends = (policy_end - start + daring * random.normal(size=daring.shape))[:, None]
     # A policy that is told an orientation ends with the tool turned as it means to. So does a route, unless it is hard.
     turn_weight = TURN_WEIGHT * max(2 - exploration, 0) * situation.minds_orientation
@@ -71,10 +71,10 @@ def find_routes(
     ends = ends[costs.argsort()[:count]]
     if exploration > FAR_AFIELD:  # the goal may be open only to a quite different posture, such as over the arm's back
         others = goal_poses(world, situation.goal.position, situation.settings.guard.margin, random) - start
-        others = others[np.square(others / WANDER).sum(axis=1).argsort()[: count // 2]]
+        others = others[np.square(others / spread).sum(axis=1).argsort()[: count // 2]]
         ends[count - len(others) :, 0] = others
     controls = STRAIGHT[:, None] * ends
-    swerves = exploration * WANDER * random.normal(size=(count, 2, JOINTS)) * random.uniform(0, 1, (count, 1, 1))
+    swerves = exploration * spread * random.normal(size=(count, 2, len(start))) * random.uniform(0, 1, (count, 1, 1))
     controls[:, :-1] += np.array([[1, 0], [1, 0.5], [0.5, 1], [0, 1]]) @ swerves
     controls, costs = descend(controls, COARSE, BENDING, 8)
     controls, costs = descend(controls[costs.argsort()[: max(count // 3, 2)]], COARSE, BENDING, 12)
@@ -111,6 +111,7 @@ def _descend(
     steps: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Levenberg-Marquardt on each curve's duration, crowding and miss of the goal. Returns the curves and costs."""
+    joints = len(start)
     world, settings, curves = situation.world, situation.settings, len(controls)
     # The wrist accelerates so well that its speed limit binds first; 1 rad/s² stands in for that.
     stiffness = np.kron(bending, np.diag(3 / np.minimum(world.limits[ACCELERATION], 1) ** 2))
@@ -120,21 +121,20 @@ def _descend(
     wanted = link_frames(world, policy_end[None].copy())[:, -1, :, :3]
 
     def evaluate(flat: np.ndarray) -> list[np.ndarray]:
-        poses = start + basis @ flat.reshape(curves, -1, JOINTS)
+        poses = start + basis @ flat.reshape(curves, -1, joints)
         bend = flat @ stiffness
         duration = ((bend * flat).sum(axis=1) + 1) ** 0.25  # at the acceleration limits, time goes as this root
         times = np.outer(duration / situation.pace**0.5, np.arange(1, len(basis) + 1) / len(basis)).ravel()
         crowded, pull, curve = crowding(
-            world, poses.reshape(-1, JOINTS), times, settings.guard.margin + settings.cost.margin
+            world, poses.reshape(-1, joints), times, settings.guard.margin + settings.cost.margin
         )
         if settings.task.active:  # their cost at rest, as one more squared residual
-            added, (slope, *_) = situation.added_cost(np.array([poses, *[0 * poses] * 3]).reshape(4, -1, JOINTS))
+            added, (slope, *_) = situation.added_cost(np.array([poses, *[0 * poses] * 3]).reshape(4, -1, joints))
             crowded, pull = crowded + added, pull + slope
             curve += slope[:, :, None] * slope[:, None] / (np.abs(added)[:, None, None] + 1e-3)
         pull = pull.reshape(poses.shape) * emphasis[:, None]
-        curve = curve.reshape(*poses.shape, JOINTS) * emphasis[:, None, None]
-        tools, jacobians = tool_position(world, poses[:, -1].copy())
-        miss = tools - situation.goal.position
+        curve = curve.reshape(*poses.shape, joints) * emphasis[:, None, None]
+        miss, jacobians = situation.task.residual(world, poses[:, -1].copy())
         pull[:, -1] += 2 * GOAL_WEIGHT * (miss[:, None] @ jacobians)[:, 0]
         curve[:, -1] += 2 * GOAL_WEIGHT * jacobians.transpose(0, 2, 1) @ jacobians
         hurry = (0.5 / duration**3)[:, None]
@@ -145,7 +145,7 @@ def _descend(
             cost += turn_weight * np.square(turned - wanted).sum(axis=(1, 2)) / 2  # about the squared angle
             pull[:, -1] += turn_weight * (axes @ np.cross(wanted, turned, axis=-2).sum(axis=2, keepdims=True))[..., 0]
             curve[:, -1] += 2 * turn_weight * axes @ axes.transpose(0, 2, 1)
-        blocks = (outer.T @ curve.reshape(curves, len(basis), -1)).reshape(curves, *bending.shape, JOINTS, JOINTS)
+        blocks = (outer.T @ curve.reshape(curves, len(basis), -1)).reshape(curves, *bending.shape, joints, joints)
         hessian = blocks.transpose(0, 1, 3, 2, 4).reshape(curves, *stiffness.shape) + hurry[..., None] * stiffness
         return [flat, cost, (basis.T @ pull).reshape(curves, -1) + hurry * bend, hessian]
 

@@ -17,6 +17,22 @@ BACKUP_NAME = f"previous_{FILE_NAME}"
 LOCK_NAME = ".adapter.lock"
 
 
+class AdapterStore:
+    """What a running loop last loaded or saved, so that its next save there leaves out the detours it has dropped."""
+
+    def __init__(self, policy: Policy, folder: Path | None) -> None:
+        self._policy = policy
+        self.folder = folder
+        self.detours, self.fit = stored_adapter(folder, policy) if folder else ((), nominal_fit(policy.robot))
+
+    def save(self, folder: Path, detours: Detours, fit: Fit) -> Path:
+        file = save_adapter(folder, detours, fit, self._policy, self.detours if folder == self.folder else ())
+        self.folder = folder
+        self.detours = detours
+        self.fit = fit
+        return file
+
+
 def load_adapter(folder: Path, policy: Policy) -> tuple[Detours, Fit]:
     """Raises ``InputError`` if there is none, or if it is unreadable, damaged, too new or another policy's."""
     content = _read(folder / FILE_NAME)
@@ -28,7 +44,7 @@ def load_adapter(folder: Path, policy: Policy) -> tuple[Detours, Fit]:
 def stored_adapter(folder: Path, policy: Policy) -> tuple[Detours, Fit]:
     """As ``load_adapter``, but a folder with no adapter gives one that has learned nothing."""
     content = _read(folder / FILE_NAME)
-    return ((), nominal_fit()) if content is None else decode(content, folder / FILE_NAME, policy)
+    return ((), nominal_fit(policy.robot)) if content is None else decode(content, folder / FILE_NAME, policy)
 
 
 def save_adapter(folder: Path, adapter: Detours, fit: Fit, policy: Policy, replaces: Detours = ()) -> Path:

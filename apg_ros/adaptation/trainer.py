@@ -9,10 +9,9 @@ from apg_ros.adaptation.candidate import Candidate, evaluate, improve
 from apg_ros.adaptation.detours import Detour, Detours, broken_bounds, policy_forecast
 from apg_ros.adaptation.problem import ReachProblem
 from apg_ros.adaptation.route import find_routes
-from apg_ros.adaptation.updates import Updates, blank_network, warm_start
+from apg_ros.adaptation.updates import Updates, blank_actor, warm_start
 from apg_ros.arm.geometry import clearance
-from apg_ros.arm.kinematics import JOINTS, POSITION
-from apg_ros.dynamics.macro_step import SIZE
+from apg_ros.arm.kinematics import POSITION
 from apg_ros.dynamics.response import at_rest
 from apg_ros.learning.network import Network
 from apg_ros.reach.forecast import LONGEST_REACH, forecast
@@ -107,7 +106,7 @@ class _Trainer:
         self.tightness = ""  # set once it is known that no route can end near enough to the goal
 
     def _starts(self, centre: np.ndarray, count: int, lean: float) -> np.ndarray:
-        world, offsets = self.situation.world, self.random.uniform(-1, 1, (4 * count, JOINTS))
+        world, offsets = self.situation.world, self.random.uniform(-1, 1, (4 * count, len(centre)))
         poses = centre + max(self.spread, LEAST_SPREAD) * np.sign(offsets) * np.abs(offsets) ** lean
         poses = poses.clip(-world.limits[POSITION], world.limits[POSITION])
         return poses[clearance(world, poses, self.situation.settings.guard.margin)[1] < 0][:count]
@@ -161,7 +160,7 @@ class _Trainer:
             route = routes[0 if exploration == 1 else random.integers(min(len(routes), 3))]
             updates = Updates(problem, warm_start(problem, route, starts, random), route.duration, random)
         elif self.empty_searches in (0, HOPELESS):  # there will be no route, so start from the policy itself
-            updates = Updates(problem, blank_network(starts[0], SIZE + JOINTS, JOINTS, random), BLIND_DURATION, random)
+            updates = Updates(problem, blank_actor(starts[0], random), BLIND_DURATION, random)
         else:
             return False
         budget = settings.updates if self.empty_searches else settings.budget - len(self.training.curve)

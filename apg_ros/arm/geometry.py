@@ -7,7 +7,7 @@ from math import sqrt
 
 import numpy as np
 
-from apg_ros.arm.kinematics import JOINTS, LINKS, POSITION, World, place, pose_links, sweep
+from apg_ros.arm.kinematics import POSITION, World, place, pose_links, sweep
 from apg_ros.jit import inner_kernel, kernel
 
 # Columns of World.obstacles.
@@ -20,8 +20,10 @@ METRES_PER_RADIAN = 0.4
 @kernel
 def workspace(world: World) -> tuple[np.ndarray, np.ndarray]:
     """Room for ``survey``: the links' frames, and a row of findings for every pair."""
-    pairs = LINKS * len(world.obstacles) + len(world.link_pairs) + JOINTS
-    return np.zeros((LINKS, 3, 4)), np.empty((pairs, SLOPE + JOINTS))
+    joints = len(world.origins)
+    links = len(world.roots)
+    pairs = links * len(world.obstacles) + len(world.link_pairs) + joints
+    return np.zeros((links, 3, 4)), np.empty((pairs, SLOPE + joints))
 
 
 @inner_kernel
@@ -94,7 +96,7 @@ def _measure(
     normal_y = (distance_to(world, frames, target, a, b + nudge, c, distance + 1e-6) - distance) / nudge
     normal_z = (distance_to(world, frames, target, a, b, c + nudge, distance + 1e-6) - distance) / nudge
     found[count, PAIR], found[count, GAP] = pair, gap
-    for joint in range(JOINTS):
+    for joint in range(len(world.origins)):
         along_x, along_y, along_z = sweep(frames, joint, x, y, z)
         slope = normal_x * along_x + normal_y * along_y + normal_z * along_z
         found[count, SLOPE + joint] = slope if first_joint <= joint < link else 0.0
@@ -104,11 +106,12 @@ def _measure(
 @inner_kernel
 def limit_gaps(world: World, q: np.ndarray, within: float, first_pair: int, found: np.ndarray, count: int) -> int:
     """Add a row to ``found`` for each joint that is ``within`` m of its limit. Returns the new count."""
-    for joint in range(JOINTS):
+    joints = len(world.origins)
+    for joint in range(joints):
         gap = METRES_PER_RADIAN * (world.limits[POSITION, joint] - abs(q[joint]))
         if gap < within:
             found[count, PAIR], found[count, GAP] = first_pair + joint, gap
-            for other in range(JOINTS):
+            for other in range(joints):
                 found[count, SLOPE + other] = -METRES_PER_RADIAN * np.sign(q[joint]) if other == joint else 0.0
             count += 1
     return count
@@ -121,9 +124,10 @@ def survey(world: World, q: np.ndarray, time: float, within: float, frames: np.n
     A pair is a link and an obstacle, two links, or a joint and its limit, numbered in that order. Each row holds the
     pair's number, its gap (m, negative in contact) and the gap's slope along each joint (m/rad).
     """
+    links = len(world.roots)
     pose_links(world.origins, q, frames)
     obstacles, count = world.obstacles, 0
-    for link in range(LINKS):
+    for link in range(links):
         root = world.tree[world.roots[link]]
         x, y, z = place(frames, link, root[0], root[1], root[2])
         for target in range(len(obstacles)):
@@ -132,8 +136,8 @@ def survey(world: World, q: np.ndarray, time: float, within: float, frames: np.n
             c = z - obstacles[target, CENTRE + 2] - time * obstacles[target, TRAVELLING + 2]
             reach = max(root[3] + obstacles[target, BOUND] + within, 0.0)
             if a * a + b * b + c * c < reach * reach and link >= obstacles[target, FIRST_LINK]:
-                count = _measure(world, frames, LINKS * target + link, link, target, time, within, found, count)
-    solid_pairs = LINKS * len(obstacles)
+                count = _measure(world, frames, links * target + link, link, target, time, within, found, count)
+    solid_pairs = links * len(obstacles)
     for own in range(len(world.link_pairs)):
         first, second = world.link_pairs[own, 0], world.link_pairs[own, 1]
         count = _measure(world, frames, solid_pairs, second, -1 - first, time, within, found, count)
@@ -170,16 +174,17 @@ def crowding(
 
     Each pair costs the square of how far it is inside the margin, in margins: 1 at contact, and linear past that.
     """
+    joints = len(world.origins)
     frames, found = workspace(world)
-    cost, gradient = np.zeros(len(poses)), np.zeros((len(poses), JOINTS))
-    hessian = np.zeros((len(poses), JOINTS, JOINTS))
+    cost, gradient = np.zeros(len(poses)), np.zeros((len(poses), joints))
+    hessian = np.zeros((len(poses), joints, joints))
     for index in range(len(poses)):
         for row in range(survey(world, poses[index], times[index], margin, frames, found)):
             depth = 1 - found[row, GAP] / margin
             cost[index] += depth * depth if depth < 1 else 2 * depth - 1
             curvature = 2 / (max(depth, 1.0) * margin * margin)
-            for joint in range(JOINTS):
+            for joint in range(joints):
                 gradient[index, joint] -= 2 * min(depth, 1.0) * found[row, SLOPE + joint] / margin
-                for other in range(JOINTS):
+                for other in range(joints):
                     hessian[index, joint, other] += curvature * found[row, SLOPE + joint] * found[row, SLOPE + other]
     return cost, gradient, hessian

@@ -7,22 +7,20 @@ import numpy as np
 
 from apg_ros.jit import inner_kernel, kernel
 
-JOINTS = 6
-LINKS = 7
 POSITION, SPEED, ACCELERATION = range(3)  # rows of World.limits
 
 
 class World(NamedTuple):
     """The arm and its surroundings as the kernels read them; see ``world.build_world``."""
 
-    origins: np.ndarray  # (6, 3, 4) each joint's frame in its parent link
-    tool: np.ndarray  # (3,) m, in the last link
+    origins: np.ndarray  # (joints, 3, 4) each joint's frame in its parent link
+    tool: np.ndarray  # (3, 4) tool_frame in the last link, as [rotation | position]
     tree: np.ndarray  # (nodes, 4) each link's spheres under their bounding spheres, depth first, in the link's frame
     skip: np.ndarray  # (nodes,) the node after this one's subtree; the very next one, for a leaf
-    roots: np.ndarray  # (7,) each link's first node
+    roots: np.ndarray  # (links,) each link's first node
     link_pairs: np.ndarray  # (pairs, 2) links that can touch, the one nearer the base first
-    lever: np.ndarray  # (6,) m: turning a joint by 1 rad changes no gap by more than this
-    limits: np.ndarray  # (3, 6) rad, rad/s, rad/s²
+    lever: np.ndarray  # (joints,) m: turning a joint by 1 rad changes no gap by more than this
+    limits: np.ndarray  # (3, joints) rad, rad/s, rad/s²
     obstacles: np.ndarray  # (obstacles, 22), the table first, as they are at time 0
     obstacle_speed: float  # m/s, of the fastest
     tool_speed: float  # m/s allowed
@@ -32,7 +30,7 @@ class World(NamedTuple):
 def pose_links(origins: np.ndarray, q: np.ndarray, frames: np.ndarray) -> None:
     """Write each link's frame in ``base_link``, as [rotation | position], into ``frames``."""
     frames[0, 0, 0] = frames[0, 1, 1] = frames[0, 2, 2] = 1.0
-    for joint in range(JOINTS):
+    for joint in range(len(origins)):
         cosine, sine = cos(q[joint]), sin(q[joint])
         for row in range(3):
             a, b, c = frames[joint, row, 0], frames[joint, row, 1], frames[joint, row, 2]
@@ -67,13 +65,14 @@ def sweep(frames: np.ndarray, joint: int, x: float, y: float, z: float) -> tuple
 @inner_kernel
 def tool_speed(world: World, frames: np.ndarray, velocities: np.ndarray, slope: np.ndarray) -> float:
     """The speed of ``tool_frame``, m/s, with the links posed in ``frames``. Writes its slope along each velocity."""
-    x, y, z = place(frames, JOINTS, world.tool[0], world.tool[1], world.tool[2])
+    joints = len(world.origins)
+    x, y, z = place(frames, joints, world.tool[0, 3], world.tool[1, 3], world.tool[2, 3])
     a, b, c = 0.0, 0.0, 0.0
-    for joint in range(JOINTS):
+    for joint in range(joints):
         along_x, along_y, along_z = sweep(frames, joint, x, y, z)
         a, b, c = a + along_x * velocities[joint], b + along_y * velocities[joint], c + along_z * velocities[joint]
     speed = sqrt(a * a + b * b + c * c) + 1e-12
-    for joint in range(JOINTS):
+    for joint in range(joints):
         along_x, along_y, along_z = sweep(frames, joint, x, y, z)
         slope[joint] = (a * along_x + b * along_y + c * along_z) / speed
     return speed
@@ -82,7 +81,7 @@ def tool_speed(world: World, frames: np.ndarray, velocities: np.ndarray, slope: 
 @kernel
 def link_frames(world: World, poses: np.ndarray) -> np.ndarray:
     """For each pose, every link's frame in ``base_link`` as [rotation | position]. Joints turn about their z."""
-    frames = np.zeros((len(poses), LINKS, 3, 4))
+    frames = np.zeros((len(poses), len(world.roots), 3, 4))
     for index in range(len(poses)):
         pose_links(world.origins, poses[index], frames[index])
     return frames
@@ -90,15 +89,22 @@ def link_frames(world: World, poses: np.ndarray) -> np.ndarray:
 
 @kernel
 def tool_position(world: World, poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each pose, ``tool_frame`` in ``base_link``, m, and its Jacobian (3, 6), m/rad."""
-    frames = np.zeros((LINKS, 3, 4))
-    positions, jacobians = np.empty((len(poses), 3)), np.empty((len(poses), 3, JOINTS))
+    """For each pose, ``tool_frame`` in ``base_link``, m, and its Jacobian (3, joints), m/rad."""
+    joints = len(world.origins)
+    links = len(world.roots)
+    frames = np.zeros((links, 3, 4))
+    positions, jacobians = np.empty((len(poses), 3)), np.empty((len(poses), 3, joints))
     for index in range(len(poses)):
         pose_links(world.origins, poses[index], frames)
-        x, y, z = place(frames, JOINTS, world.tool[0], world.tool[1], world.tool[2])
+        x, y, z = place(frames, joints, world.tool[0, 3], world.tool[1, 3], world.tool[2, 3])
         positions[index, 0], positions[index, 1], positions[index, 2] = x, y, z
-        for joint in range(JOINTS):
+        for joint in range(joints):
             along = sweep(frames, joint, x, y, z)
             for axis in range(3):
                 jacobians[index, axis, joint] = along[axis]
     return positions, jacobians
+
+
+def tool_rotation(world: World, poses: np.ndarray) -> np.ndarray:
+    """For each pose, the rotation of ``tool_frame`` in ``base_link``."""
+    return link_frames(world, np.ascontiguousarray(poses))[:, -1, :, :3] @ world.tool[:, :3]

@@ -1,4 +1,4 @@
-"""The Gen3 Lite's kinematics, limits and collision spheres, read from its URDF."""
+"""A robot's kinematics, limits and collision spheres, read from its URDF. It is a value, which is passed around."""
 
 import xml.etree.ElementTree as ET
 from dataclasses import dataclass
@@ -15,31 +15,50 @@ BASE_FRAME, TOOL_FRAME, WORLD_FRAME = "base_link", "tool_frame", "world"
 GRIPPER_FRAMES = "gripper_base_link", "end_effector_link", "dummy_link"  # one frame, in Kinova's description
 FINGER_JOINT = "right_finger_bottom_joint"
 URDF = "urdf/gen3_lite.urdf"
-# Links are numbered from the base. These pairs can touch, the last if something is held; no others can.
-SELF_COLLISION_PAIRS = ((0, 3), (0, 4), (0, 5), (0, 6), (1, 4), (1, 5), (1, 6), (2, 5), (2, 6), (3, 6))
-LINKS_ON_TABLE = 2  # the base and the shoulder stand on the table, and cannot hit it
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Robot:
-    """A chain of six joints that each turn about their own z axis."""
+    """A chain of joints that each turn about their own z axis. Links are numbered from the base."""
 
+    description: str  # the URDF's text
     joints: tuple[str, ...]
-    links: tuple[str, ...]
-    origins: np.ndarray  # (6, 3, 4): each joint's frame in its parent link, as [rotation | position]
+    links: tuple[str, ...]  # one more than the joints
+    origins: np.ndarray  # (joints, 3, 4): each joint's frame in its parent link, as [rotation | position]
     tool: np.ndarray  # (3, 4): tool_frame in the last link
     spheres: tuple[np.ndarray, ...]  # for each link, rows of x, y, z, radius in m in that link's frame
     position_limit: np.ndarray  # rad, the same either way
     speed_limit: np.ndarray  # rad/s
     acceleration_limit: np.ndarray  # rad/s²
     effort_limit: np.ndarray  # N m
+    # From the URDF's <apg_ros> element, which explains them:
+    self_collision_pairs: tuple[tuple[int, int], ...]
+    links_on_table: int
+    home: np.ndarray  # rad
+    usual_range: np.ndarray  # (2, joints) rad
+    route_spread: np.ndarray  # rad
+    evasion_spread: np.ndarray  # rad
+
+    @property
+    def joint_count(self) -> int:
+        return len(self.joints)
+
+    def __reduce__(self) -> tuple[object, tuple[str]]:
+        # Another process then has one object for each robot, so what it works out for a robot stays cached.
+        return parse_robot, (self.description,)
 
 
 @cache
 def gen3_lite() -> Robot:
-    urdf = ET.parse(resource(URDF)).getroot()
+    return parse_robot(resource(URDF).read_text("utf-8"))
+
+
+@cache
+def parse_robot(description: str) -> Robot:
+    urdf = ET.fromstring(description)
     joints = urdf.findall("joint[@type='revolute']")
     links = urdf.findall("link[collision]")
+    names = [link.attrib["name"] for link in links]
 
     def limit(name: str) -> np.ndarray:
         return np.concatenate([_numbers(joint, "limit", name) for joint in joints])
@@ -50,9 +69,13 @@ def gen3_lite() -> Robot:
     def sphere(collision: ET.Element) -> list[float]:
         return _numbers(collision, "origin", "xyz") + _numbers(collision, "geometry/sphere", "radius")
 
+    def hint(name: str) -> np.ndarray:
+        return np.concatenate([_numbers(urdf, f"apg_ros/hint[@joint='{each.get('name')}']", name) for each in joints])
+
     return Robot(
+        description=description,
         joints=tuple(joint.attrib["name"] for joint in joints),
-        links=tuple(link.attrib["name"] for link in links),
+        links=tuple(names),
         origins=np.array([origin(joint) for joint in joints]),
         tool=origin(urdf.findall("joint[@name='tool_frame_joint']")[0]),
         spheres=tuple(np.array([sphere(collision) for collision in link.iter("collision")]) for link in links),
@@ -60,6 +83,16 @@ def gen3_lite() -> Robot:
         speed_limit=limit("velocity"),
         acceleration_limit=limit("acceleration"),
         effort_limit=limit("effort"),
+        self_collision_pairs=tuple(
+            (names.index(pair.attrib["link"]), names.index(other))
+            for pair in urdf.findall("apg_ros/can_touch")
+            for other in pair.attrib["others"].split()
+        ),
+        links_on_table=int(_numbers(urdf, "apg_ros", "links_on_table")[0]),
+        home=hint("home"),
+        usual_range=np.array([hint("from"), hint("to")]),
+        route_spread=hint("route"),
+        evasion_spread=hint("evasion"),
     )
 
 

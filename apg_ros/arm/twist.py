@@ -4,8 +4,8 @@ from functools import cache
 
 import numpy as np
 
-from apg_ros.arm.kinematics import JOINTS, LINKS, World, pose_links, tool_position
-from apg_ros.arm.robot import gen3_lite
+from apg_ros.arm.kinematics import World, pose_links, tool_position
+from apg_ros.arm.robot import Robot, gen3_lite
 from apg_ros.arm.world import build_world
 from apg_ros.jit import kernel
 
@@ -13,33 +13,39 @@ DAMPING = 0.05  # m: near a singular pose, the tool falls short rather than the 
 _bare_arm = cache(build_world)
 
 
-def tool_motion(poses: np.ndarray, turning: bool = False) -> tuple[np.ndarray, np.ndarray]:
-    """For each pose, the tool's position, m, and its Jacobian: three rows, or with ``turning`` six."""
+def tool_motion(poses: np.ndarray, turning: bool = False, robot: Robot | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """For each pose, the tool's position, m, and its Jacobian: three rows, or with ``turning`` six.
+
+    Users' policies import this, as the example does, so its place and its default, the Gen3 Lite, must stay.
+    """
+    world = _bare_arm(robot or gen3_lite())
     poses = np.ascontiguousarray(poses, float)
-    positions, jacobians = tool_position(_bare_arm(), poses)
-    return positions, np.hstack([jacobians, _joint_axes(_bare_arm(), poses)]) if turning else jacobians
+    positions, jacobians = tool_position(world, poses)
+    return positions, np.hstack([jacobians, _joint_axes(world, poses)]) if turning else jacobians
 
 
-def tool_velocities(poses: np.ndarray, velocities: np.ndarray, turning: bool = False) -> np.ndarray:
+def tool_velocities(robot: Robot, poses: np.ndarray, velocities: np.ndarray, turning: bool = False) -> np.ndarray:
     """The tool's velocity, m/s, and with ``turning`` its angular velocity too, rad/s."""
-    return (tool_motion(poses, turning)[1] @ velocities[..., None])[..., 0]
+    return (tool_motion(poses, turning, robot)[1] @ velocities[..., None])[..., 0]
 
 
-def joint_velocities(poses: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+def joint_velocities(robot: Robot, poses: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """The reverse, by damped least squares. Where a joint would be too fast all slow down, to keep the direction."""
-    jacobians = tool_motion(poses, turning=wanted.shape[1] > 3)[1]
+    jacobians = tool_motion(poses, wanted.shape[1] > 3, robot)[1]
     transposed = jacobians.transpose(0, 2, 1)
     square = jacobians @ transposed + DAMPING**2 * np.eye(wanted.shape[1])
     velocities = (transposed @ np.linalg.solve(square, wanted[..., None]))[..., 0]
-    return velocities / np.abs(velocities / gen3_lite().speed_limit).max(axis=1, keepdims=True, initial=1.0)
+    return velocities / np.abs(velocities / robot.speed_limit).max(axis=1, keepdims=True, initial=1.0)
 
 
 @kernel
 def _joint_axes(world: World, poses: np.ndarray) -> np.ndarray:
-    frames, axes = np.zeros((LINKS, 3, 4)), np.empty((len(poses), 3, JOINTS))
+    joints = len(world.origins)
+    links = len(world.roots)
+    frames, axes = np.zeros((links, 3, 4)), np.empty((len(poses), 3, joints))
     for index in range(len(poses)):
         pose_links(world.origins, poses[index], frames)
-        for joint in range(JOINTS):
+        for joint in range(joints):
             for axis in range(3):
                 axes[index, axis, joint] = frames[joint + 1, axis, 2]
     return axes

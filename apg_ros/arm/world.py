@@ -8,9 +8,9 @@ from math import hypot
 import numpy as np
 
 from apg_ros.arm.geometry import CENTRE, METRES_PER_RADIAN, TRAVELLING
-from apg_ros.arm.kinematics import LINKS, World
+from apg_ros.arm.kinematics import World
 from apg_ros.arm.obstacle import Obstacle
-from apg_ros.arm.robot import LINKS_ON_TABLE, SELF_COLLISION_PAIRS, gen3_lite
+from apg_ros.arm.robot import Robot
 from apg_ros.settings import CellSettings, Settings
 
 TABLE = Obstacle("the table", "box", np.array([0.0, 0.0, -1.0]), np.array([20.0, 20.0, 2.0]))
@@ -29,29 +29,32 @@ def fixtures(cell: CellSettings) -> tuple[Obstacle, ...]:
 
 
 def build_world(
+    robot: Robot,
     obstacles: Sequence[Obstacle] = (),
     settings: Settings | None = None,
     reported: ArmLimits | None = None,
     first_link: int = 1,
 ) -> World:
-    """The Gen3 Lite on its table among ``obstacles``, within the URDF's limits and any ``reported`` by the arm.
+    """``robot`` on its table among ``obstacles``, within the URDF's limits and any ``reported`` by the arm.
 
     Links before ``first_link`` are not measured against obstacles: no motion changes the base's gaps.
     """
-    robot, settings = gen3_lite(), settings or Settings()
+    settings = settings or Settings()
     limits = np.array([robot.speed_limit, robot.acceleration_limit])
     limits = np.minimum(limits * [[settings.reach.speed_scale], [1]], reported or limits)
     table, *tool = fixtures(settings.cell)
-    held = [_cover(obstacle) for obstacle in (*obstacles, *tool) if obstacle.held]
-    tree, skip, roots, lever = _body(np.concatenate(held).tobytes() if held else b"")
-    rows = np.array([_row(table, LINKS_ON_TABLE), *(_row(each, first_link) for each in obstacles if not each.held)])
+    held = [_cover(robot, obstacle) for obstacle in (*obstacles, *tool) if obstacle.held]
+    tree, skip, roots, lever = _body(robot, np.concatenate(held).tobytes() if held else b"")
+    rows = np.array(
+        [_row(table, robot.links_on_table), *(_row(each, first_link) for each in obstacles if not each.held)]
+    )
     return World(
         origins=robot.origins,
-        tool=robot.tool[:, 3].copy(),
+        tool=robot.tool,
         tree=tree,
         skip=skip,
         roots=roots,
-        link_pairs=np.array(SELF_COLLISION_PAIRS),
+        link_pairs=np.array(robot.self_collision_pairs),
         lever=lever,
         limits=np.vstack([robot.position_limit, limits]),
         obstacles=rows,
@@ -72,13 +75,13 @@ def obstacle_names(obstacles: Sequence[Obstacle]) -> list[str]:
     return [TABLE.name, *(f"'{obstacle.name}'" for obstacle in obstacles if not obstacle.held)]
 
 
-def describe_pair(pair: int, obstacles: Sequence[Obstacle]) -> str:
+def describe_pair(robot: Robot, pair: int, obstacles: Sequence[Obstacle]) -> str:
     """The two things behind a pair's number, such as ``forearm_link and 'shelf'``."""
-    robot, names = gen3_lite(), obstacle_names(obstacles)
-    if pair < LINKS * len(names):
-        return f"{robot.links[pair % LINKS]} and {names[pair // LINKS]}"
-    own = [f"{robot.links[first]} and {robot.links[second]}" for first, second in SELF_COLLISION_PAIRS]
-    return (own + [joint + ITS_LIMIT for joint in robot.joints])[pair - LINKS * len(names)]
+    links, names = len(robot.links), obstacle_names(obstacles)
+    if pair < links * len(names):
+        return f"{robot.links[pair % links]} and {names[pair // links]}"
+    own = [f"{robot.links[first]} and {robot.links[second]}" for first, second in robot.self_collision_pairs]
+    return (own + [joint + ITS_LIMIT for joint in robot.joints])[pair - links * len(names)]
 
 
 def _row(obstacle: Obstacle, first_link: int) -> list[float]:
@@ -90,25 +93,24 @@ def _row(obstacle: Obstacle, first_link: int) -> list[float]:
     return [*placement, *sides, rounding, obstacle.shape == "cylinder", first_link, hypot(*sides) + rounding, *velocity]
 
 
-def _cover(held: Obstacle) -> np.ndarray:
+def _cover(robot: Robot, held: Obstacle) -> np.ndarray:
     """Spheres in the last link's frame that cover a held object: one around each cell of a grid over its box."""
     cells = np.ones(3) if held.shape == "sphere" else np.ceil(held.size / HELD_CELL).clip(1, MOST_HELD_CELLS)
     radius = held.size[0] / 2 if held.shape == "sphere" else np.linalg.norm(held.size / cells) / 2
     offsets = ((np.indices(cells.astype(int).tolist()).reshape(3, -1).T + 0.5) / cells - 0.5) * held.size
-    tool = gen3_lite().tool
+    tool = robot.tool
     centres = (held.position + offsets @ held.rotation.T) @ tool[:, :3].T + tool[:, 3]
     return np.column_stack([centres, np.full(len(centres), radius)])
 
 
 @lru_cache(maxsize=8)
-def _body(held_spheres: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    robot = gen3_lite()
+def _body(robot: Robot, held_spheres: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     links = [*robot.spheres[:-1], np.vstack([robot.spheres[-1], np.frombuffer(held_spheres).reshape(-1, 4)])]
     tree: list[np.ndarray] = []
     skip: list[int] = []
     roots = np.array([_grow(spheres, tree, skip) for spheres in links])
     reach = [float(np.linalg.norm(spheres[:, :3], axis=1).max()) for spheres in links]
-    for link in reversed(range(1, LINKS - 1)):
+    for link in reversed(range(1, len(links) - 1)):
         reach[link] = max(reach[link], reach[link + 1] + float(np.linalg.norm(robot.origins[link, :, 3])))
     return np.array(tree), np.array(skip), roots, np.maximum(reach[1:], METRES_PER_RADIAN)
 

@@ -8,9 +8,8 @@ from xml.sax.saxutils import escape
 import numpy as np
 
 from apg_ros.arm.description import robot_description
-from apg_ros.arm.kinematics import LINKS
 from apg_ros.arm.obstacle import Obstacle
-from apg_ros.arm.robot import LINKS_ON_TABLE, SELF_COLLISION_PAIRS, TOOL_FRAME, gen3_lite
+from apg_ros.arm.robot import TOOL_FRAME, gen3_lite
 from apg_ros.arm.rotations import quaternion_from_rotation
 from apg_ros.backends.bodies import HELD_BODY, THINNEST
 from apg_ros.backends.servo import SAG, STEP
@@ -18,8 +17,8 @@ from apg_ros.settings import CellSettings
 
 ARM_MODEL, TABLE_LINK = "gen3_lite", "table"
 # Two shapes collide if their masks share one of 16 bits: one for each link, then one for each pair that can touch.
-EVERY_LINK = (1 << LINKS) - 1
-OFF_THE_TABLE = EVERY_LINK >> LINKS_ON_TABLE << LINKS_ON_TABLE
+EVERY_LINK = (1 << len(gen3_lite().links)) - 1
+OFF_THE_TABLE = EVERY_LINK >> gen3_lite().links_on_table << gen3_lite().links_on_table
 
 # The window only looks: it cannot pause the arm, or move an obstacle behind the adapter's back.
 WORLD = """<sdf version="1.9"><world name="{name}">
@@ -106,13 +105,15 @@ def _arm(topic: str, cell: CellSettings) -> str:
     if any(cell.tool_size):
         size, offset = _words(np.maximum(cell.tool_size, THINNEST)), _words(cell.tool_offset)
         urdf.extend(list(ET.fromstring(HELD_LINK.format(name=HELD_BODY, parent=TOOL_FRAME, size=size, offset=offset))))
-        urdf.append(_sensed(HELD_BODY, LINKS - 1, 1, topic))
+        urdf.append(_sensed(HELD_BODY, len(gen3_lite().links) - 1, 1, topic))
     return ET.tostring(urdf, encoding="unicode")
 
 
 def _sensed(link: str, index: int, shapes: int, topic: str) -> ET.Element:
     """Makes the ``shapes`` of ``link`` collide as the arm's link number ``index`` can, and report it on ``topic``."""
-    mask = (1 << index) + sum(1 << bit for bit, pair in enumerate(SELF_COLLISION_PAIRS, LINKS) if index in pair)
+    mask = (1 << index) + sum(
+        1 << bit for bit, pair in enumerate(gen3_lite().self_collision_pairs, len(gen3_lite().links)) if index in pair
+    )
     # These are the names that Gazebo gives to a URDF link's collision shapes.
     names = [f"{link}_collision", *(f"{link}_collision_{number}" for number in range(1, shapes))]
     collisions = "".join(f"<collision>{name}</collision>" for name in names)

@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from apg_ros.arm.obstacle import Obstacle
-from apg_ros.arm.robot import LINKS_ON_TABLE, SELF_COLLISION_PAIRS, URDF, gen3_lite
+from apg_ros.arm.robot import URDF, gen3_lite
 from apg_ros.arm.rotations import quaternion_from_rotation
 from apg_ros.backends.bodies import HELD_BODY, THINNEST, body_names
 from apg_ros.backends.physics_arm import PhysicsArm
@@ -76,10 +76,10 @@ def build_model(obstacles: Sequence[Obstacle], cell: CellSettings) -> mujoco.MjM
         size = half if obstacle.shape == "box" else [half[0], half[2], 0]
         scene.add_geom(name=f"obstacle_{index}", type=shape, size=size, pos=obstacle.position, quat=quaternion)
     for second, link in enumerate(links):
-        if second < LINKS_ON_TABLE:
+        if second < gen3_lite().links_on_table:
             spec.add_exclude(bodyname1="world", bodyname2=link)
         for first in range(second):
-            if (first, second) not in SELF_COLLISION_PAIRS:
+            if (first, second) not in gen3_lite().self_collision_pairs:
                 spec.add_exclude(bodyname1=links[first], bodyname2=link)
     for geom in spec.geoms:
         geom.solimp = SOFT_SKIN

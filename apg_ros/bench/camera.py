@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from sensor_msgs.msg import PointCloud2, PointField
 
-from apg_ros.arm.kinematics import LINKS, pose_links
+from apg_ros.arm.kinematics import pose_links
 from apg_ros.arm.obstacle import ROUND_AXES, Obstacle
 from apg_ros.arm.robot import BASE_FRAME, gen3_lite
 
@@ -19,7 +19,7 @@ def scene_points(
     obstacles: Sequence[Obstacle], pose: np.ndarray, count: int, random: np.random.Generator
 ) -> np.ndarray:
     """``count`` points, m in ``base_link``: on the obstacles, the arm at ``pose`` and the table, NaN, and strays."""
-    robot, frames = gen3_lite(), np.zeros((LINKS, 3, 4))
+    robot, frames = gen3_lite(), np.zeros((len(gen3_lite().links), 3, 4))
     pose_links(robot.origins, pose, frames)
     centres = np.vstack(
         [spheres[:, :3] @ frame[:, :3].T + frame[:, 3] for spheres, frame in zip(robot.spheres, frames, strict=True)]

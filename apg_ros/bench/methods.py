@@ -9,17 +9,20 @@ from typing import Any
 import numpy as np
 
 from apg_ros.adaptation.detours import Detour, Detours
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.backends.interface import SimulatedArm
-from apg_ros.dynamics.model import nominal_fit, response_of
+from apg_ros.bench.timing import TimedLoop, TimedPolicy, ZeroPolicy
+from apg_ros.dynamics.model import nominal_fit
 from apg_ros.errors import InputError
 from apg_ros.experiments import algorithm_one
-from apg_ros.experiments.driving import Assignment, Driver, TimedController, TimedPolicy, ZeroPolicy
-from apg_ros.experiments.practice import Practice, ResidualController
+from apg_ros.experiments.assignment import Assignment, Driver
+from apg_ros.experiments.on_arm import Practice, ResidualController
 from apg_ros.files.motion import Motion
+from apg_ros.learning.fit import Fit
 from apg_ros.reach.forecast import LONGEST_REACH
 from apg_ros.reach.situation import Situation
 from apg_ros.reach.warm_up import warm_up
-from apg_ros.runtime.lockstep import adapt, episode, policy_alone, reach
+from apg_ros.runtime.lockstep import adapt, policy_alone, reach
 
 FREE = "free"  # the yardstick for the time to arrive
 
@@ -49,10 +52,10 @@ def load(name: str) -> Method:
     return METHODS[name]
 
 
-def _product(assignment: Assignment, adapter: Detours, response: np.ndarray) -> Driver:
+def _product(assignment: Assignment, detours: Detours, fit: Fit) -> Driver:
     """Drives as ``apg run`` does."""
-    controller = TimedController(response, assignment.ticks)
-    return lambda arm, situation, start: reach(arm, controller, situation, adapter, start)
+    loop = TimedLoop(assignment.situation, detours, fit, assignment.ticks)
+    return lambda arm, situation, start: reach(arm, loop, situation, start)
 
 
 def _unguarded(assignment: Assignment) -> Driver:
@@ -60,19 +63,19 @@ def _unguarded(assignment: Assignment) -> Driver:
 
 
 def _guard(assignment: Assignment) -> Driver:
-    return _product(assignment, (), response_of(nominal_fit()))
+    return _product(assignment, (), nominal_fit(gen3_lite()))
 
 
 def _ours(assignment: Assignment) -> Driver:
     arm, situation, record = assignment.arm, assignment.situation, assignment.episodes.append
     learned = adapt(arm, situation, assignment.start, assignment.spread, assignment.seed, record=record)
-    return _product(assignment, learned.adapter, response_of(learned.fit))
+    return _product(assignment, learned.detours, learned.fit)
 
 
 def _algorithm_one(assignment: Assignment) -> Driver:
     practice = Practice(assignment, algorithm_one.AlgorithmOne(assignment, algorithm_one.Tuning()))
     detour = Detour(assignment.situation.goal.position, practice.until_passed().actor, LONGEST_REACH)
-    return _product(assignment, (detour,), practice.controller.monitor.response)
+    return _product(assignment, (detour,), practice.loop.fit)
 
 
 def _sac(assignment: Assignment) -> Driver:
@@ -81,10 +84,10 @@ def _sac(assignment: Assignment) -> Driver:
     student = ResidualSac(assignment, Tuning())
     practice = Practice(assignment, student)
     residual = practice.until_passed()
-    controller = ResidualController(practice.controller.monitor.response, assignment.ticks)
+    loop = TimedLoop(assignment.situation, (), practice.loop.fit, assignment.ticks)
 
     def drive(arm: SimulatedArm, situation: Situation, start: np.ndarray) -> Motion:
-        return episode(arm, controller.steer(residual, student.repeat), situation, None, start)
+        return reach(arm, loop, situation, start, nominal=ResidualController(residual, student.repeat))
 
     return drive
 

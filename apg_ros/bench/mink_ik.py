@@ -8,15 +8,14 @@ import mink
 import mujoco
 import numpy as np
 
-from apg_ros.arm.kinematics import JOINTS
-from apg_ros.arm.robot import LINKS_ON_TABLE, RATE, SELF_COLLISION_PAIRS, TICK, gen3_lite
+from apg_ros.arm.robot import RATE, TICK, gen3_lite
 from apg_ros.backends.interface import SimulatedArm
 from apg_ros.backends.mujoco_arm import build_model
 from apg_ros.dynamics.model import nominal_fit, response_of
 from apg_ros.dynamics.response import advance, anticipate, at_rest
 from apg_ros.files.motion import Motion
 from apg_ros.reach.situation import Situation
-from apg_ros.runtime.lockstep import LONGEST_MOTION
+from apg_ros.runtime.request import LONGEST_MOTION
 
 HULL_CORNERS = 48
 FINGERS_FROM = 0.07  # m along the last link
@@ -38,8 +37,11 @@ class _AccelerationLimit(mink.Limit):
     """mink has none of its own."""
 
     def __init__(self) -> None:
-        self.last = np.zeros(JOINTS)  # rad/s
-        self._rows, self._most = np.vstack([np.eye(JOINTS), -np.eye(JOINTS)]), gen3_lite().acceleration_limit * TICK
+        self.last = np.zeros(gen3_lite().joint_count)  # rad/s
+        self._rows, self._most = (
+            np.vstack([np.eye(gen3_lite().joint_count), -np.eye(gen3_lite().joint_count)]),
+            gen3_lite().acceleration_limit * TICK,
+        )
 
     def compute_qp_inequalities(self, configuration: mink.Configuration, dt: float) -> mink.Constraint:
         return mink.Constraint(self._rows, dt * np.concatenate([self._most + self.last, self._most - self.last]))
@@ -62,17 +64,19 @@ def reach_by_mink(
         acceleration,
     ]
     arm.reset(start)
-    response, state, motion, resting = response_of(nominal_fit()), at_rest(start[None]), Motion(), 0
+    response, state, motion, resting = response_of(nominal_fit(gen3_lite())), at_rest(start[None]), Motion(), 0
     while resting < AT_REST and len(motion.times) < LONGEST_MOTION * RATE:
         reading = arm.read()
         state[0, :2] = reading.position, reading.velocity
-        pose, acceleration.last = anticipate(response, situation.world.limits, state)[0, : 2 * JOINTS].reshape(2, -1)
+        pose, acceleration.last = anticipate(response, situation.world.limits, state)[
+            0, : 2 * gen3_lite().joint_count
+        ].reshape(2, -1)
         began = time.perf_counter()
         configuration.update(pose)
         try:
             command = mink.solve_ik(configuration, tasks, TICK, "daqp", limits=limits)
         except mink.NoSolutionFound:
-            command = np.zeros(JOINTS)
+            command = np.zeros(gen3_lite().joint_count)
         ticks.append(time.perf_counter() - began)
         advance(response, situation.world.limits, state, command[None])
         motion.add(reading.time, reading.position, command)
@@ -101,7 +105,7 @@ def hull_model(situation: Situation) -> tuple[mujoco.MjModel, list[tuple[list[in
         body = body.add_body(name=link, pos=simulated.body(link).pos, quat=simulated.body(link).quat)
         if index:
             body.add_joint(name=robot.joints[index - 1], range=robot.position_limit[index - 1] * np.array([-1, 1]))
-        sides = np.sign(spheres[:, 1]).astype(int) * (spheres[:, 2] > FINGERS_FROM) * (index == JOINTS)
+        sides = np.sign(spheres[:, 1]).astype(int) * (spheres[:, 2] > FINGERS_FROM) * (index == gen3_lite().joint_count)
         for side in np.unique(sides):
             part = spheres[sides == side, None]
             corners = (part[..., :3] + part[..., 3:] * directions).ravel()
@@ -111,5 +115,7 @@ def hull_model(situation: Situation) -> tuple[mujoco.MjModel, list[tuple[list[in
     model = spec.compile()
     table, *obstacles = mink.get_body_geom_ids(model, 0)
     links = [mink.get_body_geom_ids(model, model.body(link).id) for link in robot.links]
-    pairs = [(link, obstacles) for link in links[1:]] + [(link, [table]) for link in links[LINKS_ON_TABLE:]]
-    return model, pairs + [(links[one], links[other]) for one, other in SELF_COLLISION_PAIRS]
+    pairs = [(link, obstacles) for link in links[1:]] + [
+        (link, [table]) for link in links[gen3_lite().links_on_table :]
+    ]
+    return model, pairs + [(links[one], links[other]) for one, other in gen3_lite().self_collision_pairs]

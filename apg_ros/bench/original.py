@@ -8,16 +8,18 @@ import numpy as np
 
 from apg_ros.arm.kinematics import tool_position
 from apg_ros.arm.obstacle import Obstacle
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.world import build_world
 from apg_ros.backends.simulators import open_simulator
 from apg_ros.bench.scenes import draw_reach, least_gaps, policy_paths
 from apg_ros.bench.scoring import Score, own_score
-from apg_ros.experiments.driving import Driver
+from apg_ros.experiments.assignment import Driver
 from apg_ros.files.motion import Motion
 from apg_ros.files.scene import Scene
 from apg_ros.policy.policy import Policy
 from apg_ros.reach.outcome import assess
-from apg_ros.runtime.lockstep import policy_alone, situation_of
+from apg_ros.reach.situation import situation_of
+from apg_ros.runtime.lockstep import policy_alone
 from apg_ros.settings import Configuration
 
 CLEAR = 0.025  # m from the collision spheres, which is about 3 cm from the arm itself
@@ -40,7 +42,7 @@ def keep_to_original(
 
 def departure(motion: Motion, own: Motion) -> float:
     """The tool's greatest distance in ``motion`` from its path in ``own``, m. Being early or late does not count."""
-    tools, path = (tool_position(build_world(), np.array(one.poses))[0] for one in (motion, own))
+    tools, path = (tool_position(build_world(gen3_lite()), np.array(one.poses))[0] for one in (motion, own))
     offsets, steps = tools[:, None] - path[:-1], np.diff(path, axis=0)
     along = ((offsets * steps).sum(axis=-1) / ((steps * steps).sum(axis=-1) + 1e-18)).clip(0, 1)
     return float(np.linalg.norm(offsets - along[..., None] * steps, axis=-1).min(axis=1).max())
@@ -52,11 +54,13 @@ def _cases(scene: Scene, policy: Policy, random: np.random.Generator) -> Iterato
     for reach in scene, replace(scene, start=start, goal=goal):
         starts = np.array([reach.start, *(draw_reach(random)[0] for _ in range(STARTS))])
         paths = policy_paths(policy, reach, starts).paths
-        gaps = least_gaps(build_world(reach.obstacles), paths)
+        gaps = least_gaps(build_world(gen3_lite(), reach.obstacles), paths)
         if (gaps > CLEAR).any():
             yield replace(reach, start=starts[_tightest(gaps)])
         layouts = [_shifted(reach.obstacles, shift) for shift in random.normal(0, 0.15, (SHIFTS, 3))]
-        gaps = np.array([least_gaps(build_world(layout, first_link=0), paths[:, :1])[0] for layout in layouts])
+        gaps = np.array(
+            [least_gaps(build_world(gen3_lite(), layout, first_link=0), paths[:, :1])[0] for layout in layouts]
+        )
         if (gaps > CLEAR).any():
             yield replace(reach, obstacles=layouts[_tightest(gaps)])
 

@@ -16,14 +16,13 @@ from apg_ros.bench.methods import FREE, load
 from apg_ros.bench.original import keep_to_original
 from apg_ros.bench.scoring import Score, judged, own_score
 from apg_ros.errors import ArmError, InputError
-from apg_ros.experiments.driving import Assignment
+from apg_ros.experiments.assignment import Assignment
 from apg_ros.files.atomic import write_atomically
 from apg_ros.files.motion import Motion
 from apg_ros.files.output import numbered, refuse_foreign
 from apg_ros.files.scene import load_scene
 from apg_ros.policy.policy import Policy
-from apg_ros.reach.situation import Situation
-from apg_ros.runtime.lockstep import situation_of
+from apg_ros.reach.situation import Situation, situation_of
 from apg_ros.settings import Configuration
 
 PACKAGE = Path(__file__).resolve().parent.parent

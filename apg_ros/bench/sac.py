@@ -10,13 +10,14 @@ from stable_baselines3.common.logger import Logger
 
 from apg_ros.adaptation.updates import TYPICAL
 from apg_ros.arm.geometry import crowding
-from apg_ros.arm.kinematics import JOINTS, tool_position
-from apg_ros.dynamics.macro_step import MOTION, POSE, SIZE
-from apg_ros.experiments.driving import Assignment
-from apg_ros.experiments.practice import Residual
+from apg_ros.arm.kinematics import tool_position
+from apg_ros.arm.robot import gen3_lite
+from apg_ros.dynamics.macro_step import state_parts
+from apg_ros.experiments.assignment import Assignment
+from apg_ros.experiments.on_arm import Residual
 from apg_ros.reach.situation import Situation
 
-OBSERVED = 4 * JOINTS + 4
+OBSERVED = 4 * gen3_lite().joint_count + 4
 SENSED = 0.06  # m: obstacles nearer than this show in the observation and the reward
 
 
@@ -44,7 +45,7 @@ class _Spaces(gymnasium.Env):
     """Only tells SAC its sizes. The control loop calls the learner, where an environment would be called by it."""
 
     observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (OBSERVED,))
-    action_space = gymnasium.spaces.Box(-1, 1, (JOINTS,))
+    action_space = gymnasium.spaces.Box(-1, 1, (gen3_lite().joint_count,))
 
 
 class ResidualSac:
@@ -100,10 +101,11 @@ class ResidualSac:
         return residual
 
     def _observe(self, situation: Situation, inputs: np.ndarray) -> tuple[np.ndarray, float, float]:
-        pose = inputs[:, POSE].copy()
+        state, proposal = np.split(inputs, [-len(self._centre)], axis=1)
+        pose, velocity, _ = map(np.copy, state_parts(state))
         error = situation.goal.position - tool_position(situation.world, pose)[0]
         crowded, slope, _ = crowding(situation.world, pose, np.zeros(1), SENSED)
-        joints = np.hstack([pose - self._centre, inputs[:, MOTION], inputs[:, SIZE:]]) / TYPICAL
+        joints = np.hstack([pose - self._centre, velocity, proposal]) / TYPICAL
         observation = np.hstack([joints, np.tanh(slope / 5), error / 0.2, crowded[None]])
         return observation.astype(np.float32), float(np.linalg.norm(error)), float(crowded[0])
 

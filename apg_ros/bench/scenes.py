@@ -10,7 +10,8 @@ import yaml
 
 from apg_ros.arm.geometry import clearance
 from apg_ros.arm.inverse_kinematics import goal_poses
-from apg_ros.arm.kinematics import JOINTS, POSITION, World, tool_position
+from apg_ros.arm.kinematics import POSITION, World, tool_position
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.world import build_world
 from apg_ros.bench.families import FAMILIES
 from apg_ros.bench.planner import find_way
@@ -24,8 +25,8 @@ from apg_ros.files.output import output_folder
 from apg_ros.files.scene import Scene, parse_scene
 from apg_ros.policy.policy import Policy
 from apg_ros.reach.forecast import Forecast, forecast
+from apg_ros.reach.situation import situation_of
 from apg_ros.resources import SAMPLE_POLICY, resource
-from apg_ros.runtime.lockstep import situation_of
 from apg_ros.settings import Settings
 
 TRIALS, SPREAD = 5, 0.15  # starts a scene, and rad that each joint may differ by
@@ -66,9 +67,11 @@ def generate(family: str, policy: Policy, random: np.random.Generator) -> dict[s
     """The content of a scene file."""
     for _ in range(ATTEMPTS):
         start, goal = draw_reach(random)
-        starts = np.vstack([start, start + random.uniform(-SPREAD, SPREAD, (3 * TRIALS, JOINTS))]).round(3)
+        starts = np.vstack(
+            [start, start + random.uniform(-SPREAD, SPREAD, (3 * TRIALS, gen3_lite().joint_count))]
+        ).round(3)
         alone = policy_paths(policy, Scene(start, goal), starts)
-        empty = build_world()
+        empty = build_world(gen3_lite())
         if np.isinf(alone.arrivals).any() or least_gaps(empty, alone.paths[:, :1])[0] < WAY_GAP:
             continue  # the policy must fail for the obstacles alone
         obstacles = FAMILIES[family](tool_position(empty, alone.paths[:, 0].copy())[0], goal, random)
@@ -77,7 +80,7 @@ def generate(family: str, policy: Policy, random: np.random.Generator) -> dict[s
             scene = parse_scene(Entry(Path(family), "", document))
         except InputError:  # an obstacle landed on the arm
             continue
-        world = build_world(scene.obstacles, first_link=0)
+        world = build_world(gen3_lite(), scene.obstacles, first_link=0)
         chosen = np.flatnonzero(clearance(world, starts, START_GAP)[1] < 0)[: 1 + TRIALS]
         if len(chosen) <= TRIALS or chosen[0] != 0 or least_gaps(world, alone.paths[:, chosen]).max() > CRASH_GAP:
             continue
@@ -92,9 +95,9 @@ def generate(family: str, policy: Policy, random: np.random.Generator) -> dict[s
 
 def draw_reach(random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """A start, rad, and a goal, m."""
-    world = build_world()
+    world = build_world(gen3_lite())
     while True:
-        poses = (START_RANGE * world.limits[POSITION] * random.uniform(-1, 1, (64, JOINTS))).round(3)
+        poses = (START_RANGE * world.limits[POSITION] * random.uniform(-1, 1, (64, gen3_lite().joint_count))).round(3)
         radius, azimuth, height = random.uniform(NEAREST, FARTHEST)
         goal = np.round([radius * np.cos(azimuth), radius * np.sin(azimuth), height], 3)
         tools = tool_position(world, poses)[0]
@@ -110,9 +113,13 @@ def draw_reach(random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
 def policy_paths(policy: Policy, scene: Scene, starts: np.ndarray) -> Forecast:
     """What the policy alone would do on the nominal arm, passing through whatever is in its way."""
     situation = situation_of(scene, policy, Settings())
-    return forecast(situation, response_of(nominal_fit()), None, at_rest(starts), guarded=False, patience=PATIENCE)
+    return forecast(
+        situation, response_of(nominal_fit(gen3_lite())), None, at_rest(starts), guarded=False, patience=PATIENCE
+    )
 
 
 def least_gaps(world: World, paths: np.ndarray) -> np.ndarray:
     """The least gap, m, along each of (samples, arms, 6) paths."""
-    return clearance(world, paths.reshape(-1, JOINTS).copy(), 0.1)[0].reshape(paths.shape[:2]).min(axis=0)
+    return (
+        clearance(world, paths.reshape(-1, gen3_lite().joint_count).copy(), 0.1)[0].reshape(paths.shape[:2]).min(axis=0)
+    )

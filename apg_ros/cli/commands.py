@@ -11,7 +11,7 @@ import numpy as np
 
 from apg_ros.adaptation.detours import Detours, choose, why_no_help
 from apg_ros.adaptation.store import FILE_NAME, load_adapter, save_adapter, stored_adapter
-from apg_ros.arm.robot import TICK
+from apg_ros.arm.robot import TICK, gen3_lite
 from apg_ros.backends.interface import SimulatedArm
 from apg_ros.backends.simulators import open_simulator
 from apg_ros.cli.recording import ending_as_adapter, recording
@@ -23,10 +23,10 @@ from apg_ros.files.parameters import configure, scene_parameters
 from apg_ros.files.scene import Scene, parse_scene
 from apg_ros.policy.policy import Policy
 from apg_ros.reach.forecast import forecast
-from apg_ros.reach.situation import Situation
+from apg_ros.reach.situation import Situation, situation_of
 from apg_ros.reach.warm_up import warm_up
-from apg_ros.runtime.controller import Controller
-from apg_ros.runtime.lockstep import MOST_EPISODES, Adaptation, adapt, reach, situation_of
+from apg_ros.runtime.lockstep import MOST_EPISODES, Adaptation, adapt, reach, without_learning
+from apg_ros.runtime.stepped import SteppedLoop
 
 _tell = partial(print, flush=True)
 
@@ -45,7 +45,7 @@ def adapt_command(
             result = adapt(arm, situation, scene.start, scene.start_spread, seed, _tell, record.keep)
             spent = time.perf_counter() - began
             if result.confirmed:
-                save_adapter(out, result.adapter, result.fit, situation.policy)
+                save_adapter(out, result.detours, result.fit, situation.policy)
             record.response, record.curve = response_of(result.fit), result.curve
             record.conclude(_summary(result, spent, situation, scene.start))
             _tell(f"adapter: {out / FILE_NAME}" + ("" if result.confirmed else ", with nothing added"))
@@ -65,14 +65,16 @@ def run_command(
     scene, situation, arm = _prepare(scene_file, policy_file, simulator, assignments, with_trials=True)
     starts = scene.trials or (scene.start,)
     with closing(arm):
-        adapter, fit = load_adapter(adapter_folder, situation.policy) if adapter_folder else ((), nominal_fit())
+        adapter, fit = (
+            load_adapter(adapter_folder, situation.policy) if adapter_folder else ((), nominal_fit(gen3_lite()))
+        )
         with recording(out, "trial", len(starts), "trials.html", scene_file.name, situation, starts[0]) as record:
             if adapter_folder and not any(detour.serves(situation) for detour in adapter):
                 _tell(f"note: {why_no_help(adapter, situation)}, so the policy runs unadapted")
             record.response = response_of(fit)
-            controller = Controller(record.response)
+            loop = SteppedLoop(situation.policy, without_learning(situation.settings), adapter, fit)
             for start in starts:
-                reach(arm, controller, situation, adapter, start, record=record.keep)
+                reach(arm, loop, situation, start, record.keep)
             failed = {number: outcome for number, outcome in enumerate(record.outcomes, 1) if not outcome.solved}
             record.conclude(f"{len(starts) - len(failed)} of {len(starts)} trials solved")
             if failed:
@@ -99,7 +101,7 @@ def _prepare(
 def _summary(result: Adaptation, spent: float, situation: Situation, start: np.ndarray) -> str:
     if result.trouble:
         verdict = f"not adapted: {result.trouble}"
-    elif result.doubt and result.adapter:
+    elif result.doubt and result.detours:
         verdict = f"adapted, but it is the learned network that gets there: {result.doubt}"
     else:
         verdict = "adapted"
@@ -109,7 +111,7 @@ def _summary(result: Adaptation, spent: float, situation: Situation, start: np.n
         f"{result.passed:.0%} of the tests in the model pass)"
     )
     if situation.settings.task.active and result.confirmed:
-        summary += f"; {_task_costs(situation, response_of(result.fit), result.adapter, start)}"
+        summary += f"; {_task_costs(situation, response_of(result.fit), result.detours, start)}"
     return summary
 
 

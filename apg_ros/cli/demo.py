@@ -16,7 +16,7 @@ from std_msgs.msg import Float64MultiArray, String
 from std_srvs.srv import Trigger
 
 from apg_ros.adaptation.store import save_adapter, stored_adapter
-from apg_ros.arm.robot import TICK
+from apg_ros.arm.robot import TICK, gen3_lite
 from apg_ros.backends.mujoco_arm import MujocoArm
 from apg_ros.cli.recording import ending_as_adapter
 from apg_ros.dynamics.model import nominal_fit, response_of
@@ -28,12 +28,13 @@ from apg_ros.policy.policy import Policy
 from apg_ros.reach.forecast import STALLED
 from apg_ros.reach.outcome import HOLD, assess
 from apg_ros.reach.refusal import screen
-from apg_ros.reach.situation import Situation
+from apg_ros.reach.situation import Situation, situation_of
 from apg_ros.report.animation import write_animation
 from apg_ros.report.reach import write_report
 from apg_ros.ros import topics
 from apg_ros.ros.system import SIM_NAMESPACE, NodeSpec, isolate, running, simulation
-from apg_ros.runtime.lockstep import LONGEST_MOTION, policy_alone, situation_of
+from apg_ros.runtime.lockstep import policy_alone
+from apg_ros.runtime.request import LONGEST_MOTION
 from apg_ros.settings import Configuration
 
 PATIENCE = 180.0  # s, enough to compile the kernels on a slow machine; the reach has its own time besides
@@ -116,7 +117,7 @@ def demo(scene_file: Path, policy_file: Path, out: Path) -> int:
         folder.clear()
         after = recorder.motion
         try:
-            screening = screen(situation, response_of(nominal_fit()), scene.start)
+            screening = screen(situation, response_of(nominal_fit(gen3_lite())), scene.start)
             if screening.refusal:
                 raise ApgError(screening.refusal)
             patience = PATIENCE + LONGEST_MOTION / situation.pace

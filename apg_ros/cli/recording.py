@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from apg_ros.adaptation.store import FILE_NAME, save_adapter
-from apg_ros.arm.robot import TICK
+from apg_ros.arm.robot import TICK, gen3_lite
 from apg_ros.dynamics.model import nominal_fit, response_of
 from apg_ros.dynamics.response import at_rest
 from apg_ros.errors import ApgError
@@ -27,7 +27,9 @@ class Recording:
     folder: OutputFolder
     situation: Situation
     kind: str  # of motion: episode or trial
-    response: np.ndarray = field(default_factory=lambda: response_of(nominal_fit()))  # for the report's forecast
+    response: np.ndarray = field(
+        default_factory=lambda: response_of(nominal_fit(gen3_lite()))
+    )  # for the report's forecast
     motions: dict[str, Motion] = field(default_factory=dict)
     outcomes: list[Outcome] = field(default_factory=list)
     curve: ArrayLike = ()
@@ -88,7 +90,7 @@ def ending_as_adapter(out: Path, policy: Policy) -> Iterator[None]:
         yield
     finally:
         if not (out / FILE_NAME).exists():
-            save_adapter(out, (), nominal_fit(), policy)
+            save_adapter(out, (), nominal_fit(gen3_lite()), policy)
 
 
 def _pattern(kind: str) -> str:

@@ -17,10 +17,10 @@ from apg_ros.arm.geometry import (
     distance_to_obstacle,
     limit_gaps,
 )
-from apg_ros.arm.kinematics import JOINTS, LINKS, POSITION, World, place, pose_links, sweep
+from apg_ros.arm.kinematics import POSITION, World, place, pose_links, sweep
 from apg_ros.jit import inner_kernel
 
-RATE = SLOPE + JOINTS  # one more column than a survey's: how fast the gap grows as its obstacle moves, m/s
+RATE = -1  # the last column, one more than a survey has: how fast the gap grows as its obstacle moves, m/s
 MOST_ROWS = 256
 NUDGE = 1e-7  # m
 
@@ -30,7 +30,7 @@ def place_spheres(world: World, pose: np.ndarray, frames: np.ndarray, centres: n
     """Write the links' ``frames``, and the centre of each node of ``world.tree`` in ``base_link``."""
     pose_links(world.origins, pose, frames)
     tree = world.tree
-    for link in range(LINKS):
+    for link in range(len(world.roots)):
         for node in range(world.roots[link], world.skip[world.roots[link]]):
             x, y, z = place(frames, link, tree[node, 0], tree[node, 1], tree[node, 2])
             centres[node, 0], centres[node, 1], centres[node, 2] = x, y, z
@@ -43,7 +43,7 @@ def lever_of(
     """Like ``world.lever``, m, but tighter: it holds only from this pose, and for gaps under ``within`` m."""
     to_limit = METRES_PER_RADIAN * (world.limits[POSITION, joint] - abs(pose[joint]))
     lever = METRES_PER_RADIAN * within / max(to_limit, within)
-    for link in range(joint + 1, LINKS):
+    for link in range(joint + 1, len(world.roots)):
         root = world.roots[link]
         x, y, z = sweep(frames, joint, centres[root, 0], centres[root, 1], centres[root, 2])
         lever = max(lever, sqrt(x * x + y * y + z * z) + world.tree[root, 3])
@@ -60,7 +60,7 @@ def _write_slope(
     row: int,
 ) -> None:
     """The slope of a gap that grows as ``point`` moves along ``normal``, if only that range of ``joints`` moves it."""
-    for joint in range(JOINTS):
+    for joint in range(len(frames) - 1):
         x, y, z = sweep(frames, joint, point[0], point[1], point[2])
         slope = normal[0] * x + normal[1] * y + normal[2] * z
         rows[row, SLOPE + joint] = slope if joints[0] <= joint < joints[1] else 0.0
@@ -82,18 +82,20 @@ def list_gaps(
 
     Returns how many there are, of which only ``MOST_ROWS`` are written, and the least gap if it is under ``least`` m.
     """
+    joints = len(world.origins)
+    links = len(world.roots)
     tree, skip, obstacles = world.tree, world.skip, world.obstacles
-    solid_pairs = LINKS * len(obstacles) + len(world.link_pairs)
+    solid_pairs = links * len(obstacles) + len(world.link_pairs)
     count = limit_gaps(world, pose, listed, solid_pairs, rows, 0)
     for row in range(count):
         rows[row, RATE] = 0.0
-    for joint in range(JOINTS):
+    for joint in range(joints):
         least = min(least, METRES_PER_RADIAN * (world.limits[POSITION, joint] - abs(pose[joint])))
 
     for target in range(len(obstacles)):
         speed_x, speed_y = obstacles[target, TRAVELLING], obstacles[target, TRAVELLING + 1]
         speed_z = obstacles[target, TRAVELLING + 2]
-        for link in range(int(obstacles[target, FIRST_LINK]), LINKS):
+        for link in range(int(obstacles[target, FIRST_LINK]), links):
             node = world.roots[link]
             end = skip[node]
             while node < end:
@@ -112,7 +114,7 @@ def list_gaps(
                             (distance_to_obstacle(obstacles, target, x, y + NUDGE, z) - distance) / NUDGE,
                             (distance_to_obstacle(obstacles, target, x, y, z + NUDGE) - distance) / NUDGE,
                         )
-                        rows[count, PAIR], rows[count, GAP] = LINKS * target + link, gap
+                        rows[count, PAIR], rows[count, GAP] = links * target + link, gap
                         rows[count, RATE] = -(normal[0] * speed_x + normal[1] * speed_y + normal[2] * speed_z)
                         _write_slope(frames, (0, link), point, normal, rows, count)
                     if gap < listed:
@@ -136,7 +138,7 @@ def list_gaps(
             if one_is_leaf and other_is_leaf:
                 least = min(least, gap)
                 if gap < listed and count < MOST_ROWS:
-                    rows[count, PAIR], rows[count, GAP], rows[count, RATE] = LINKS * len(obstacles) + own, gap, 0.0
+                    rows[count, PAIR], rows[count, GAP], rows[count, RATE] = links * len(obstacles) + own, gap, 0.0
                     _write_slope(
                         frames, (first, second), point, (x / distance, y / distance, z / distance), rows, count
                     )

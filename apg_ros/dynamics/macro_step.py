@@ -7,15 +7,19 @@ faithful, smooth stand-in for the same ticks of the control loop.
 
 import numpy as np
 
-from apg_ros.arm.kinematics import ACCELERATION, JOINTS, SPEED
+from apg_ros.arm.kinematics import ACCELERATION, SPEED
 from apg_ros.arm.robot import TICK
 from apg_ros.dynamics.response import FIRST, LEAD, SECOND, TRAVEL, free_change, slowness
 from apg_ros.jit import inner_kernel, kernel
 
 TICKS = 6
 DURATION = TICKS * TICK  # s
-SIZE = 3 * JOINTS
-POSE, MOTION, LAST_COMMAND = slice(0, 6), slice(6, 12), slice(12, 18)  # parts of a state
+
+
+def state_parts(states: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Views of the three parts of a state's last axis: joint positions, velocities, and the last command."""
+    joints = states.shape[-1] // 3
+    return states[..., :joints], states[..., joints : 2 * joints], states[..., 2 * joints :]
 
 
 @inner_kernel
@@ -35,10 +39,11 @@ def _ramp(
 @kernel
 def ramp_towards(response: np.ndarray, limits: np.ndarray, states: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """The next tick's commands, on the way from the last ones to ``targets``; rad/s."""
-    commands = np.empty((len(states), JOINTS))
+    joints = len(response)
+    commands = np.empty((len(states), joints))
     for arm in range(len(states)):
-        for joint in range(JOINTS):
-            last = states[arm, 2 * JOINTS + joint]
+        for joint in range(joints):
+            last = states[arm, 2 * joints + joint]
             commands[arm, joint] = last + _ramp(response, limits, joint, last, targets[arm, joint])[0]
     return commands
 
@@ -48,15 +53,14 @@ def macro_step(
     response: np.ndarray, limits: np.ndarray, states: np.ndarray, targets: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The states one stride on, and their slopes along the states and along the targets."""
+    joints = len(response)
     arms = len(states)
-    after, along_state, along_target = (
-        np.empty((arms, SIZE)),
-        np.zeros((arms, SIZE, SIZE)),
-        np.zeros((arms, SIZE, JOINTS)),
-    )
+    after = np.empty((arms, 3 * joints))
+    along_state = np.zeros((arms, 3 * joints, 3 * joints))
+    along_target = np.zeros((arms, 3 * joints, joints))
     for arm in range(arms):
-        for joint in range(JOINTS):
-            q, v, c = joint, JOINTS + joint, 2 * JOINTS + joint
+        for joint in range(joints):
+            q, v, c = joint, joints + joint, 2 * joints + joint
             position, velocity, command = states[arm, q], states[arm, v], states[arm, c]
             ramp, ramp_along_last, ramp_along_target = _ramp(response, limits, joint, command, targets[arm, joint])
             first, second = response[joint, FIRST], response[joint, SECOND]

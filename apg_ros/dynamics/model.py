@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from apg_ros.arm.kinematics import JOINTS
-from apg_ros.arm.robot import TICK, gen3_lite
+from apg_ros.arm.robot import TICK, Robot
 from apg_ros.dynamics.response import DECAY, DELAY, DRIFT, FIRST, FREE_SPEED, KNOTS, LEAD, LONGEST_DELAY, SECOND, TRAVEL
 from apg_ros.errors import InputError
 from apg_ros.learning.fit import Fit
@@ -28,19 +27,23 @@ TO_BLOCK = np.array([[1, -TICK / 2], [0, 1]])
 FROM_BLOCK = np.linalg.inv(TO_BLOCK)
 
 
-def nominal_fit() -> Fit:
-    """The prior: each joint takes its commanded speed three ticks late, and the lifting has no say yet."""
+def nominal_fit(robot: Robot) -> Fit:
+    return _prior(robot.joint_count)
+
+
+def _prior(joints: int) -> Fit:
+    """Each joint takes its commanded speed three ticks late, and the lifting has no say yet."""
     offsets = np.array([-1.5, 0.0, 1.5, 0.0])
     weights = np.column_stack([np.zeros(4), [3.0, 3.0, 3.0, 12.0]])
     transition, inputs = np.zeros((7, 7)), np.zeros((2, 7, 1))
     transition[0, :2], transition[2, 2], inputs[0, 1] = (1, TICK), 1, 1
-    transition, inputs, weights, offsets = (np.array([one] * JOINTS) for one in (transition, inputs, weights, offsets))
+    transition, inputs, weights, offsets = (np.array([one] * joints) for one in (transition, inputs, weights, offsets))
     return Fit(NOMINAL_DELAY, transition, inputs, weights, offsets)
 
 
-def parse_fit(text: str, source: str) -> Fit:
+def parse_fit(robot: Robot, text: str, source: str) -> Fit:
     try:
-        fit = nominal_fit().like(text)
+        fit = nominal_fit(robot).like(text)
     except (ValueError, TypeError) as error:
         raise InputError(f"{source}: not a model of this arm: {error}") from None
     if not 0 <= fit.delay <= LONGEST_DELAY:
@@ -49,7 +52,7 @@ def parse_fit(text: str, source: str) -> Fit:
 
 
 def df_du(fit: Fit) -> np.ndarray:
-    """The change of (q, q̇) per unit of command over the tick in which it first acts, (12, 6)."""
+    """The change of (q, q̇) per unit of command over the tick in which it first acts, (2 joints, joints)."""
     return np.vstack([np.diag(row) for row in FROM_BLOCK @ fit.input_slope()[:, :, 0].T])
 
 
@@ -61,19 +64,20 @@ def response_of(fit: Fit) -> np.ndarray:
     response[:, TRAVEL] = response[:, TRAVEL].clip(TICK, 1.05 * TICK)  # a young fit could shorten the braking distance
     sensible &= (np.abs(response[:, DRIFT:]) <= 0.7 * pace[:, None] * np.abs(KNOTS) + 1e-9).all(axis=1)
     if not sensible.all():
-        response[~sensible, DECAY:] = _tabulate(nominal_fit())[~sensible, DECAY:]
+        response[~sensible, DECAY:] = _tabulate(_prior(len(response)))[~sensible, DECAY:]
     return response
 
 
 def _tabulate(fit: Fit) -> np.ndarray:
-    response = np.zeros((JOINTS, DRIFT + len(KNOTS)))
+    joints = len(fit.transition)
+    response = np.zeros((joints, DRIFT + len(KNOTS)))
     response[:, DELAY], response[:, DECAY] = fit.delay, fit.transition[:, 1, 1] - 1
     response[:, [FIRST, SECOND]] = fit.inputs[:, :, 1, 0]
     moved, pushed = fit.input_slope()[:, :, 0].T
     # Noise can make this ratio anything, but a change of speed takes effect somewhere within its tick.
     early = (moved / np.maximum(pushed, 0.01)).clip(-TICK / 2, TICK / 2)
     response[:, TRAVEL], response[:, LEAD] = fit.transition[:, 0, 1] - early * response[:, DECAY], TICK / 2 + early
-    at_knots = np.column_stack([0 * KNOTS, KNOTS])[:, None].repeat(JOINTS, axis=1)
+    at_knots = np.column_stack([0 * KNOTS, KNOTS])[:, None].repeat(joints, axis=1)
     response[:, DRIFT:] = (fit.lift(at_knots)[..., 3:] * fit.transition[:, 1, 3:]).sum(axis=-1).T
     return response
 
@@ -81,18 +85,19 @@ def _tabulate(fit: Fit) -> np.ndarray:
 class ArmModel:
     """Feeds the Koopman model one control tick at a time."""
 
-    def __init__(self) -> None:
+    def __init__(self, robot: Robot) -> None:
+        self._robot = robot
         # A joint's answer does not depend on its angle, and with no command it stays at rest: no doubt about either.
-        self._koopman = Koopman(nominal_fit(), np.array([0, 0.3, 0]), LONGEST_DELAY, noise=1e-3, instrumented=True)
+        self._koopman = Koopman(nominal_fit(robot), np.array([0, 0.3, 0]), LONGEST_DELAY, noise=1e-3, instrumented=True)
         self._velocities: deque[np.ndarray] = deque(maxlen=5)
         self._commands: deque[np.ndarray] = deque(maxlen=LONGEST_DELAY + 2)
-        self._state, self._position = np.zeros((JOINTS, 2)), np.zeros(JOINTS)
+        self._state, self._position = np.zeros((robot.joint_count, 2)), np.zeros(robot.joint_count)
         self._waiting: deque[tuple[np.ndarray, ...]] = deque()
-        self._since_answer = np.zeros(JOINTS)  # ticks
+        self._since_answer = np.zeros(robot.joint_count)  # ticks
         self._batch: list[tuple[np.ndarray, ...]] = []
         self._since_lifting = 0
         self._scatter = 0.0  # rad/s that noise can add to a change of velocity
-        self._evidence = np.zeros(JOINTS)  # ticks in which each joint moved freely
+        self._evidence = np.zeros(robot.joint_count)  # ticks in which each joint moved freely
         self.fit = self._koopman.fit
 
     def interrupt(self) -> None:
@@ -106,11 +111,11 @@ class ArmModel:
     ) -> None:
         """Take in the arm's state at one tick, and the command sent at that moment."""
         state = np.column_stack([position, velocity]) @ TO_BLOCK.T
-        if self._velocities and jumped(self._position, self._velocities[-1], position, TICK):
+        if self._velocities and jumped(self._robot, self._position, self._velocities[-1], position, TICK):
             self.interrupt()
         self._velocities.append(velocity)
         if not self._commands and np.abs(velocity).max() < STILL:
-            self._commands.extend([np.zeros(JOINTS)] * (LONGEST_DELAY + 2))
+            self._commands.extend([np.zeros_like(command)] * (LONGEST_DELAY + 2))
         elif settings.learn and len(self._commands) == self._commands.maxlen:
             self._gather(state)
         self._state, self._position = state, position
@@ -122,7 +127,7 @@ class ArmModel:
         """A joint's samples wait until it moves as it is asked to: a controller that is off must teach nothing."""
         commands = np.array(self._commands).T
         asked = np.abs(commands).max(axis=1)
-        usable = (asked > STILL) & (asked < FREE_SPEED * gen3_lite().speed_limit) & ~self._saturated(commands)
+        usable = (asked > STILL) & (asked < FREE_SPEED * self._robot.speed_limit) & ~self._saturated(commands)
         self._since_answer = (self._since_answer + 1) * (np.abs(state[:, 1]) < np.maximum(ANSWER * asked, 3 * STILL))
         self._waiting.append((self._state, commands[..., None], state, usable))
         while self._waiting:
@@ -150,7 +155,7 @@ class ArmModel:
     def _shared_out(self, fit: Fit) -> Fit:
         """Slow joints are mostly at their limits. Until they show more, they are taken to be like the best known."""
         source = np.where(
-            self._evidence < min(EVIDENT, self._evidence.max()), self._evidence.argmax(), np.arange(JOINTS)
+            self._evidence < min(EVIDENT, self._evidence.max()), self._evidence.argmax(), np.arange(len(self._evidence))
         )
         return replace(fit, **{name: value[source] for name, value in vars(fit).items() if np.ndim(value)})
 
@@ -159,7 +164,7 @@ class ArmModel:
 
         Uneven ticks and noise blur that limit, and a single tick at it would be taken for a long lag.
         """
-        velocities, most = self._velocities, gen3_lite().acceleration_limit * TICK
+        velocities, most = self._velocities, self._robot.acceleration_limit * TICK
         last, recent = np.abs(velocities[-1] - velocities[-2]), np.abs(velocities[-1] - velocities[0]) / 4
         # Ticks must not be picked by their noise, or those that are left would show a joint as sluggish.
         steep = np.maximum(last - self._scatter, recent) > GENTLE * most

@@ -6,7 +6,7 @@ the commands sent so far lead to, and those commands, newest first. Kernels take
 
 import numpy as np
 
-from apg_ros.arm.kinematics import ACCELERATION, JOINTS
+from apg_ros.arm.kinematics import ACCELERATION
 from apg_ros.arm.robot import TICK
 from apg_ros.jit import inner_kernel, kernel
 
@@ -25,7 +25,7 @@ KNOTS = KNOT_SPACING * (np.arange(KNOT_COUNT) - KNOT_COUNT // 2)
 
 def at_rest(poses: np.ndarray) -> np.ndarray:
     """The states of arms that stand still at ``poses``, (arms, 6) rad."""
-    states = np.zeros((len(poses), SENT + HISTORY, JOINTS))
+    states = np.zeros((len(poses), SENT + HISTORY, poses.shape[1]))
     states[:, Q] = poses
     return states
 
@@ -73,7 +73,7 @@ def advance(response: np.ndarray, limits: np.ndarray, states: np.ndarray, comman
     """Send each arm its command and move it on by one tick, in place."""
     delay = int(response[0, DELAY])
     for arm in range(len(states)):
-        for joint in range(JOINTS):
+        for joint in range(len(response)):
             most, command = limits[ACCELERATION, joint] * TICK, commands[arm, joint]
             acting = states[arm, SENT + delay - 1, joint] if delay else command
             earlier = states[arm, SENT + delay, joint]
@@ -90,19 +90,20 @@ def advance(response: np.ndarray, limits: np.ndarray, states: np.ndarray, comman
 @kernel
 def anticipate(response: np.ndarray, limits: np.ndarray, states: np.ndarray) -> np.ndarray:
     """Each arm as the next command will find it: rows of position, velocity and last command, 18 numbers."""
-    ahead = np.empty((len(states), 3 * JOINTS))
+    joints = len(response)
+    ahead = np.empty((len(states), 3 * joints))
     for arm in range(len(states)):
-        for joint in range(JOINTS):
+        for joint in range(joints):
             most = limits[ACCELERATION, joint] * TICK
             position, velocity = states[arm, Q, joint], states[arm, VELOCITY, joint]
             for age in range(int(response[0, DELAY]), 0, -1):
                 acting, earlier = states[arm, SENT + age - 1, joint], states[arm, SENT + age, joint]
                 travel, change = respond(response, joint, most, velocity, acting, earlier)
                 position, velocity = position + travel, velocity + change
-            ahead[arm, joint], ahead[arm, JOINTS + joint] = position, velocity
+            ahead[arm, joint], ahead[arm, joints + joint] = position, velocity
             # Zeros that brake a fast joint count as the ramp that would do the same, so that commands go on from there.
             lowest, highest = command_window(response, joint, most, states[arm, PROMISED, joint])
-            ahead[arm, 2 * JOINTS + joint] = min(max(states[arm, SENT, joint], lowest), highest)
+            ahead[arm, 2 * joints + joint] = min(max(states[arm, SENT, joint], lowest), highest)
     return ahead
 
 

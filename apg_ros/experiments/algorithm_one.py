@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from apg_ros.adaptation.problem import ReachProblem
-from apg_ros.adaptation.updates import blank_network
-from apg_ros.arm.kinematics import JOINTS
-from apg_ros.dynamics.macro_step import SIZE, TICKS
+from apg_ros.adaptation.updates import blank_actor, blank_critic
+from apg_ros.dynamics.macro_step import TICKS
 from apg_ros.dynamics.model import nominal_fit, response_of
-from apg_ros.experiments.driving import Assignment
+from apg_ros.experiments.assignment import Assignment
 from apg_ros.learning.apg import finite
 from apg_ros.learning.network import Network
 from apg_ros.learning.replay import Replay, ReplaySettings
@@ -43,21 +42,22 @@ class AlgorithmOne:
 
     def __init__(self, assignment: Assignment, tuning: Tuning) -> None:
         self._tuning, self._random = tuning, np.random.default_rng(assignment.seed)
-        self._problem = ReachProblem(assignment.situation, response_of(nominal_fit()))
-        self._actor = blank_network(assignment.start, SIZE + JOINTS, JOINTS, self._random)
-        critic = blank_network(assignment.start, SIZE, 1, self._random)
+        self._problem = ReachProblem(assignment.situation, response_of(nominal_fit(assignment.situation.robot)))
+        self._actor = blank_actor(assignment.start, self._random)
+        critic = blank_critic(assignment.start, self._random)
         self.replay = Replay(self._problem, self._actor, critic, tuning.replay, self._random, tuning.deviation)
         self._step: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
-        self._noise = np.zeros(JOINTS)
+        self._noise = np.zeros_like(assignment.start)
 
     def begin(self, response: np.ndarray) -> None:
         self._problem.response, self._step = response, None
 
     def explore(self, situation: Situation, inputs: np.ndarray) -> np.ndarray:
-        tuning, state, proposal = self._tuning, inputs[0, :SIZE], inputs[0, SIZE:]
+        tuning = self._tuning
+        state, proposal = np.split(inputs[0], [-len(self._noise)])
         if self._step:
             self.replay.learn(*self._step, state)
-        fresh = self._random.normal(0, tuning.noise * (1 - tuning.persistence**2) ** 0.5, JOINTS)
+        fresh = self._random.normal(0, tuning.noise * (1 - tuning.persistence**2) ** 0.5, len(proposal))
         self._noise = tuning.persistence * self._noise + fresh
         residual = finite(self._actor(inputs)) + self._noise
         self._step = state, proposal, proposal + residual[0]

@@ -7,25 +7,23 @@ from pathlib import Path
 
 import numpy as np
 
-from apg_ros.adaptation.detours import Detours
-from apg_ros.adaptation.trainer import train
 from apg_ros.arm.robot import gen3_lite
 from apg_ros.backends.simulators import open_simulator
-from apg_ros.dynamics.model import ArmModel, response_of
-from apg_ros.errors import ArmError
 from apg_ros.experiments.algorithm_one import AlgorithmOne, Tuning
+from apg_ros.experiments.assignment import Assignment
 from apg_ros.experiments.curve import Score
-from apg_ros.experiments.driving import Assignment
+from apg_ros.experiments.on_arm import Practice
 from apg_ros.experiments.plan import Plan, Printed
-from apg_ros.experiments.practice import Practice
 from apg_ros.files.motion import Motion
 from apg_ros.files.scene import load_scene
 from apg_ros.policy.policy import Policy
+from apg_ros.reach.nominal import NominalController
 from apg_ros.reach.outcome import assess
-from apg_ros.reach.situation import Situation
+from apg_ros.reach.situation import Situation, situation_of
 from apg_ros.resources import SAMPLE_SCENE, resource
 from apg_ros.runtime.controller import Controller
-from apg_ros.runtime.lockstep import episode, policy_alone, reach, situation_of
+from apg_ros.runtime.lockstep import follow, policy_alone, reach, train_at_start, without_learning
+from apg_ros.runtime.stepped import SteppedLoop
 from apg_ros.settings import Settings, SimSettings
 
 UNLIMITED = 50.0  # rad/s²: full speed within a tick
@@ -48,20 +46,18 @@ def run_arm(plan: Plan, policy_file: Path, ideal: bool) -> None:
             return Score(float(distance), float(overlap), solved), sum(len(one.times) for one in assignment.episodes)
 
         run.add(*score(partial(policy_alone, arm, situation)))
-        testers = _replay(assignment, plan.printed) if plan.printed else _rehearse(assignment)
+        testers = _replay(assignment, plan.printed) if plan.printed else _in_the_model(assignment)
         plan.follow(lambda: score(next(testers)))
 
 
-def _rehearse(assignment: Assignment) -> Iterator[Tester]:
+def _in_the_model(assignment: Assignment) -> Iterator[Tester]:
     """The rounds of ``apg adapt``, with no end: learn what is missing in the model, then reach once on the arm."""
     arm, situation, start = assignment.arm, assignment.situation, assignment.start
-    model, random = ArmModel(), np.random.default_rng(assignment.seed)
-    controller = Controller(response_of(model.fit))
-    adapter: Detours = ()
+    loop = SteppedLoop(situation.policy, situation.settings, seed=assignment.seed)
     while True:
-        adapter += train(situation, controller.monitor.response, adapter, start, assignment.spread, random).detours
-        assignment.episodes.append(reach(arm, controller, situation, adapter, start, model))
-        yield partial(reach, arm, _Unguarded(controller.monitor.response), situation, adapter)
+        train_at_start(arm, loop, situation, start, assignment.spread)
+        follow(arm, loop, assignment.episodes.append)
+        yield partial(reach, arm, _unguarded(loop), situation)
 
 
 def _replay(assignment: Assignment, printed: Printed) -> Iterator[Tester]:
@@ -69,22 +65,22 @@ def _replay(assignment: Assignment, printed: Printed) -> Iterator[Tester]:
     practice = Practice(assignment, student)
     while True:
         practice.explore()
-        tester = _Unguarded(practice.controller.monitor.response)
-        yield partial(episode, assignment.arm, tester, assignment.situation, student.snapshot().actor)
+        nominal = NominalController(student.snapshot().actor)
+        yield partial(reach, assignment.arm, _unguarded(practice.loop), assignment.situation, nominal=nominal)
+
+
+def _unguarded(learner: SteppedLoop) -> SteppedLoop:
+    """A loop to test what ``learner`` has learned: under the guard, any policy at all avoids the obstacles."""
+    loop = SteppedLoop(learner.policy, without_learning(learner.settings), learner.library.detours, learner.fit)
+    loop.controller = _Unguarded(gen3_lite(), loop.controller.monitor.response)
+    return loop
 
 
 class _Unguarded(Controller):
-    """Tests what was learned: under the guard, any policy at all avoids the obstacles. For simulators only."""
+    """For simulators only."""
 
     def guarded(self, situation: Situation, desired: np.ndarray) -> np.ndarray:
         return desired
-
-    def tick(self, situation: Situation, position: np.ndarray, velocity: np.ndarray, age: float = 0.0) -> np.ndarray:
-        try:
-            return super().tick(situation, position, velocity, age)
-        except ArmError:  # an obstacle holds it
-            self.stop()
-            return self.rest()
 
 
 @contextmanager

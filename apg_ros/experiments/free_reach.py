@@ -3,12 +3,14 @@
 import numpy as np
 
 from apg_ros.arm.geometry import clearance, crowding
-from apg_ros.arm.kinematics import ACCELERATION, JOINTS, tool_position
+from apg_ros.arm.kinematics import ACCELERATION, tool_position
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.world import build_world
-from apg_ros.dynamics.macro_step import DURATION, MOTION, POSE, macro_step
+from apg_ros.dynamics.macro_step import DURATION, macro_step
 from apg_ros.dynamics.response import steady_gain
 
-GOAL, BEARING, SIZE = slice(12, 15), slice(15, 18), 18  # parts of a state, after the pose and the motion
+POSE, MOTION, GOAL, BEARING = slice(0, 6), slice(6, 12), slice(12, 15), slice(15, 18)  # parts of a state
+SIZE = 18
 ARM = slice(0, 12)
 SOFTENING = 0.1  # m: the bearing is a unit vector from the tool to the goal, which shrinks within about this
 START_RANGE = np.array([[-1.8, -1.25, 0.3, -2.2, -2.2, -2.2], [1.8, 0.7, 2.3, 2.2, 2.2, 2.2]])  # rad
@@ -20,23 +22,23 @@ ARRIVAL, CROWDING, STRAIN, HASTE = 0.3, 0.15, 0.004, 0.02  # weights in the cost
 
 def random_reaches(count: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Clear start poses, rad, and goals in front of the arm, m."""
-    poses = random.uniform(START_RANGE[0], START_RANGE[1], (4 * count + 20, JOINTS))
+    poses = random.uniform(START_RANGE[0], START_RANGE[1], (4 * count + 20, gen3_lite().joint_count))
     out, turn, up = random.uniform(GOAL_RANGE[0], GOAL_RANGE[1], (count, 3)).T
     goals = np.column_stack([out * np.cos(turn), out * np.sin(turn), up])
-    return poses[clearance(build_world(), poses, MARGIN)[1] < 0][:count], goals
+    return poses[clearance(build_world(gen3_lite()), poses, MARGIN)[1] < 0][:count], goals
 
 
 class FreeReach:
     """A step holds one command for 0.15 s, which is on average as stale as the real arm's delay makes it."""
 
     def __init__(self, response: np.ndarray) -> None:
-        self._response, self._world = response, build_world()
+        self._response, self._world = response, build_world(gen3_lite())
 
     def policy(self, states: np.ndarray) -> np.ndarray:
-        return np.zeros((len(states), JOINTS))
+        return np.zeros((len(states), gen3_lite().joint_count))
 
     def policy_slope(self, states: np.ndarray) -> np.ndarray:
-        return np.zeros((JOINTS, SIZE))
+        return np.zeros((gen3_lite().joint_count, SIZE))
 
     def states(self, arms: np.ndarray, goals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Whole states for rows of pose and motion, and the slope of their bearing along the pose."""
@@ -51,14 +53,20 @@ class FreeReach:
         moving = np.hstack([states[:, ARM], states[:, MOTION] / gain])
         after, along_arm, along_target = macro_step(self._response, self._world.limits, moving, commands)
         after, turning = self.states(after[:, ARM], states[:, GOAL])
-        slopes = np.zeros((len(states), SIZE, SIZE + JOINTS))  # the goal is no variable, so it needs none
+        slopes = np.zeros(
+            (len(states), SIZE, SIZE + gen3_lite().joint_count)
+        )  # the goal is no variable, so it needs none
         slopes[:, ARM, ARM], slopes[:, ARM, SIZE:] = along_arm[:, ARM, ARM], along_target[:, ARM]
         slopes[:, ARM, MOTION] += along_arm[:, ARM, ARM.stop :] / gain
         slopes[:, BEARING] = turning @ slopes[:, POSE]
         return after, slopes[..., :SIZE], slopes[..., SIZE:]
 
     def cost(self, states: np.ndarray, commands: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        shape, states, commands = states.shape[:2], states.reshape(-1, SIZE), commands.reshape(-1, JOINTS)
+        shape, states, commands = (
+            states.shape[:2],
+            states.reshape(-1, SIZE),
+            commands.reshape(-1, gen3_lite().joint_count),
+        )
         poses, velocities, along_state = states[:, POSE].copy(), states[:, MOTION], np.zeros_like(states)
         tools, jacobians = tool_position(self._world, poses)
         error = tools - states[:, GOAL]

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from apg_ros.arm.kinematics import JOINTS
 from apg_ros.arm.robot import TICK, gen3_lite
 from apg_ros.backends.interface import SimulatedArm
 from apg_ros.backends.simulators import open_simulator
@@ -19,7 +18,8 @@ from apg_ros.learning.apg import Learner
 from apg_ros.learning.network import Network
 from apg_ros.policy.policy import Policy
 from apg_ros.reach.outcome import assess
-from apg_ros.runtime.lockstep import policy_alone, situation_of
+from apg_ros.reach.situation import situation_of
+from apg_ros.runtime.lockstep import policy_alone
 from apg_ros.settings import Settings, SimSettings
 
 UPDATES, ARMS, HORIZON, WIDTH = 4000, 64, 12, 96
@@ -66,9 +66,9 @@ def count_reached(policy: Policy, goals: int, random: np.random.Generator) -> in
 
 def _identify(arm: SimulatedArm, random: np.random.Generator) -> np.ndarray:
     """The response that the Koopman model learns while each joint sways within its acceleration limit."""
-    model, pace = ArmModel(), random.uniform(2, 5, JOINTS)  # rad/s
+    model, pace = ArmModel(gen3_lite()), random.uniform(2, 5, gen3_lite().joint_count)  # rad/s
     sway = 0.7 * np.minimum(gen3_lite().acceleration_limit, 1) / pace
-    arm.reset(np.zeros(JOINTS))
+    arm.reset(np.zeros(gen3_lite().joint_count))
     for tick in range(IDENTIFYING_TICKS):
         reading, command = arm.read(), sway * np.sin(pace * tick * TICK)
         model.observe(reading.position, reading.velocity, command, Settings().koopman)
@@ -82,13 +82,17 @@ def _train(task: FreeReach, updates: int, random: np.random.Generator) -> Networ
         poses, goals = random_reaches(ARMS, random)
         return task.states(np.hstack([poses, 0 * poses]), goals)[0]
 
-    centre = np.r_[START_RANGE.mean(axis=0), np.zeros(JOINTS), 0.3, 0, 0.3, np.zeros(3 + JOINTS)]
-    scale = np.repeat([1.0, 0.5, 0.3, 0.4, 1.0], [JOINTS, JOINTS, 3, 3, JOINTS])
-    actor = Network.zero(centre, scale, JOINTS, random, WIDTH)
+    centre = np.r_[
+        START_RANGE.mean(axis=0), np.zeros(gen3_lite().joint_count), 0.3, 0, 0.3, np.zeros(3 + gen3_lite().joint_count)
+    ]
+    scale = np.repeat(
+        [1.0, 0.5, 0.3, 0.4, 1.0], [gen3_lite().joint_count, gen3_lite().joint_count, 3, 3, gen3_lite().joint_count]
+    )
+    actor = Network.zero(centre, scale, gen3_lite().joint_count, random, WIDTH)
     learner = Learner(task, actor, Network.zero(centre[:SIZE], scale[:SIZE], 1, random, WIDTH), DISCOUNT, 0.0)
     states, costs = fresh(), []
     for update in range(1, updates + 1):
-        window = learner.rollout(states, random.normal(0, NOISE, (HORIZON, ARMS, JOINTS)))
+        window = learner.rollout(states, random.normal(0, NOISE, (HORIZON, ARMS, gen3_lite().joint_count)))
         share = min(update / 20, 1.01 - update / updates)
         costs.append(learner.update(window, share * ACTOR_RATE, share * CRITIC_RATE)[0])
         states = np.where(random.random((ARMS, 1)) < RESTARTS, fresh(), window.states[-1])

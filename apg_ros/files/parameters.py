@@ -46,11 +46,15 @@ def scene_parameters(document: Entry) -> dict[str, Any]:
     if source.endswith(".py"):  # beside the scene, wherever that is read from
         parameters["task.custom"] = f"{(document.file.parent / user_path(source)).resolve()}:{function}"
     if "goal_orientation" in keys:
-        quaternion = keys["goal_orientation"].numbers(4)
-        if abs(np.linalg.norm(quaternion) - 1) > 0.02:
-            keys["goal_orientation"].expected("a quaternion w, x, y, z of length 1")
-        parameters["reach.goal_orientation"] = (quaternion / np.linalg.norm(quaternion)).tolist()
+        parameters["reach.goal_orientation"] = parse_orientation(keys["goal_orientation"]).tolist()
     return parameters
+
+
+def parse_orientation(entry: Entry) -> np.ndarray:
+    quaternion = entry.numbers(4)
+    if abs(np.linalg.norm(quaternion) - 1) > 0.02:
+        entry.expected("a quaternion w, x, y, z of length 1")
+    return quaternion / np.linalg.norm(quaternion)
 
 
 def for_ros(value: Any) -> Any:

@@ -47,9 +47,8 @@ def load_scene(file: Path, with_trials: bool = True, cell: CellSettings | None =
 
 def parse_scene(document: Entry, with_trials: bool = True, cell: CellSettings | None = USUAL_CELL) -> Scene:
     keys = document.mapping(REQUIRED_KEYS, OPTIONAL_KEYS)
-    listed = keys["obstacles"].items(MOST_OBSTACLES) if "obstacles" in keys else []
-    obstacles = tuple(_obstacle(entry, f"obstacle {number}") for number, entry in enumerate(listed, 1))
-    goal = _lengths(keys["goal"], FARTHEST_GOAL)
+    obstacles = parse_obstacles(keys["obstacles"]) if "obstacles" in keys else ()
+    goal = parse_goal(keys["goal"])
     trials = keys["trials"].items(MOST_TRIALS) if with_trials and "trials" in keys else []
     start, *trial_starts = _starts([keys["start"], *trials], obstacles, cell)
     parameters = scene_parameters(document)
@@ -64,6 +63,14 @@ def parse_scene(document: Entry, with_trials: bool = True, cell: CellSettings | 
     )
 
 
+def parse_goal(entry: Entry) -> np.ndarray:
+    return _lengths(entry, FARTHEST_GOAL)
+
+
+def parse_obstacles(entry: Entry) -> tuple[Obstacle, ...]:
+    return tuple(_obstacle(each, f"obstacle {number}") for number, each in enumerate(entry.items(MOST_OBSTACLES), 1))
+
+
 def _starts(entries: list[Entry], obstacles: tuple[Obstacle, ...], cell: CellSettings | None) -> np.ndarray:
     robot = gen3_lite()
     poses = np.array([entry.angles(6) for entry in entries])
@@ -74,12 +81,12 @@ def _starts(entries: list[Entry], obstacles: tuple[Obstacle, ...], cell: CellSet
     if cell is None:
         return poses
     for first_link, overlap in (1, 0.0), (0, BASE_OVERLAP):
-        world = build_world(obstacles, Settings(cell=cell), first_link=first_link)
+        world = build_world(gen3_lite(), obstacles, Settings(cell=cell), first_link=first_link)
         world.limits[POSITION] += PAST_LIMIT
         _, pairs = clearance(world, poses, -overlap)
         for entry, pose, pair in zip(entries, poses, pairs, strict=True):
             if pair >= 0:
-                gap, names = narrowest(world, obstacles, pose, -overlap)
+                gap, names = narrowest(gen3_lite(), world, obstacles, pose, -overlap)
                 entry.refuse(
                     f"at {entry.value}, {names} are in contact, or within about 1 cm: "
                     f"their collision shapes overlap by {-1000 * gap:.0f} mm"

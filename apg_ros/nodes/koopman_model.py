@@ -8,6 +8,7 @@ from typing import Any
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.dynamics.model import ArmModel, df_du
 from apg_ros.dynamics.sampler import Sampler
 from apg_ros.errors import InputError
@@ -22,7 +23,7 @@ class KoopmanNode(TunableNode):
     def __init__(self, name: str) -> None:
         import_module("apg_ros.learning.lifting")  # loads torch now, rather than in the middle of a motion
         super().__init__(name, ["koopman"])
-        self._model, self._sampler = ArmModel(), Sampler()
+        self._model, self._sampler = ArmModel(gen3_lite()), Sampler()
         self._joints = JointReader(self.declare("joint_prefix", "", JOINT_PREFIX))
         self._published: Fit | None = None
         self._model_out = self.create_publisher(String, topics.MODEL, topics.LATCHED)

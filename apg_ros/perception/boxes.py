@@ -5,6 +5,7 @@ from scipy.spatial import KDTree
 
 from apg_ros.arm.geometry import distance_to_obstacle
 from apg_ros.arm.obstacle import Obstacle
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.world import build_world
 from apg_ros.jit import kernel
 
@@ -25,7 +26,7 @@ class Cover:
 
     def __init__(self) -> None:
         self.boxes: list[Obstacle] = []
-        self._rows = build_world().obstacles[1:]
+        self._rows = build_world(gen3_lite()).obstacles[1:]
         self._support = np.empty(0)  # points in each box when it was fitted
 
     def update(self, points: np.ndarray, holders: np.ndarray, emptied: np.ndarray) -> np.ndarray:
@@ -41,7 +42,7 @@ class Cover:
         renumbered = np.append(np.where(standing, standing.cumsum() - 1, -1), -1)
         kept = [box for box, stands in zip(self.boxes, standing, strict=True) if stands]
         self.boxes = kept + _fit_boxes(points[bare], KDTree(points, balanced_tree=False))
-        self._rows = build_world(self.boxes).obstacles[1:]
+        self._rows = build_world(gen3_lite(), self.boxes).obstacles[1:]
         holders = _holders(self._rows, points, renumbered[holders])
         self._support = np.r_[self._support[standing], np.maximum(self._tally(holders)[len(kept) :], 1)]
         return holders

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from apg_ros.arm.geometry import distance_to
-from apg_ros.arm.kinematics import LINKS, World, pose_links
+from apg_ros.arm.kinematics import World, pose_links
 from apg_ros.jit import kernel
 
 SKIN = 0.005  # m from the collision spheres in to the real arm, on average
@@ -17,12 +17,12 @@ FEWEST, SHORTEST = 40, 0.25  # voxels, and m that they must span: any small thin
 @kernel
 def distances_to_arm(world: World, poses: np.ndarray, points: np.ndarray, within: float) -> np.ndarray:
     """From each point to the arm in whichever of ``poses`` is nearest, m; ``within`` at most."""
-    frames, distances = np.zeros((LINKS, 3, 4)), np.full(len(points), within)
+    frames, distances = np.zeros((len(world.roots), 3, 4)), np.full(len(points), within)
     for pose in poses:
         pose_links(world.origins, pose, frames)
         for index in range(len(points)):
             x, y, z = points[index, 0], points[index, 1], points[index, 2]
-            for link in range(LINKS):
+            for link in range(len(world.roots)):
                 distances[index] = distance_to(world, frames, -1 - link, x, y, z, distances[index])
     return distances
 

@@ -3,13 +3,14 @@
 import numpy as np
 
 from apg_ros.arm.kinematics import link_frames
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.world import build_world
 from apg_ros.perception.cloud import CloudMap, Sighting
 
 
 def warm_up() -> None:
     """Load every kernel that a frame can need."""
-    cloud_map, arm, poses = CloudMap(), build_world(), np.zeros((1, 6))
+    cloud_map, arm, poses = CloudMap(), build_world(gen3_lite()), np.zeros((1, 6))
     link_frames(arm, poses)
     for distance in 0.5, 0.7:
         cloud_map.update(Sighting(0, np.full((9, 3), distance), np.zeros(3), poses), arm, 0.0, 0.0)

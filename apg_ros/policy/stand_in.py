@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file, save
 
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.twist import DAMPING, tool_motion, tool_velocities
 from apg_ros.files.atomic import write_atomically
 from apg_ros.learning.network import Network, fit
@@ -34,7 +35,7 @@ class StandIn:
     @classmethod
     def fitted(cls, observations: np.ndarray, answers: np.ndarray, random: np.random.Generator) -> "StandIn":
         inputs = _kinematics(observations)[0]
-        outputs = np.hstack([answers, TOOL_WEIGHT * tool_velocities(observations[:, :6], answers)])
+        outputs = np.hstack([answers, TOOL_WEIGHT * tool_velocities(gen3_lite(), observations[:, :6], answers)])
         network = Network.zero(inputs.mean(axis=0), 2 * inputs.std(axis=0), outputs.shape[1], random, WIDTH)
         fit(network, inputs, outputs, STEPS, random)
         return cls(network)

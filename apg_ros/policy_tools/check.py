@@ -19,8 +19,8 @@ from apg_ros.files.scene import Scene, load_scene
 from apg_ros.policy.policy import Policy
 from apg_ros.policy_tools.diagnosis import PATIENCE, likely_cause
 from apg_ros.reach.outcome import assess
-from apg_ros.reach.situation import Situation
-from apg_ros.runtime.lockstep import policy_alone, situation_of
+from apg_ros.reach.situation import Situation, situation_of
+from apg_ros.runtime.lockstep import policy_alone
 
 WANTED = 0.8  # share of the reaches that must arrive
 TIME_SHARE = 0.5  # of a control tick, which the policy may take

@@ -79,7 +79,7 @@ def _corrections(policy: Policy, keys: dict[str, Any]) -> Iterator[dict[str, Any
 
 def _arrival(policy: Policy, reaches: list[Reach]) -> float:
     """The mean time that it takes, s, with a miss counted as twice the patience; infinite if it misses too many."""
-    response, times = response_of(nominal_fit()), []
+    response, times = response_of(nominal_fit(gen3_lite())), []
     for situation, start in reaches:
         tried = forecast(replace(situation, policy=policy), response, None, at_rest(start[None]), False, PATIENCE)
         times.append(tried.arrivals[0])

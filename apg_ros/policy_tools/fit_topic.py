@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from apg_ros.arm.kinematics import JOINTS, POSITION, SPEED
-from apg_ros.arm.robot import RATE
+from apg_ros.arm.kinematics import POSITION, SPEED
+from apg_ros.arm.robot import RATE, gen3_lite
 from apg_ros.arm.twist import joint_velocities, tool_motion
 from apg_ros.arm.world import build_world
 from apg_ros.bench.scenes import draw_reach
@@ -72,7 +72,7 @@ def fit_stand_in(ask: Answers, samples: int, random: np.random.Generator) -> tup
     Each round asks about the states that the last round's stand-in leads to, so that its errors get corrected.
     """
     driver: Answers = _straight_for_the_goal
-    asked, answers = np.empty((0, 2 * JOINTS + 3)), np.empty((0, JOINTS))
+    asked, answers = np.empty((0, 2 * gen3_lite().joint_count + 3)), np.empty((0, gen3_lite().joint_count))
     for _ in range(ROUNDS):
         states = _visit(driver, samples // ROUNDS, random)
         asked, answers = np.vstack([asked, states]), np.vstack([answers, ask(states)])
@@ -90,20 +90,29 @@ def fit_stand_in(ask: Answers, samples: int, random: np.random.Generator) -> tup
 
 
 def _straight_for_the_goal(observations: np.ndarray) -> np.ndarray:
-    poses = observations[:, :JOINTS]
-    return joint_velocities(poses, observations[:, -3:] - tool_motion(poses)[0])
+    poses = observations[:, : gen3_lite().joint_count]
+    return joint_velocities(gen3_lite(), poses, observations[:, -3:] - tool_motion(poses)[0])
 
 
 def _visit(driver: Answers, count: int, random: np.random.Generator) -> np.ndarray:
     """Rows of ``OBSERVATION``, from reaches that ``driver`` makes in the model."""
     reaches = [draw_reach(random) for _ in range(count // STATES_A_REACH)]
     starts, goals = map(np.array, zip(*reaches, strict=True))
-    response, limits, states, seen = response_of(nominal_fit()), build_world().limits, at_rest(starts), []
+    response, limits, states, seen = (
+        response_of(nominal_fit(gen3_lite())),
+        build_world(gen3_lite()).limits,
+        at_rest(starts),
+        [],
+    )
     for _ in range(round(DURATION * RATE)):
         seen.append(np.hstack([states[:, Q], states[:, VELOCITY], goals]))
         advance(response, limits, states, driver(seen[-1]).astype(float).clip(-limits[SPEED], limits[SPEED]))
     arms = np.arange(len(starts)).repeat(STATES_A_REACH)
     picked = np.array(seen)[(len(seen) * random.random(len(arms)) ** 2).astype(int), arms]  # most happens early on
-    picked[:, : 2 * JOINTS] += STRAY * random.random((len(arms), 1)) ** 2 * random.normal(size=(len(arms), 2 * JOINTS))
-    picked[:, :JOINTS] = picked[:, :JOINTS].clip(-limits[POSITION], limits[POSITION])
+    picked[:, : 2 * gen3_lite().joint_count] += (
+        STRAY * random.random((len(arms), 1)) ** 2 * random.normal(size=(len(arms), 2 * gen3_lite().joint_count))
+    )
+    picked[:, : gen3_lite().joint_count] = picked[:, : gen3_lite().joint_count].clip(
+        -limits[POSITION], limits[POSITION]
+    )
     return picked

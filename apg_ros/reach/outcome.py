@@ -8,7 +8,7 @@ from apg_ros.arm.gaps import narrowest
 from apg_ros.arm.geometry import METRES_PER_RADIAN, clearance
 from apg_ros.arm.world import ITS_LIMIT
 from apg_ros.files.motion import Motion
-from apg_ros.reach.situation import TURN_TOLERANCE, Situation
+from apg_ros.reach.situation import Situation
 from apg_ros.reach.task_bounds import broken_along
 
 FAR = 0.15  # m; wider gaps are reported as this
@@ -20,7 +20,6 @@ IN_THE_WAY = 0.03  # m beyond the guard's margin within which a thing may be wha
 class Outcome:
     arrival: float | None  # s until the tool came within tolerance for good
     distance: float  # m from the goal at the end
-    turn: float | None  # rad from the goal's orientation at the end, if that binds
     gaps: np.ndarray  # m at each tick, between the collision spheres and anything else
     contacts: tuple[str, ...]
     mishaps: tuple[str, ...]  # all that went wrong on the way, the gravest first
@@ -40,7 +39,6 @@ def assess(situation: Situation, motion: Motion) -> Outcome:
     times, poses = np.array(motion.times) - motion.times[0], np.array(motion.poses)
     entered = float(times[~situation.at_goal(poses)].max(initial=0.0))
     arrival = entered if times[-1] - entered >= HOLD else None
-    turn = float(situation.turn(poses[-1:])[0]) if situation.goal.orientation_binds else None
     gaps, contacts = clearance(situation.world, poses, FAR)[0], tuple(sorted(motion.contacts))
     broken = broken_along(situation, poses, times)
     mishaps = [
@@ -52,32 +50,21 @@ def assess(situation: Situation, motion: Motion) -> Outcome:
     ]
     if arrival is None:
         ending = f"ends {describe_stop(situation, poses[-1])}"
-    elif turn is None:
-        ending = f"arrives after {arrival:.1f} s"
     else:
-        ending = f"arrives after {arrival:.1f} s, {turn:.3f} rad from the goal's orientation"
+        remark = situation.task.remark(situation.world, poses[-1])
+        ending = ", ".join(filter(None, [f"arrives after {arrival:.1f} s", remark]))
     distance = float(situation.distance(poses[-1:])[0])
     fell_short = arrival is None or broken
     wants_learning = bool(np.any(motion.commands) and fell_short and not (contacts or motion.fault))
-    return Outcome(arrival, distance, turn, gaps, contacts, tuple(filter(None, mishaps)), ending, wants_learning)
-
-
-def describe_miss(situation: Situation, pose: np.ndarray) -> str:
-    """How far the tool is from the goal at ``pose``."""
-    miss = f"{100 * situation.distance(pose[None])[0]:.1f} cm from the goal"
-    if not situation.goal.orientation_binds:
-        return miss
-    turn = situation.turn(pose[None])[0]
-    return (
-        f"{miss} and {turn:.3f} rad ({np.degrees(turn):.0f}°) from its orientation, "
-        f"where {100 * situation.tolerance:g} cm and {TURN_TOLERANCE:g} rad are allowed"
-    )
+    return Outcome(arrival, distance, gaps, contacts, tuple(filter(None, mishaps)), ending, wants_learning)
 
 
 def describe_stop(situation: Situation, pose: np.ndarray) -> str:
-    """``describe_miss``, and what is nearest to the arm there, if anything is near."""
-    gap, names = narrowest(situation.world, situation.obstacles, pose, situation.settings.guard.margin + IN_THE_WAY)
-    miss = describe_miss(situation, pose)
+    """What is missing at ``pose``, and what is nearest to the arm there, if anything is near."""
+    gap, names = narrowest(
+        situation.robot, situation.world, situation.obstacles, pose, situation.settings.guard.margin + IN_THE_WAY
+    )
+    miss = situation.explain(pose)
     if not names or gap < 0:
         return miss
     if names.endswith(ITS_LIMIT):
@@ -87,7 +74,7 @@ def describe_stop(situation: Situation, pose: np.ndarray) -> str:
 
 def describe_overlap(situation: Situation, pose: np.ndarray) -> str:
     """The deepest overlap at ``pose``, or the joint that is past its limit; empty if there is neither."""
-    gap, names = narrowest(situation.world, situation.obstacles, pose, 0.0)
+    gap, names = narrowest(situation.robot, situation.world, situation.obstacles, pose, 0.0)
     if names.endswith(ITS_LIMIT):
         return f"{names.removesuffix(ITS_LIMIT)} was {-gap / METRES_PER_RADIAN:.3f} rad past its limit"
     return f"{names} overlap by {-1000 * gap:.1f} mm" if names else ""

@@ -8,13 +8,12 @@ import numpy as np
 
 from apg_ros.arm.geometry import TRAVELLING, distance_to_obstacle
 from apg_ros.arm.kinematics import tool_position
-from apg_ros.arm.robot import BASE_FRAME, RATE, TICK, gen3_lite
+from apg_ros.arm.robot import BASE_FRAME, RATE, TICK
 from apg_ros.arm.twist import tool_velocities
 from apg_ros.arm.world import build_world, obstacle_names
 from apg_ros.dynamics.response import VELOCITY, Q, advance, at_rest
 from apg_ros.reach.forecast import LONGEST_REACH
 from apg_ros.reach.nominal import NominalController
-from apg_ros.reach.outcome import describe_miss
 from apg_ros.reach.room import lack_of_room
 from apg_ros.reach.situation import Situation
 
@@ -33,7 +32,7 @@ def screen(situation: Situation, response: np.ndarray, start: np.ndarray) -> Scr
     """Look for anything about the goal, or about the policy's own motion from ``start``, that rules the reach out."""
     if refusal := _misplaced_goal(situation):
         return Screening(refusal)
-    limits = build_world().limits
+    limits = build_world(situation.robot).limits
     poses, settles = _own_motion(situation, start, partial(advance, response, limits))
     if refusal := lack_of_room(situation, start, poses[-1], situation.tolerance):
         return Screening(refusal)
@@ -46,14 +45,14 @@ def screen(situation: Situation, response: np.ndarray, start: np.ndarray) -> Scr
                 "place of that motion; give a policy that comes to rest at its goal"
             )
         return Screening(doubt=f"even with no obstacles the policy swings on this arm: {_wanders(situation, poses)}")
-    if situation.goal.orientation_binds and not situation.at_goal(poses).any():
+    if situation.task.policy_finishes and not situation.at_goal(poses).any():
         advice = "" if situation.minds_orientation else ", which it is not told"
         return Screening(
             f"the policy does not attain the goal's pose{advice}: even with no obstacles it ends "
-            f"{describe_miss(situation, poses[-1])}; give a policy that does, or a goal with no orientation"
+            f"{situation.explain(poses[-1])}; give a policy that does, or a goal with no orientation"
         )
     if not situation.at_goal(poses[-1:])[0]:
-        return Screening(doubt=f"even with no obstacles the policy ends {describe_miss(situation, poses[-1])}")
+        return Screening(doubt=f"even with no obstacles the policy ends {situation.explain(poses[-1])}")
     arrival = situation.at_goal(poses).argmax() * TICK
     if arrival > LONGEST_REACH / situation.pace:
         return Screening(doubt=f"even with no obstacles the policy takes {arrival:.0f} s")
@@ -61,7 +60,7 @@ def screen(situation: Situation, response: np.ndarray, start: np.ndarray) -> Scr
 
 
 def _misplaced_goal(situation: Situation) -> str:
-    goal, robot, rows = situation.goal.position, gen3_lite(), situation.world.obstacles
+    goal, robot, rows = situation.goal.position, situation.robot, situation.world.obstacles
     the_goal = f"the goal {goal.round(3).tolist()}"
     for index, name in enumerate(obstacle_names(situation.obstacles)):
         depth = -distance_to_obstacle(rows, index, *goal)
@@ -83,7 +82,7 @@ def _own_motion(
 ) -> tuple[np.ndarray, bool]:
     """The policy's pose at each tick, with no obstacles and no guard, and whether it settled, at the goal or not."""
     nominal, state, poses, unused = NominalController(None), at_rest(start[None]), [start], np.empty(0)
-    robot, second = gen3_lite(), round(RATE)
+    robot, second = situation.robot, round(RATE)
     speeds, angles = (-robot.speed_limit, robot.speed_limit), (-robot.position_limit, robot.position_limit)
     for _ in range(WATCHED):
         for _ in range(second):
@@ -92,7 +91,7 @@ def _own_motion(
             poses.append(state[0, Q].copy())
         lately = np.array(poses[-2 * second :])
         there = situation.at_goal(lately)
-        creeping = np.linalg.norm(tool_velocities(state[:, Q], state[:, VELOCITY])) < CREEPING
+        creeping = np.linalg.norm(tool_velocities(robot, state[:, Q], state[:, VELOCITY])) < CREEPING
         if there.all() or (there[-second // 2 :].all() and creeping) or np.ptp(lately[-second:], axis=0).max() < STILL:
             return np.array(poses), True
     return np.array(poses), False

@@ -6,7 +6,7 @@ import numpy as np
 
 from apg_ros.arm.gaps import narrowest
 from apg_ros.arm.geometry import clearance, crowding
-from apg_ros.arm.kinematics import JOINTS, POSITION, tool_position
+from apg_ros.arm.kinematics import POSITION
 from apg_ros.reach.situation import Situation
 
 NEARBY, ANYWHERE, FINALISTS = 12, 300, 60  # guesses: round a likely posture, all over, and the best of those
@@ -27,16 +27,16 @@ def lack_of_room(situation: Situation, start: np.ndarray, likely: np.ndarray, to
     # The guard lets an arm that starts inside its margin stay that near.
     needed = max(clearance(world, start[None], situation.settings.guard.margin)[0][0], 0.0)
     search = _Search(situation, needed, tolerance)
-    if search.succeeds(np.vstack([start, likely, likely + random.normal(0, 0.4, (NEARBY, JOINTS))]), 10):
+    if search.succeeds(np.vstack([start, likely, likely + random.normal(0, 0.4, (NEARBY, len(start)))]), 10):
         return ""
     nearby, limit = search.poses, world.limits[POSITION]
-    if search.succeeds(random.uniform(-limit, limit, (ANYWHERE, JOINTS)), 20):
+    if search.succeeds(random.uniform(-limit, limit, (ANYWHERE, len(start))), 20):
         return ""
     if search.succeeds(np.vstack([nearby, search.poses[:FINALISTS]]), 40):
         return ""
     goal, best = situation.goal.position.round(3).tolist(), search.poses[0]
     distance = situation.distance(best[None])[0]
-    gap, names = narrowest(world, situation.obstacles, best, needed)
+    gap, names = narrowest(situation.robot, world, situation.obstacles, best, needed)
     if not names or distance > tolerance + 5 * SLACK:
         return f"the goal {goal} is out of the arm's reach: the tool comes no nearer than {1000 * distance:.0f} mm"
     lacking = needed - gap + max(distance - tolerance, 0)
@@ -51,7 +51,9 @@ class _Search:
 
     def __init__(self, situation: Situation, needed: float, tolerance: float) -> None:
         self._situation, self._needed, self._tolerance = situation, needed, tolerance
-        self.poses = np.empty((0, JOINTS))  # rad: after a search that failed, where its guesses ended, best first
+        self.poses = np.empty(
+            (0, situation.robot.joint_count)
+        )  # rad: after a search that failed, where its guesses ended, best first
 
     def succeeds(self, guesses: np.ndarray, iterations: int) -> bool:
         best, damping = self._evaluate(guesses), np.full(len(guesses), 100.0)
@@ -60,7 +62,9 @@ class _Search:
             near = poses[self._situation.distance(poses) < self._tolerance]
             if (clearance(self._situation.world, near, self._needed - SLACK)[1] < 0).any():
                 return True
-            step = np.linalg.solve(hessian + damping[:, None, None] * np.eye(JOINTS), gradient[..., None])[..., 0]
+            step = np.linalg.solve(hessian + damping[:, None, None] * np.eye(poses.shape[1]), gradient[..., None])[
+                ..., 0
+            ]
             tried = self._evaluate(poses - step / np.maximum(np.abs(step).max(axis=1, keepdims=True) / STEP, 1))
             better = tried[1] < cost
             for kept, new in zip(best, tried, strict=True):
@@ -74,8 +78,7 @@ class _Search:
         world = self._situation.world
         poses = poses.clip(-world.limits[POSITION], world.limits[POSITION])
         cost, gradient, hessian = crowding(world, poses, np.zeros(len(poses)), self._needed + SLACK)
-        tools, jacobians = tool_position(world, poses)
-        error = tools - self._situation.goal.position
+        error, jacobians = self._situation.task.residual(world, poses)
         distance = np.linalg.norm(error, axis=1) + 1e-9
         excess = np.maximum(distance - self._tolerance + 2 * SLACK, 0)
         slope = ((error / distance[:, None])[:, None] @ jacobians)[:, 0]

@@ -5,17 +5,18 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from apg_ros.arm.kinematics import ACCELERATION, SPEED, World, link_frames, tool_position
+from apg_ros.arm.kinematics import ACCELERATION, SPEED, World
 from apg_ros.arm.obstacle import Obstacle
-from apg_ros.arm.robot import gen3_lite
-from apg_ros.arm.rotations import rotation_from_quaternion
+from apg_ros.arm.robot import Robot
 from apg_ros.arm.world import ArmLimits, build_world, world_after
+from apg_ros.dynamics.macro_step import state_parts
+from apg_ros.files.scene import Scene
 from apg_ros.policy.policy import Goal, Policy
 from apg_ros.safety.envelope import WEAKEST_BRAKING, Bounds, stops_for
 from apg_ros.safety.guard import guard
-from apg_ros.settings import Settings
+from apg_ros.settings import Configuration, Settings
+from apg_ros.tasks.task import Task, goal_task
 
-POSE_TOLERANCE, TURN_TOLERANCE = 0.01, 0.05  # m and rad, for a goal whose orientation binds
 BRISK_TOOL = 0.5  # m/s: what the tool reaches when nothing holds it back
 WAITING, SLIGHT = 0.4, 0.02  # about what it costs not to have arrived yet; s of burden that count as none
 HEADROOM, LEAST_TOP_SPEED = 1.25, 0.3  # times the policy's top joint speed that a detour may use, and rad/s at least
@@ -25,18 +26,19 @@ _build_world = lru_cache(maxsize=4)(build_world)
 @lru_cache(maxsize=4)
 def top_speed(policy: Policy) -> float:
     """What the policy asks of its fastest joint far from a goal, once it has got up to speed, rad/s."""
-    poses = np.random.default_rng(0).uniform([-1.5, -1, 0.5, -2, -1.5, -2], [1.5, 0.5, 2.2, 2, 1.5, 2], (8, 6))
+    robot = policy.robot
+    poses = np.random.default_rng(0).uniform(robot.usual_range[0], robot.usual_range[1], (8, robot.joint_count))
     goal, commands = Goal(np.array([0.4, 0.0, 0.3]), np.array([0.0, 1.0, 0.0, 0.0])), np.zeros_like(poses)
     for _ in range(20):
-        action = policy.act(poses, commands, goal, policy.action_for(commands, poses))
-        commands = policy.command(action, poses).clip(-gen3_lite().speed_limit, gen3_lite().speed_limit)
+        action, _ = policy.step(poses, commands, goal, policy.memory_after(commands, poses))
+        commands = policy.command(action, poses).clip(-robot.speed_limit, robot.speed_limit)
     return float(np.abs(commands).max())
 
 
 @dataclass(frozen=True, eq=False)
 class Situation:
     policy: Policy
-    goal: Goal
+    task: Task
     obstacles: tuple[Obstacle, ...]
     settings: Settings
     reported_limits: ArmLimits | None = None  # by the arm itself
@@ -46,9 +48,18 @@ class Situation:
         # Only the fields: another thread pickles a situation while the control tick fills in its cached properties.
         return Situation, tuple(getattr(self, entry.name) for entry in fields(self))
 
+    @property
+    def robot(self) -> Robot:
+        return self.policy.robot
+
+    @cached_property
+    def goal(self) -> Goal:
+        """What the policy is told of the task."""
+        return Goal(self.task.position, self.task.policy_orientation(self.settings.reach))
+
     @cached_property
     def world(self) -> World:
-        world = _build_world(self.obstacles, self.settings, self.reported_limits)
+        world = _build_world(self.robot, self.obstacles, self.settings, self.reported_limits)
         return world_after(world, self.elapsed) if self.elapsed else world
 
     @cached_property
@@ -61,7 +72,7 @@ class Situation:
     @cached_property
     def pace(self) -> float:
         """Roughly, the share of its full speed at which the arm is allowed to move."""
-        joint_share = self.detour_limits[SPEED].min() / gen3_lite().speed_limit.min()
+        joint_share = self.detour_limits[SPEED].min() / self.robot.speed_limit.min()
         return float(min(joint_share, self.world.tool_speed / BRISK_TOOL))
 
     @property
@@ -83,32 +94,29 @@ class Situation:
         return guard(self.world, response, stops, bounds.top_gain, settings.margin, time, states, desired)
 
     def distance(self, poses: np.ndarray) -> np.ndarray:
-        """From the tool to the goal at each pose, m."""
-        error = tool_position(self.world, np.ascontiguousarray(poses))[0] - self.goal.position
-        return np.sqrt((error * error).sum(axis=1))
-
-    def turn(self, poses: np.ndarray) -> np.ndarray:
-        """The angle from the tool's orientation to the goal's at each pose, rad."""
-        rotations = link_frames(self.world, np.ascontiguousarray(poses))[:, -1, :, :3] @ gen3_lite().tool[:, :3]
-        traces = (rotations * rotation_from_quaternion(self.goal.orientation)).sum(axis=(1, 2))
-        return np.arccos(((traces - 1) / 2).clip(-1, 1))
+        """The length of the task's residual at each pose, m."""
+        return self.task.distance(self.world, poses)
 
     @property
     def tolerance(self) -> float:
         """How near the goal the tool must end, m."""
-        usual = self.settings.reach.tolerance
-        return min(usual, POSE_TOLERANCE) if self.goal.orientation_binds else usual
+        return self.task.tolerance(self.settings.reach)
 
     def at_goal(self, poses: np.ndarray) -> np.ndarray:
-        """Which poses have the tool at the goal, and in its orientation if that binds."""
-        near = self.distance(poses) < self.tolerance
-        return near & (self.turn(poses) < TURN_TOLERANCE) if self.goal.orientation_binds else near
+        """Which poses fulfil the task."""
+        return self.task.done(self.world, self.settings.reach, poses)
+
+    def explain(self, pose: np.ndarray) -> str:
+        """What is missing at one pose."""
+        return self.task.explain(self.world, self.settings.reach, pose)
 
     def added_cost(self, joints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The added tasks' cost and its slopes, for positions, velocities, accelerations and commands (4, ..., 6)."""
         from apg_ros.tasks.added import added_cost  # torch takes a second to load, and obstacles need none
 
-        cost, slopes = added_cost(self.world, self.goal.position, self.settings.task, joints.reshape(4, -1, 6))
+        cost, slopes = added_cost(
+            self.world, self.goal.position, self.settings.task, joints.reshape(4, -1, joints.shape[-1])
+        )
         return cost.reshape(joints.shape[1:-1]), slopes.reshape(joints.shape)
 
     def penalties(self, paths: np.ndarray, interval: float | np.ndarray, ends: np.ndarray) -> np.ndarray:
@@ -131,7 +139,13 @@ class Situation:
 
     def settled(self, ahead: np.ndarray) -> np.ndarray:
         """Which arms, given as ``anticipate`` does, are at the goal and would stay there if they braked."""
-        poses, velocities = ahead[:, :6], ahead[:, 6:12]
+        poses, velocities, _ = state_parts(ahead)
         stops = poses + velocities * (self.settings.guard.reaction + self.braking_time(velocities) / 2)
         near = self.at_goal(np.concatenate([poses, stops]))
         return near[: len(poses)] & near[len(poses) :]
+
+
+def situation_of(scene: Scene, policy: Policy, settings: Settings) -> Situation:
+    """The scene's own parameters go over ``settings``."""
+    settings = Configuration(settings).changed(scene.parameters).settings
+    return Situation(policy, goal_task(scene.goal, scene.orientation), scene.obstacles, settings)

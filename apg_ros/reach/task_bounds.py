@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from apg_ros.arm.kinematics import link_frames, tool_position
-from apg_ros.arm.robot import gen3_lite
+from apg_ros.arm.kinematics import tool_position, tool_rotation
 from apg_ros.reach.situation import Situation
 
 LENIENCE = 1.1  # times its bound that a measure may reach: tasks are learned as costs, and are not guarded
@@ -17,8 +16,8 @@ def broken_bound(situation: Situation, poses: np.ndarray, velocities: np.ndarray
     """Each bound that joint ``poses``, rad, and ``velocities``, rad/s, plainly break; empty if there is none."""
     task, poses, broken = situation.settings.task, np.ascontiguousarray(poses), []
     if task.upright:
-        axis = gen3_lite().tool[:, :3] @ task.upright_axis / np.linalg.norm(task.upright_axis)
-        tilts = np.arccos((link_frames(situation.world, poses)[:, -1, 2, :3] @ axis).clip(-1, 1))
+        axis = np.array(task.upright_axis) / np.linalg.norm(task.upright_axis)
+        tilts = np.arccos((tool_rotation(situation.world, poses)[:, 2] @ axis).clip(-1, 1))
         if tilt := _worst_excess(tilts, task.upright_tilt):
             broken.append(f"the tool tilts by {tilt:.2f} rad, where task.upright_tilt allows {task.upright_tilt:g}")
     if task.slow_zone:

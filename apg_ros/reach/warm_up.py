@@ -4,6 +4,7 @@ import numpy as np
 
 from apg_ros.arm.geometry import clearance, crowding, distance_to_obstacle
 from apg_ros.arm.kinematics import link_frames, tool_position
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.world import build_world
 from apg_ros.dynamics.macro_step import macro_step, ramp_towards
 from apg_ros.dynamics.model import nominal_fit, response_of
@@ -16,10 +17,11 @@ from apg_ros.safety.identification import CELLS, narrow
 
 @quick_start()
 def warm_up() -> None:
-    world, response, zeros = build_world(), response_of(nominal_fit()), np.zeros((1, 6))
+    robot = gen3_lite()  # the kernels are the same for every robot
+    world, response, zeros = build_world(robot), response_of(nominal_fit(robot)), np.zeros((1, robot.joint_count))
     states = at_rest(zeros)
     guard(world, response, stops_for(ENVELOPE, 0.05), 1.0, 0.01, 0.0, states, zeros)
-    narrow(CELLS, np.arange(1), np.zeros((1, 2, 6)), np.zeros((3, 6)), states[0], world.limits, 1.0)
+    narrow(CELLS, np.arange(1), np.array([[zeros[0]] * 2]), zeros.repeat(3, axis=0), states[0], world.limits, 1.0)
     advance(response, world.limits, states, zeros)
     replay(response, world.limits, states, zeros[None])
     ahead = anticipate(response, world.limits, states)

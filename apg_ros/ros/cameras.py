@@ -6,7 +6,7 @@ import numpy as np
 from sensor_msgs.msg import PointCloud2
 
 from apg_ros.arm.obstacle import Obstacle
-from apg_ros.arm.robot import WORLD_FRAME
+from apg_ros.arm.robot import WORLD_FRAME, gen3_lite
 from apg_ros.arm.world import build_world
 from apg_ros.errors import InputError
 from apg_ros.perception.boxes import PADDING
@@ -109,7 +109,7 @@ class Cameras:
         try:
             poses = np.array([self._frames.poses.at(moment) for moment in moments])
             sighting = Sighting(number, points, self._viewpoint(frame, pose, taken, table), poses)
-            self._map.update(sighting, build_world(held, settings), table, settings.camera.error)
+            self._map.update(sighting, build_world(gen3_lite(), held, settings), table, settings.camera.error)
         except InputError as error:
             raise InputError(f"the cloud in '{frame}' cannot be used: {error}") from None
 

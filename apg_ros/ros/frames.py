@@ -66,7 +66,7 @@ class Frames:
 
     def __init__(self, buffer: Any = None) -> None:
         self.poses, self.camera = PoseHistory(), CameraSettings()
-        self._buffer, self._arm = buffer, build_world()
+        self._buffer, self._arm = buffer, build_world(gen3_lite())
         self._now = 0.0
         self._found: dict[tuple[str, float | None], np.ndarray] = {}
 

@@ -8,13 +8,13 @@ from sensor_msgs.msg import JointState
 from apg_ros.arm.robot import gen3_lite
 from apg_ros.errors import InputError
 from apg_ros.ros.topics import seconds
+from apg_ros.safety.feedback import check_position, check_velocity
 
 CLOCK_RESET = 0.5  # s: a stamp further back than this means that the clock has started again
 LATEST = 0.15  # s that a joint state may be late: with the arm's own delay, the most that the model allows for
 OTHER_CLOCK = 600.0  # s late, from which a stamp is taken to count from some other zero
 DIFFERENCING = 0.02  # s: the shortest span over which a missing velocity is worked out
 PLAINLY_MOVING = 0.05  # rad/s
-PAST_LIMIT, OVERSPEED = 0.2, 3.0  # rad, and times the speed limit: beyond these, a number is in other units or wrong
 JOINT_PREFIX = "What stands before joint_1 to joint_6 in the joint states' names, such as 'arm_'."
 
 
@@ -35,18 +35,17 @@ class JointReader:
 
         Raises ``InputError``, with the reason, for a state of the arm that cannot be used.
         """
-        robot, names = gen3_lite(), list(message.name)
+        names = list(message.name)
         if len(message.position) != len(names) or not set(self._joints) <= set(names):
             return None
         order = [names.index(joint) for joint in self._joints]
-        position = np.array(message.position)[order]
-        _check_range(position, robot.position_limit + PAST_LIMIT, "position", "rad, from -π to π")
+        position = check_position(gen3_lite(), np.array(message.position)[order])
         repeated = bool(self._recent) and np.array_equal(position, self._recent[-1][1])
         self._remember(seconds(message.header.stamp) or received, position)
         velocity = np.array(message.velocity)[order] if len(message.velocity) == len(names) else np.full(6, np.nan)
         reported = np.isfinite(velocity).all()
         if reported and velocity.any():  # some drivers fill in zeros for what they do not measure
-            _check_range(velocity, OVERSPEED * robot.speed_limit, "velocity", "rad/s")
+            check_velocity(gen3_lite(), velocity)
             if repeated and np.abs(velocity).max() > PLAINLY_MOVING:
                 raise InputError("their positions stand still while their velocities do not; has the driver hung?")
             return position, velocity
@@ -76,9 +75,3 @@ class JointReader:
         if behind > 0:
             self._recent.clear()
         self._recent.append((stamp, position))
-
-
-def _check_range(values: np.ndarray, most: np.ndarray, kind: str, unit: str) -> None:
-    for index in np.flatnonzero(~(np.abs(values) <= most)):
-        problem = f"is far past its limit; give it in {unit}" if np.isfinite(values[index]) else "is not a number"
-        raise InputError(f"the {kind} of {gen3_lite().joints[index]} {problem}")

@@ -1,7 +1,8 @@
-"""Gathers what the adapter hears of obstacles and goals, has it read in another process, and tells the supervisor."""
+"""Gathers what the adapter hears of obstacles and goals, has it read in another process, and tells the loop."""
 
 import time
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future
 from functools import partial
 
@@ -20,7 +21,7 @@ from apg_ros.ros import obstacle_reader, topics
 from apg_ros.ros.cloud_inlet import CloudInlet, frame_of
 from apg_ros.ros.frames import has_tf2
 from apg_ros.ros.tunable_node import TunableNode
-from apg_ros.runtime.supervisor import Supervisor
+from apg_ros.runtime.loop import ControlLoop
 from apg_ros.runtime.worker import Worker
 
 SILENT = 0.12  # s without a word from a source that must be alive
@@ -37,8 +38,8 @@ CLOSING_FINGERS = Obstacle("fingers", "box", np.array([0.0, 0.0, -0.012]), np.ar
 
 
 class ObstacleInput:
-    def __init__(self, node: TunableNode, supervisor: Supervisor) -> None:
-        self._node, self._supervisor, self._worker = node, supervisor, Worker(obstacle_reader.prepare)
+    def __init__(self, node: TunableNode, loop: ControlLoop) -> None:
+        self._node, self._loop, self._worker = node, loop, Worker(obstacle_reader.prepare)
         sources = node.declare(
             "obstacle_sources", "", "Comma-separated names that must keep coming on obstacles_alive."
         )
@@ -48,7 +49,7 @@ class ObstacleInput:
         self._sensed, self._forgetting = -np.inf, False
         self.advice = ""  # for a user whose way is blocked
         self._unread = self._reading = np.inf  # by when the markers that wait, and those in hand, must be read
-        self._orders: deque[int] = deque()  # the supervisor's count when each goal still to be located came
+        self._locating: deque[Callable[[np.ndarray | str], None]] = deque()  # who waits for each goal
         self._view: Future[obstacle_reader.View] | None = None
         self._posted, self._closing, self._broken, self._trouble = -np.inf, False, "", obstacle_reader.NO_OBSTACLES_YET
         topics.listen(node, MarkerArray, topics.OBSTACLES, partial(self._on_message, topics.OBSTACLES), raw=True)
@@ -63,9 +64,9 @@ class ObstacleInput:
             for topic, quality in (topics.TF, QoSProfile(depth=100)), (topics.TF_STATIC, latched):
                 node.create_subscription(TFMessage, topic, partial(self._on_tf, topic), quality, raw=True)
 
-    def locate(self, goal: PointStamped) -> None:
-        """Pass on a goal in another frame, once it has been brought into ``base_link``."""
-        self._orders.append(self._supervisor.orders)
+    def locate(self, goal: PointStamped, callback: Callable[[np.ndarray | str], None]) -> None:
+        """Call back with a goal's position in ``base_link``, or with why that cannot be had."""
+        self._locating.append(callback)
         self._on_message(topics.GOAL, serialize_message(goal))
 
     def sense(self, message: JointState, position: np.ndarray | None) -> None:
@@ -91,8 +92,8 @@ class ObstacleInput:
         ]
         behind = self._view is not None and now - self._posted > BEHIND
         behind = behind or now > min(self._unread, self._reading)
-        self._supervisor.troubles["obstacles"] = next(
-            filter(None, [self._broken, self._trouble, *silent, LATE * behind]), ""
+        self._loop.inputs.set_trouble(
+            "obstacles", next(filter(None, [self._broken, self._trouble, *silent, LATE * behind]), "")
         )
 
     def close(self) -> None:
@@ -107,12 +108,12 @@ class ObstacleInput:
             if view.picture is not None:
                 self._obeyed.publish(view.picture)
             if view.obstacles is not None:
-                self._supervisor.surround(view.obstacles, self._posted)
+                self._loop.inputs.set_obstacles(view.obstacles, self._posted)
             for goal in view.goals:
-                self._deliver(goal, now)
+                self._locating.popleft()(goal)
         if not self._view and (self._waiting or self._forgetting or now - self._posted > IDLE):
             held = (CLOSING_FINGERS,) if self._closing else ()
-            settings = self._supervisor.settings
+            settings = self._loop.settings
             post = obstacle_reader.Batch(
                 self._waiting, self._clock(), list(self._poses), held, settings, self._forgetting
             )
@@ -120,17 +121,6 @@ class ObstacleInput:
             self._forgetting = False
             self._view, self._waiting, self._posted = self._worker.submit(obstacle_reader.read, post), [], now
             self._reading, self._unread = self._unread, np.inf
-
-    def _deliver(self, goal: np.ndarray | str, now: float) -> None:
-        """Pass on a located goal, unless something has overtaken it meanwhile."""
-        supervisor, orders = self._supervisor, self._orders.popleft()
-        if orders != supervisor.orders:
-            return
-        if isinstance(goal, str):
-            supervisor.refuse_goal(goal)
-        else:
-            supervisor.aim(goal, now)
-        self._orders = deque([supervisor.orders] * len(self._orders))  # those behind it are newer still
 
     def _forget(self) -> str:
         self._forgetting = True

@@ -9,15 +9,15 @@ from std_msgs.msg import Float64MultiArray
 from apg_ros.dynamics.response import VELOCITY, Q
 from apg_ros.errors import InputError
 from apg_ros.ros import topics
-from apg_ros.runtime.supervisor import Supervisor
+from apg_ros.runtime.loop import ControlLoop
 
 SILENT = 0.15  # s
 UNLIKE, UNLIKE_FOR = 0.3, 0.5  # rad/s off its stand-in, for so many s: the forecast says nothing of such a policy
 
 
 class PolicyTopic:
-    def __init__(self, node: Node, supervisor: Supervisor) -> None:
-        self._supervisor, self._policy = supervisor, supervisor.policy
+    def __init__(self, node: Node, loop: ControlLoop) -> None:
+        self._loop, self._policy = loop, loop.policy
         if node.resolve_topic_name(self._policy.topic) == node.resolve_topic_name(topics.COMMANDS):
             raise InputError(
                 f"{self._policy.file}: topic: '{self._policy.topic}' goes straight to the arm, past the guard; "
@@ -28,22 +28,24 @@ class PolicyTopic:
 
     def check(self, now: float) -> None:
         """Call before each tick."""
-        supervisor, policy, trouble = self._supervisor, self._policy, ""
+        loop, policy, trouble = self._loop, self._policy, ""
         if now - self._came > SILENT:
             trouble = f"the policy is silent on '{policy.topic}'"
         elif policy.heard is None:
             trouble = f"the policy must publish six finite numbers on '{policy.topic}'"
-        supervisor.troubles["policy"] = trouble
+        loop.inputs.set_trouble("policy", trouble)
         if trouble or self._as_forecast():
             self._agreed = now
         elif now - self._agreed > UNLIKE_FOR:
-            supervisor.fail(
-                f"the policy on '{policy.topic}' is unlike its stand-in; check that it has the same goal, "
-                "and if it has changed, run 'apg fit-policy' again"
+            loop.fail(
+                InputError(
+                    f"the policy on '{policy.topic}' is unlike its stand-in; check that it has the same goal, "
+                    "and if it has changed, run 'apg fit-policy' again"
+                )
             )
 
     def _as_forecast(self) -> bool:
-        controller, situation = self._supervisor.controller, self._supervisor.situation
+        controller, situation = self._loop.controller, self._loop.situation
         if situation is None or not controller.nominal or not controller.nominal.listening:
             return True
         state = controller.monitor.state

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from apg_ros.arm.kinematics import JOINTS, tool_position
-from apg_ros.arm.world import build_world
-from apg_ros.dynamics.monitor import ModelMonitor
+from apg_ros.arm.kinematics import tool_position
+from apg_ros.arm.robot import Robot
+from apg_ros.dynamics.macro_step import state_parts
 from apg_ros.dynamics.response import VELOCITY, Q, anticipate
 from apg_ros.errors import ArmError
 from apg_ros.learning.network import Network
@@ -15,6 +15,7 @@ from apg_ros.reach.forecast import REVIEW_EVERY, SETTLING, STALLED, TURNING
 from apg_ros.reach.nominal import NominalController
 from apg_ros.reach.situation import Situation
 from apg_ros.safety.guard import PASSED
+from apg_ros.safety.monitor import ModelMonitor
 
 LINGERING = 20  # reviews at the goal that may be spent on the last millimetres
 STALLING = 15  # reviews with no joint moving by more than STALL
@@ -27,8 +28,8 @@ WARY_SPEED = 0.4  # rad/s at most while the model is wrong: a detour that is ste
 class Controller:
     """Drives one arm, a reach at a time. Whenever it has no pilot, it sends zeros."""
 
-    def __init__(self, response: np.ndarray) -> None:
-        self.monitor = ModelMonitor(response, build_world().limits)
+    def __init__(self, robot: Robot, response: np.ndarray) -> None:
+        self.monitor = ModelMonitor(robot, response)
         self.nominal: NominalController | None = None
         self.arrived = self.stuck = False
         self.verdict = PASSED  # the guard's, on the last command
@@ -65,12 +66,14 @@ class Controller:
         ahead = anticipate(monitor.response, situation.world.limits, monitor.state)
         desired = self.nominal.command(situation, monitor.response, monitor.state, ahead)
         if self._dither:
-            desired = desired + self._random.uniform(-self._dither, self._dither, JOINTS)
+            desired = desired + self._random.uniform(-self._dither, self._dither, len(position))
         command = self.guarded(situation, desired[0])
         self._ticks += 1
         if self._ticks % REVIEW_EVERY == 0:
             self._looks.append(monitor.state[0, Q].copy())
             self._review(situation, ahead, self.nominal.settled(situation, ahead))
+        if self.nominal is None:  # so the command that ends a reach is zeros, and may be the last ever sent
+            return self.rest()
         monitor.send(command)
         return command
 
@@ -99,7 +102,7 @@ class Controller:
 
     def rest(self) -> np.ndarray:
         """Zeros, for a tick in which the arm must not be driven."""
-        zeros = np.zeros(JOINTS)
+        zeros = np.zeros(len(self.monitor.response))
         self.monitor.send(zeros)
         return zeros
 
@@ -112,9 +115,9 @@ class Controller:
     def _review(self, situation: Situation, ahead: np.ndarray, settled: bool) -> None:
         self._settled = self._settled + 1 if settled else 0
         if self._settled and self.nominal:
-            distance, alone = situation.distance(ahead[:, :JOINTS])[0], self.nominal.actor is None
+            distance, alone = situation.distance(state_parts(ahead)[0])[0], self.nominal.actor is None
             closing, self._distance = distance > 0.002 and self._distance - distance > 0.0002, distance
-            turning = alone and situation.minds_orientation and np.abs(ahead[0, JOINTS:]).max() > STALLED
+            turning = alone and situation.minds_orientation and np.abs(state_parts(ahead)[1:]).max() > STALLED
             self.arrived = self._settled >= (TURNING if turning else LINGERING if closing else SETTLING)
         if joint := self.monitor.following.stuck_joint():
             raise ArmError(

@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from apg_ros.arm.geometry import clearance
-from apg_ros.arm.kinematics import ACCELERATION, JOINTS, POSITION, SPEED, World
+from apg_ros.arm.kinematics import ACCELERATION, POSITION, SPEED, World
+from apg_ros.dynamics.macro_step import state_parts
+from apg_ros.dynamics.response import VELOCITY, Q
 from apg_ros.reach.nominal import NominalController
 from apg_ros.reach.situation import Situation
 
@@ -13,7 +15,6 @@ NOTICE, HORIZON, STEP = 3.0, 4.5, 0.15  # s: an obstacle this near in time is a 
 IMMINENT = 1.2  # s: about as far as the guard looks ahead from a slow arm
 BERTH = 0.015  # m beyond the guard's margin that an obstacle should pass at; a refuge tries for twice that
 CANDIDATES = 200
-STRAY = np.array([0.5, 0.35, 0.3, 0.5, 0.7, 0.3])  # rad: how far they lie; the slow joints, less
 FASTEST, PULL = 0.5, 3.0  # rad/s, and 1/s over the last stretch
 TRAVEL_COST = 0.005  # m of gap that a radian of travel is worth
 
@@ -26,10 +27,10 @@ class Evasion(NominalController):
         self._pose = pose
 
     def command(self, situation: Situation, response: np.ndarray, states: np.ndarray, ahead: np.ndarray) -> np.ndarray:
-        return _towards(situation.world, ahead[:, :JOINTS], self._pose)
+        return _towards(situation.world, state_parts(ahead)[0], self._pose)
 
     def settled(self, situation: Situation, ahead: np.ndarray) -> bool:
-        return bool(np.abs(ahead[0, :JOINTS] - self._pose).max() < 0.02)
+        return bool(np.abs(state_parts(ahead)[0] - self._pose).max() < 0.02)
 
 
 def threatened(situation: Situation, pose: np.ndarray, after: float = 0.0, notice: float = NOTICE) -> bool:
@@ -39,6 +40,15 @@ def threatened(situation: Situation, pose: np.ndarray, after: float = 0.0, notic
     times = after + np.arange(0, notice, STEP)
     gaps = clearance(situation.world, np.tile(pose, (len(times), 1)), situation.settings.guard.margin + BERTH, times)[0]
     return bool(gaps.min() < gaps[0] - 1e-3)
+
+
+def must_evade(situation: Situation, state: np.ndarray) -> bool:
+    """Whether an arm in ``state``, if it braked now, should then step aside."""
+    reach = situation.settings.reach
+    if not (reach.step_aside and reach.authority):
+        return False
+    pose, velocity = state[0, Q], state[0, VELOCITY]
+    return threatened(situation, pose + velocity * situation.braking_time(velocity) / 2)
 
 
 def for_escape(situation: Situation, pose: np.ndarray) -> Situation:
@@ -61,7 +71,8 @@ def for_escape(situation: Situation, pose: np.ndarray) -> Situation:
 def find_evasion(situation: Situation, pose: np.ndarray, velocity: np.ndarray) -> Evasion:
     """Of many short moves, the one that keeps the widest gaps, on the way and after it."""
     world, wanted = situation.world, situation.settings.guard.margin + 2 * BERTH
-    offsets = np.linspace(0, 1, CANDIDATES)[:, None] * STRAY * np.random.default_rng(0).normal(0, 1.5, (CANDIDATES, 6))
+    directions = np.random.default_rng(0).normal(0, 1.5, (CANDIDATES, len(pose)))
+    offsets = np.linspace(0, 1, CANDIDATES)[:, None] * situation.robot.evasion_spread * directions
     ends = (pose + offsets).clip(-world.limits[POSITION], world.limits[POSITION])
     poses, velocities = np.tile(pose, (CANDIDATES, 1)), np.tile(velocity, (CANDIDATES, 1))
     most, gaps = world.limits[ACCELERATION] * STEP, []

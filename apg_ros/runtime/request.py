@@ -1,62 +1,52 @@
-"""When a goal counts as asked for: a repeat is no new request, and a request does not last for ever."""
+"""One goal, from being asked for until it is reached or dropped. It does not last for ever."""
+
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from apg_ros.policy.policy import Goal
-from apg_ros.runtime.errand import JITTER
+from apg_ros.arm.robot import RATE
+from apg_ros.reach.situation import Situation
+from apg_ros.tasks.task import Task
 
-REPEAT = 1.5  # s: the same goal again this soon is a publisher repeating itself
-SLOWEST_STREAM = 3.0  # s between two goals that come while the arm is on its way
-STREAM_STEP = 0.02  # m between two goals of one stream, such as a detector's
 LONGEST_BLOCK, LONGEST_WAIT = 10.0, 30.0  # s: once the arm has stood for this long, nobody expects it to set off
+LONGEST_MOTION = 15.0  # s at full pace, for an arm that has stopped getting nearer
+HEADWAY = 0.005  # m nearer to the goal in a third of that time, for which an arm is given more
 
 
-def same_goal(first: Goal, second: Goal, tolerance: float = JITTER) -> bool:
-    """Whether two goals lie within ``tolerance`` m, and ask for the same orientation or for none."""
-    if first.orientation_binds != second.orientation_binds:
-        return False
-    if first.orientation_binds and abs(first.orientation @ second.orientation) < 0.9999:
-        return False
-    return bool(np.linalg.norm(first.position - second.position) < tolerance)
+@dataclass(eq=False)
+class Request:
+    task: Task
+    renewed: float  # s: when it was last asked for, or the arm last moved
+    start_spread: float = 0.0  # rad around the start that its first training covers
+    dither: bool = False
+    attempts: int = 0  # to learn a way, or to get unstuck, since the world last changed
+    failure: str = "no way through was found"  # how the last of them ended
+    doubt: str = ""  # set if the policy would miss the goal even with nothing in its way
+    poses: list[np.ndarray] = field(default_factory=list)  # rad, at each tick in which the arm was driven
+    velocities: list[np.ndarray] = field(default_factory=list)  # rad/s
+    set_off: int = 0  # the place in those where the arm last set off
+    _blocked_since: float = np.inf
 
-
-class GoalStream:
-    """Follows the goals that are heard, to tell a publisher that goes on repeating itself from a new request."""
-
-    def __init__(self) -> None:
-        self._last: Goal | None = None
-        self._heard = -np.inf
-        self._pause = REPEAT  # s of silence that end the stream
-
-    def continues(self, goal: Goal, now: float, under_way: bool) -> bool:
-        """Take in a goal, and say whether it carries on from the last."""
-        near = self._last is not None and same_goal(goal, self._last, STREAM_STEP)
-        interval = now - self._heard
-        self._last = goal
-        self._heard = now
-        if near and under_way and interval < SLOWEST_STREAM:
-            self._pause = max(REPEAT, 1.5 * interval)
-        if near and interval < self._pause:
-            return True
-        self._pause = REPEAT
-        return False
-
-
-class Expiry:
-    """Says when the arm has stood still for too long since it was last asked to move."""
-
-    def __init__(self) -> None:
-        self._since = -np.inf
-        self._blocked_since = np.inf
+    @property
+    def motion(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.array(self.poses), np.array(self.velocities)
 
     def renew(self, now: float) -> None:
-        self._since = now
+        self.renewed = now
         self._blocked_since = np.inf
 
-    def overdue(self, now: float, blocked: bool = False) -> str:
+    def expiry(self, now: float, blocked: bool) -> str:
         """How long the arm has stood, in words, if that is too long; else empty."""
         if blocked:
             self._blocked_since = min(self._blocked_since, now)
             if now - self._blocked_since > LONGEST_BLOCK:
                 return f"blocked for {LONGEST_BLOCK:g} s"
-        return f"at a standstill for {now - self._since:.0f} s" if now - self._since > LONGEST_WAIT else ""
+        return f"at a standstill for {now - self.renewed:.0f} s" if now - self.renewed > LONGEST_WAIT else ""
+
+    def out_of_time(self, situation: Situation) -> bool:
+        """Whether the arm has been moving for long, and is getting no nearer."""
+        allowed = round(LONGEST_MOTION / situation.pace * RATE)  # ticks
+        if len(self.poses) - self.set_off < allowed:
+            return False
+        earlier, latest = situation.distance(np.array([self.poses[-allowed // 3], self.poses[-1]]))
+        return bool(earlier - latest < HEADWAY)

@@ -3,9 +3,11 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ProcessPoolExecutor
+from types import ModuleType
 from typing import Any
 
 
@@ -22,7 +24,12 @@ class Worker:
     def restart(self) -> None:
         context, others = multiprocessing.get_context("spawn"), set(multiprocessing.active_children())
         self._pool = ProcessPoolExecutor(1, context, _begin, self._preparation)
-        self._pool.submit(os.getpid)  # the pool only starts its process for a job
+        # A new process would run the main script again, which a user's script does not expect, and no job needs.
+        main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        try:
+            self.ready = self._pool.submit(os.getpid)  # the pool only starts its process for a job
+        finally:
+            sys.modules["__main__"] = main
         self._processes = set(multiprocessing.active_children()) - others
 
     def submit(self, job: Callable[..., Any], *arguments: Any) -> Future[Any]:

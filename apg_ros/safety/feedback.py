@@ -3,11 +3,14 @@
 from collections import deque
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from apg_ros.arm.robot import TICK, gen3_lite
+from apg_ros.arm.robot import TICK, Robot
 from apg_ros.dynamics.response import LONGEST_DELAY
+from apg_ros.errors import ArmError, InputError
 from apg_ros.safety.envelope import ENVELOPE
 
+PAST_LIMIT, OVERSPEED = 0.2, 3.0  # rad, and times the speed limit: beyond these, a number is in other units or wrong
 JUMP, UNEVEN = 0.02, 0.1  # rad of error in a position, and s in the time between two states
 ACTING = LONGEST_DELAY + 3  # ticks within which a command has shown, on the latest and laggiest arm
 # Ticks of commands that are looked at, rad that they must ask for, and ticks over which a speed is worked out.
@@ -17,11 +20,32 @@ SUSTAINED = 0.65  # the quantile at which a span's commands are capped
 WAVER = 0.01  # rad/s that a command may go the other way
 FOLLOWING = 0.15  # share of what was asked
 SPEED_NOISE, TURNING = 0.01, 0.012  # rad/s gained that prove nothing, and more than that which show a joint at work
+BRISK, TIMED_TICKS = 0.1, 15  # rad/s from which a tick can be timed by the motion in it, and how many are
 
 
-def jumped(position: np.ndarray, velocity: np.ndarray, later: np.ndarray, interval: float) -> bool:
+def check_position(robot: Robot, position: ArrayLike) -> np.ndarray:
+    """A copy of the joints' positions, rad, or an ``InputError`` that says why they cannot be this arm's."""
+    return _in_range(robot, position, robot.position_limit + PAST_LIMIT, "position", "rad, from -π to π")
+
+
+def check_velocity(robot: Robot, velocity: ArrayLike) -> np.ndarray:
+    """Likewise, in rad/s."""
+    return _in_range(robot, velocity, OVERSPEED * robot.speed_limit, "velocity", "rad/s")
+
+
+def _in_range(robot: Robot, given: ArrayLike, most: np.ndarray, kind: str, unit: str) -> np.ndarray:
+    values = np.array(given, float)
+    if values.shape != most.shape:
+        raise InputError(f"the {kind} must be {len(most)} numbers, one for each joint, not the shape {values.shape}")
+    for index in np.flatnonzero(~(np.abs(values) <= most)):
+        problem = f"is far past its limit; give it in {unit}" if np.isfinite(values[index]) else "is not a number"
+        raise InputError(f"the {kind} of {robot.joints[index]} {problem}")
+    return values
+
+
+def jumped(robot: Robot, position: np.ndarray, velocity: np.ndarray, later: np.ndarray, interval: float) -> bool:
     """Whether no arm in this state could be at ``later``, rad, about ``interval`` s on."""
-    robot, longest = gen3_lite(), interval + UNEVEN
+    longest = interval + UNEVEN
     coasted, gained = (
         velocity * longest,
         JUMP + np.minimum(robot.acceleration_limit * longest / 2, 2 * robot.speed_limit) * longest,
@@ -38,7 +62,8 @@ def _rise(values: np.ndarray) -> np.ndarray:
 class FollowingCheck:
     """Compares the way that each joint was told to go with the way that it went."""
 
-    def __init__(self) -> None:
+    def __init__(self, robot: Robot) -> None:
+        self._robot = robot
         self._ticks: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=SPANS[-1][0] + ACTING + SPANS[-1][2])
 
     def add(self, position: np.ndarray, command: np.ndarray) -> None:
@@ -66,5 +91,30 @@ class FollowingCheck:
             gained = np.maximum(_rise(speeds) - SPEED_NOISE, 0)
             gone = _rise(way[-span - ACTING :]) + ENVELOPE.most_lag * gained
             for joint in np.flatnonzero((asked > least) & (gone < FOLLOWING * asked) & (gained < TURNING)):
-                return gen3_lite().joints[joint]
+                return self._robot.joints[joint]
         return ""
+
+
+class RateCheck:
+    """Works out the arm's own time between joint states, which are meant to come once a tick, from how far it went."""
+
+    def __init__(self) -> None:
+        self._last: tuple[np.ndarray, np.ndarray] | None = None
+        self._intervals: list[float] = []  # s
+
+    def check(self, position: np.ndarray, velocity: np.ndarray) -> None:
+        """Raise ``ArmError`` if they plainly come at another rate."""
+        last, self._last = self._last, (position, velocity)
+        if last is None:
+            return
+        speed = (velocity + last[1]) / 2
+        if speed @ speed > BRISK**2:
+            self._intervals.append((position - last[0]) @ speed / (speed @ speed))
+        if len(self._intervals) == TIMED_TICKS:
+            interval = float(np.median(self._intervals))
+            self._intervals.clear()
+            if not TICK / 1.5 < interval < 1.5 * TICK:
+                raise ArmError(
+                    f"by its velocities, the arm moves for {1000 * interval:.0f} ms between two steps; "
+                    f"step once every {1000 * TICK:g} ms, with the velocities in rad/s"
+                )

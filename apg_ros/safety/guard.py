@@ -7,11 +7,11 @@ checked again. If none passes, the arm brakes: a tick ago, those stops were foun
 
 import numpy as np
 
-from apg_ros.arm.delay_change import SMOOTH, WAYS, roughness, worst_drop, worst_growth
-from apg_ros.arm.kinematics import ACCELERATION, JOINTS, SPEED, World, pose_links, tool_speed
+from apg_ros.arm.kinematics import ACCELERATION, SPEED, World, pose_links, tool_speed
 from apg_ros.arm.robot import TICK
 from apg_ros.dynamics.response import PROMISED, SENT, VELOCITY, Q, command_window
 from apg_ros.jit import inner_kernel, kernel
+from apg_ros.safety.delay_change import SMOOTH, WAYS, roughness, worst_drop, worst_growth
 from apg_ros.safety.envelope import BRAKING, DELAY_BEFORE, GAIN, HELD, PACE, SUDDEN_DELAY
 from apg_ros.safety.stopping import Scratch, gap_breach, note_present, scratch_for, speed_breach, trace
 
@@ -24,15 +24,16 @@ CRUISE, PEAK = 0.96, 0.98  # shares of the tool's speed limit that a command may
 @inner_kernel
 def _bend(command: np.ndarray, low: np.ndarray, high: np.ndarray, slope: np.ndarray, need: float) -> bool:
     """Move ``command`` within its window, as little as will do, until ``slope`` · change reaches ``need``."""
-    for _ in range(JOINTS):
+    joints = len(command)
+    for _ in range(joints):
         leverage = 0.0
-        for joint in range(JOINTS):
+        for joint in range(joints):
             if command[joint] < high[joint] if slope[joint] > 0 else command[joint] > low[joint]:
                 leverage += slope[joint] ** 2 * (high[joint] - low[joint])
         if leverage < 1e-12:
             return False
         step = need / leverage
-        for joint in range(JOINTS):
+        for joint in range(joints):
             wanted = command[joint] + step * slope[joint] * (high[joint] - low[joint])
             bent = min(max(wanted, low[joint]), high[joint])
             need -= slope[joint] * (bent - command[joint])
@@ -49,7 +50,7 @@ def _release(command: np.ndarray, low: np.ndarray, high: np.ndarray, slope: np.n
     Zeros brake them just as hard, and go on doing so if the next command never comes. The other joints keep going.
     """
     released = False
-    for joint in range(JOINTS):
+    for joint in range(len(command)):
         if slope[joint] * command[joint] < 0 and command[joint] == (high[joint] if slope[joint] > 0 else low[joint]):
             command[joint] = low[joint] = high[joint] = 0.0
             released = True
@@ -66,11 +67,11 @@ def _stop_breach(
     breach, when = speed_breach(world, first, last, PEAK * world.tool_speed, scratch)
     if breach > 0:
         response = stop[GAIN] * (1 - (1 - stop[PACE]) ** min(when - first, stop[HELD]))
-        for joint in range(JOINTS):
+        for joint in range(len(command)):
             slope[joint] *= -response if scratch.velocities[when, joint] else 0.0
         return breach
     breach, when = gap_breach(world, first, last, time, margin, scratch)
-    for joint in range(JOINTS):
+    for joint in range(len(command)):
         # A change of command moves a joint for as long as the joint is still braking.
         braking = abs(stop[GAIN] * command[joint]) / (stop[BRAKING] * world.limits[ACCELERATION, joint])
         slope[joint] *= stop[GAIN] * min(stop[HELD] * TICK + braking, (when - first) * TICK)
@@ -123,10 +124,11 @@ def guard(
     The speed limits hold up to ``top_gain``. ``time``, s, says how far moving obstacles have got. The learned ``model``
     only shapes commands to the acceleration limits.
     """
+    joints = len(world.origins)
     limits, scratch = world.limits, scratch_for(world)
     frames, slope = scratch.frames, scratch.slope
-    low, high = np.empty(JOINTS), np.empty(JOINTS)
-    commands, verdicts = np.empty((len(states), JOINTS)), np.full(len(states), BRAKED)
+    low, high = np.empty(joints), np.empty(joints)
+    commands, verdicts = np.empty((len(states), joints)), np.full(len(states), BRAKED)
     allowed = 1 / max(top_gain, 1.0)  # share of each speed limit that may be asked for: an eager arm gives more
     top_speed = CRUISE * allowed * world.tool_speed
     for index in range(len(states)):
@@ -134,7 +136,7 @@ def guard(
         pose_links(world.origins, state[Q], frames)
         speed = tool_speed(world, frames, desired[index], slope)
         share = top_speed / speed if speed > top_speed else 1.0
-        for joint in range(JOINTS):
+        for joint in range(joints):
             least, most = command_window(model, joint, limits[ACCELERATION, joint] * TICK, state[PROMISED, joint])
             fastest = limits[SPEED, joint] * allowed
             # A lowered limit is approached gradually, and a changed model may not ask for more.
@@ -149,7 +151,7 @@ def guard(
         for attempt in range(ATTEMPTS if sound else 0):
             pose_links(world.origins, state[Q], frames)
             breach = tool_speed(world, frames, command, slope) - 1.001 * top_speed
-            for joint in range(JOINTS):
+            for joint in range(joints):
                 slope[joint] = -slope[joint]
             if breach <= 0:
                 breach = _breach(world, stops, wanted, time, state, command, scratch)
@@ -162,6 +164,6 @@ def guard(
             if not (_bend(command, low, high, slope, need) or _release(command, low, high, slope)):
                 break
         if verdicts[index] == BRAKED:
-            for joint in range(JOINTS):
+            for joint in range(joints):
                 command[joint] = 0.0
     return commands, verdicts

@@ -8,7 +8,7 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from apg_ros.arm.kinematics import ACCELERATION, JOINTS
+from apg_ros.arm.kinematics import ACCELERATION
 from apg_ros.arm.robot import TICK
 from apg_ros.dynamics.response import HISTORY, SENT, VELOCITY
 from apg_ros.jit import inner_kernel, kernel
@@ -36,11 +36,11 @@ CELLS = _cells()
 class FeasibleSet:
     """Narrows ``bounds`` as the arm moves. When no arm with a steady delay is left, it starts again from all."""
 
-    def __init__(self) -> None:
+    def __init__(self, joints: int) -> None:
         self.bounds = ENVELOPE
         self._cells = np.arange(len(CELLS))  # those that are left
-        self._ranges = np.zeros((len(CELLS), 2, JOINTS))  # their lowest and highest velocities, rad/s
-        self._velocities = np.zeros((3, JOINTS))  # the latest measured, newest first
+        self._ranges = np.zeros((len(CELLS), 2, joints))  # their lowest and highest velocities, rad/s
+        self._velocities = np.zeros((3, joints))  # the latest measured, newest first
         self._tolerance = 1.0  # times NOISE and JITTER
         self._unaligned = HISTORY  # ticks until the commands on record are evenly spaced again
         self._anchored = False  # whether the first cell's range stands for all
@@ -106,8 +106,9 @@ def narrow(
     tolerance: float,
 ) -> int:
     """Move ``ranges`` on a tick, and gather at the front the ``cells`` that explain ``state``. Returns how many."""
-    doubts, asked = np.empty(JOINTS), np.empty((2, JOINTS))
-    for joint in range(JOINTS):
+    joints = limits.shape[1]
+    doubts, asked = np.empty(joints), np.empty((2, joints))
+    for joint in range(joints):
         velocities[2, joint] = velocities[1, joint]
         velocities[1, joint] = velocities[0, joint]
         velocities[0, joint] = state[VELOCITY, joint]
@@ -118,14 +119,14 @@ def narrow(
         cell, explains = cells[index], True
         if table[cell, LEAST_DELAY] != earliest or table[cell, MOST_DELAY] != latest:  # cells come sorted by delay
             earliest, latest = int(table[cell, LEAST_DELAY]), int(table[cell, MOST_DELAY])
-            for joint in range(JOINTS):
+            for joint in range(joints):
                 asked[0, joint], asked[1, joint] = np.inf, -np.inf
                 for age in range(earliest, latest + 1):
                     asked[0, joint] = min(asked[0, joint], state[SENT + age, joint])
                     asked[1, joint] = max(asked[1, joint], state[SENT + age, joint])
         least_gain, most_gain = table[cell, LEAST_GAIN], table[cell, MOST_GAIN]
         least_pace, most_pace = table[cell, LEAST_PACE], table[cell, MOST_PACE]
-        for joint in range(JOINTS):
+        for joint in range(joints):
             lowest = min(least_gain * asked[0, joint], most_gain * asked[0, joint])
             highest = max(least_gain * asked[1, joint], most_gain * asked[1, joint])
             most = limits[ACCELERATION, joint] * TICK

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from apg_ros.arm.geometry import GAP, PAIR, SLOPE, survey, workspace
-from apg_ros.arm.kinematics import ACCELERATION, JOINTS, World, pose_links, tool_speed
+from apg_ros.arm.kinematics import ACCELERATION, World, pose_links, tool_speed
 from apg_ros.arm.robot import TICK
 from apg_ros.dynamics.linearisation import MOST_ROWS, RATE, lever_of, list_gaps, place_spheres
 from apg_ros.dynamics.response import SENT, VELOCITY, Q
@@ -22,32 +22,33 @@ LOOKOUT, LISTED, EXACT = 0.08, 0.025, 0.01
 CURVATURE = 2.0  # 1/m: times the squared distance from an anchor, about what its rows miss as the joints turn
 RESOLUTION = 0.002  # m: poses of a stop that are closer together than this are skipped
 MOST_ANCHORS = 32
-# Columns of an anchor: its pose, its levers, its time, how far it is clear and how far it is valid, and its rows.
-POSE, LEVER, TIME, CLEAR, VALID, FIRST_ROW, END_ROW = 0, JOINTS, *range(2 * JOINTS, 2 * JOINTS + 5)
-
-Offset = tuple[float, float, float, float, float, float, float]  # rad along each joint, and then s
+TIME, CLEAR, VALID, FIRST_ROW, END_ROW = range(5)  # columns of an anchor: how far it is clear and valid, and its rows
 
 
 class Scratch(NamedTuple):
     """Room for the checks of one arm state."""
 
-    frames: np.ndarray  # (7, 3, 4)
+    frames: np.ndarray  # (links, 3, 4)
     centres: np.ndarray  # (nodes, 3)
     stack: np.ndarray  # for ``list_gaps``
     anchors: np.ndarray
+    anchor_poses: np.ndarray  # (anchors, joints) rad
+    levers: np.ndarray  # (anchors, joints) m: see ``lever_of``
+    offset: np.ndarray  # from an anchor to the pose in hand: rad along each joint, and then s
     anchor_count: np.ndarray  # (1,)
     rows: np.ndarray  # of all the anchors
     order: np.ndarray  # each anchor's rows, from the narrowest gap up
     floors: np.ndarray  # (pairs,) m: the least that each gap may be
     present: np.ndarray  # (pairs,) m: see ``note_present``
-    poses: np.ndarray  # (ticks, 6) rad, along the stop in hand
-    velocities: np.ndarray  # (ticks, 6) rad/s
-    slope: np.ndarray  # (6,) of the worst breach
+    poses: np.ndarray  # (ticks, joints) rad, along the stop in hand
+    velocities: np.ndarray  # (ticks, joints) rad/s
+    slope: np.ndarray  # (joints,) of the worst breach
     stop: np.ndarray  # one that is made up for the command in hand
 
 
 @kernel
 def scratch_for(world: World) -> Scratch:
+    joints = len(world.origins)
     frames, found = workspace(world)
     rows = len(found) + 5 * MOST_ROWS
     return Scratch(
@@ -55,14 +56,17 @@ def scratch_for(world: World) -> Scratch:
         np.empty((len(world.tree), 3)),
         np.empty((len(world.tree), 2), np.int64),
         np.empty((MOST_ANCHORS, END_ROW + 1)),
+        np.empty((MOST_ANCHORS, joints)),
+        np.empty((MOST_ANCHORS, joints)),
+        np.empty(joints + 1),
         np.zeros(1, np.int64),
-        np.empty((rows, RATE + 1)),
+        np.empty((rows, SLOPE + joints + 1)),
         np.empty(rows, np.int64),
         np.empty(len(found)),
         np.empty(len(found)),
-        np.empty((LONGEST_STOP + 1, JOINTS)),
-        np.empty((LONGEST_STOP + 1, JOINTS)),
-        np.empty(JOINTS),
+        np.empty((LONGEST_STOP + 1, joints)),
+        np.empty((LONGEST_STOP + 1, joints)),
+        np.empty(joints),
         np.empty(BRAKING + 1),
     )
 
@@ -91,9 +95,9 @@ def _new_anchor(world: World, pose: np.ndarray, time: float, margin: float, scra
             order[place] = order[place - 1]
             place -= 1
         order[place] = row
-    for joint in range(JOINTS):
-        anchors[anchor, POSE + joint] = pose[joint]
-        anchors[anchor, LEVER + joint] = lever_of(world, pose, frames, centres, joint, margin + LOOKOUT)
+    for joint in range(len(pose)):
+        scratch.anchor_poses[anchor, joint] = pose[joint]
+        scratch.levers[anchor, joint] = lever_of(world, pose, frames, centres, joint, margin + LOOKOUT)
     anchors[anchor, TIME], anchors[anchor, FIRST_ROW], anchors[anchor, END_ROW] = time, begin, begin + count
     scratch.anchor_count[0] = anchor + 1
     return anchor
@@ -114,9 +118,10 @@ def note_present(world: World, pose: np.ndarray, time: float, margin: float, scr
 @inner_kernel
 def trace(world: World, stop: np.ndarray, state: np.ndarray, command: np.ndarray, scratch: Scratch) -> tuple[int, int]:
     """Write one stop's poses and velocities. Returns the tick at which ``command`` first acts, and that of rest."""
+    joints = len(world.origins)
     poses, velocities = scratch.poses, scratch.velocities
     before, change, after, held = int(stop[DELAY_BEFORE]), int(stop[CHANGE]), int(stop[DELAY_AFTER]), int(stop[HELD])
-    for joint in range(JOINTS):
+    for joint in range(joints):
         poses[0, joint], velocities[0, joint] = state[Q, joint], state[VELOCITY, joint]
     first = 0
     for tick in range(LONGEST_STOP):
@@ -125,7 +130,7 @@ def trace(world: World, stop: np.ndarray, state: np.ndarray, command: np.ndarray
         if sent < 0:
             first = tick + 1
         fastest = 0.0
-        for joint in range(JOINTS):
+        for joint in range(joints):
             asked = state[SENT - 1 - sent, joint] if sent < 0 else command[joint] if sent < held else 0.0
             velocity, most = velocities[tick, joint], world.limits[ACCELERATION, joint] * TICK
             step = stop[PACE] * (stop[GAIN] * asked - velocity)
@@ -136,38 +141,29 @@ def trace(world: World, stop: np.ndarray, state: np.ndarray, command: np.ndarray
             poses[tick + 1, joint] = poses[tick, joint] + TICK * (velocity + step / 2)
             fastest = max(fastest, abs(velocity + step))
         if sent >= held and fastest < AT_REST:
-            for joint in range(JOINTS):  # what is left of the lag's tail
+            for joint in range(joints):  # what is left of the lag's tail
                 poses[tick + 1, joint] += TICK * velocities[tick + 1, joint] * (1 / stop[PACE] - 0.5)
             return first, tick + 1
     return first, LONGEST_STOP
 
 
 @inner_kernel
-def _offset(scratch: Scratch, anchor: int, tick: int, time: float) -> Offset:
-    """From an anchor to the traced pose ``tick`` at ``time``."""
-    poses, anchors = scratch.poses, scratch.anchors
-    return (
-        poses[tick, 0] - anchors[anchor, POSE],
-        poses[tick, 1] - anchors[anchor, POSE + 1],
-        poses[tick, 2] - anchors[anchor, POSE + 2],
-        poses[tick, 3] - anchors[anchor, POSE + 3],
-        poses[tick, 4] - anchors[anchor, POSE + 4],
-        poses[tick, 5] - anchors[anchor, POSE + 5],
-        time - anchors[anchor, TIME],
-    )
+def _offset_from(world: World, scratch: Scratch, anchor: int, tick: int, time: float) -> float:
+    """Write the offset from an anchor to the traced pose ``tick`` at ``time``.
 
-
-@inner_kernel
-def _length(world: World, scratch: Scratch, anchor: int, offset: Offset) -> float:
-    """The most that any gap can change over an offset from an anchor, m."""
-    length = world.obstacle_speed * abs(offset[JOINTS])
-    for joint in range(JOINTS):
-        length += scratch.anchors[anchor, LEVER + joint] * abs(offset[joint])
+    Returns the most that any gap can change over it, m.
+    """
+    joints, offset = len(world.origins), scratch.offset
+    offset[joints] = time - scratch.anchors[anchor, TIME]
+    length = world.obstacle_speed * abs(offset[joints])
+    for joint in range(joints):
+        offset[joint] = scratch.poses[tick, joint] - scratch.anchor_poses[anchor, joint]
+        length += scratch.levers[anchor, joint] * abs(offset[joint])
     return length
 
 
 @inner_kernel
-def _gap(rows: np.ndarray, row: int, offset: Offset) -> float:
+def _gap(rows: np.ndarray, row: int, offset: np.ndarray) -> float:
     """One of an anchor's gaps, at an offset from it, m."""
     gap = rows[row, GAP]
     for axis in range(len(offset)):
@@ -176,9 +172,9 @@ def _gap(rows: np.ndarray, row: int, offset: Offset) -> float:
 
 
 @inner_kernel
-def _deepest(scratch: Scratch, anchor: int, offset: Offset, within: float) -> tuple[float, int]:
-    """Of an anchor's gaps under ``within`` m, how far the worst is below its floor at ``offset``, m, and its row."""
-    rows, depth, deepest = scratch.rows, -np.inf, 0
+def _deepest(scratch: Scratch, anchor: int, within: float) -> tuple[float, int]:
+    """Of an anchor's gaps under ``within`` m, how far the worst is below its floor at the offset, m, and its row."""
+    rows, offset, depth, deepest = scratch.rows, scratch.offset, -np.inf, 0
     for place in range(int(scratch.anchors[anchor, FIRST_ROW]), int(scratch.anchors[anchor, END_ROW])):
         row = scratch.order[place]
         if rows[row, GAP] > within:
@@ -194,7 +190,7 @@ def _best_anchor(world: World, scratch: Scratch, tick: int, time: float) -> int:
     """An anchor that shows a traced pose to be clear, or else the nearest."""
     nearest, least = 0, np.inf
     for anchor in range(scratch.anchor_count[0]):
-        distance = _length(world, scratch, anchor, _offset(scratch, anchor, tick, time))
+        distance = _offset_from(world, scratch, anchor, tick, time)
         if distance <= scratch.anchors[anchor, CLEAR]:
             return anchor
         if distance < least:
@@ -207,21 +203,20 @@ def _estimate(
     world: World, scratch: Scratch, anchor: int, tick: int, time: float, margin: float
 ) -> tuple[float, int, bool]:
     """``_deepest`` for a traced pose as seen from an anchor, and whether that settles if the pose is clear."""
-    offset = _offset(scratch, anchor, tick, time)
-    distance = _length(world, scratch, anchor, offset)
+    distance = _offset_from(world, scratch, anchor, tick, time)
     if distance <= scratch.anchors[anchor, CLEAR]:
         return -np.inf, 0, True
     if distance > scratch.anchors[anchor, VALID]:
         return -np.inf, 0, False
-    depth, row = _deepest(scratch, anchor, offset, margin + distance)
+    depth, row = _deepest(scratch, anchor, margin + distance)
     return depth, row, distance <= EXACT or depth + CURVATURE * distance**2 <= 0
 
 
 @inner_kernel
-def _lower_floors(scratch: Scratch, anchor: int, offset: Offset) -> None:
-    """Let each gap be as narrow as it is at an offset from an anchor, but no narrower than ``note_present`` found."""
+def _lower_floors(scratch: Scratch, anchor: int) -> None:
+    """Let each gap be as narrow as it is at the offset from an anchor, but no narrower than ``note_present`` found."""
     for row in range(int(scratch.anchors[anchor, FIRST_ROW]), int(scratch.anchors[anchor, END_ROW])):
-        pair, gap = int(scratch.rows[row, PAIR]), _gap(scratch.rows, row, offset)
+        pair, gap = int(scratch.rows[row, PAIR]), _gap(scratch.rows, row, scratch.offset)
         scratch.floors[pair] = max(min(scratch.floors[pair], gap - 1e-7), scratch.present[pair])
 
 
@@ -232,13 +227,14 @@ def gap_breach(world: World, first: int, last: int, began: float, margin: float,
     Writes that gap's slope. A floor is the margin or, if the gap is already narrower at tick ``first``, what it is
     there. The commands in flight are no excuse, though: it is never below what ``note_present`` found.
     """
+    joints = len(world.origins)
     end = last + (PARKED if world.obstacle_speed else 0)
     worst, when, anchor, lowered, unseen = 0.0, first, 0, False, 0.0
     for moment in range(first, end + 1):
         tick, time = min(moment, last), began + moment * TICK
         unseen += TICK * world.obstacle_speed
-        for joint in range(JOINTS):
-            unseen += TICK * scratch.anchors[anchor, LEVER + joint] * abs(scratch.velocities[tick, joint])
+        for joint in range(joints):
+            unseen += TICK * scratch.levers[anchor, joint] * abs(scratch.velocities[tick, joint])
         if unseen < RESOLUTION and first < moment < end:
             continue
         unseen = 0.0
@@ -252,12 +248,12 @@ def gap_breach(world: World, first: int, last: int, began: float, margin: float,
         if not settled and depth <= worst:
             break  # it has failed, and has been followed far enough to tell which way to bend
         if moment == first and depth > 0:
-            _lower_floors(scratch, anchor, _offset(scratch, anchor, tick, time))
+            _lower_floors(scratch, anchor)  # at the offset that the estimate has just written
             lowered = True
             depth, row, settled = _estimate(world, scratch, anchor, tick, time, margin)
         if depth > worst:
             worst, when = depth, moment
-            for joint in range(JOINTS):
+            for joint in range(joints):
                 scratch.slope[joint] = scratch.rows[row, SLOPE + joint]
     for pair in range(len(scratch.floors) if lowered else 0):
         scratch.floors[pair] = margin
@@ -270,10 +266,11 @@ def speed_breach(world: World, first: int, last: int, limit: float, scratch: Scr
 
     Writes the speed's slope. Joints whose motions cancel at the tool brake at their own rates, so a stop can hasten it.
     """
+    joints = len(world.origins)
     velocities, room = scratch.velocities, -1.0
     for tick in range(first + 1, last + 1):
         most, turn, change = 0.0, 0.0, 0.0
-        for joint in range(JOINTS):
+        for joint in range(joints):
             most += world.lever[joint] * abs(velocities[tick, joint])
             turn += TICK * abs(velocities[tick, joint])
             change += world.lever[joint] * abs(velocities[tick, joint] - velocities[tick - 1, joint])
@@ -281,7 +278,7 @@ def speed_breach(world: World, first: int, last: int, limit: float, scratch: Scr
         if room < 0 and most > limit:
             pose_links(world.origins, scratch.poses[tick], scratch.frames)
             room = limit - tool_speed(world, scratch.frames, velocities[tick], scratch.slope)
-            for joint in range(JOINTS):  # within a tick, one joint may have made its change before another has
+            for joint in range(joints):  # within a tick, one joint may have made its change before another has
                 room -= max(scratch.slope[joint] * (velocities[tick - 1, joint] - velocities[tick, joint]), 0.0)
             if room < 0:
                 return -room, tick

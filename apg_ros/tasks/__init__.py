@@ -1,1 +1,1 @@
-"""Tasks that can be added beside avoiding obstacles. Each is a cost written in torch."""
+"""What is asked for: where the arm must end, and the costs that can be added on the way."""

@@ -4,7 +4,6 @@ import numpy as np
 import torch
 
 from apg_ros.arm.kinematics import World, link_frames, tool_position
-from apg_ros.arm.robot import gen3_lite
 from apg_ros.errors import InputError
 from apg_ros.settings import TaskSettings
 from apg_ros.tasks.costs import Arm, Cost, active_costs
@@ -22,7 +21,7 @@ def added_cost(
     """
     poses, velocities = joints[:2]
     frames, (tools, jacobians) = link_frames(world, poses), tool_position(world, poses)
-    rotations = frames[:, -1, :, :3] @ gen3_lite().tool[:, :3]
+    rotations = frames[:, -1, :, :3] @ world.tool[:, :3]
     seen = [tools, rotations, (jacobians @ velocities[..., None])[..., 0], *joints]
     leaves = [torch.tensor(part, dtype=torch.float32, requires_grad=True) for part in seen]
     arm, total = Arm(*leaves, goal=torch.tensor(goal, dtype=torch.float32)), np.zeros(len(poses))  # type: ignore[misc]

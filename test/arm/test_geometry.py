@@ -54,13 +54,13 @@ def uncovered(world, referee):
 
 
 def test_the_tool_is_where_kinova_says():
-    tools = tool_position(build_world(), np.vstack([np.zeros(6), HOME]))[0]
+    tools = tool_position(build_world(gen3_lite()), np.vstack([np.zeros(6), HOME]))[0]
     assert tools == pytest.approx(np.array([[0.057, -0.010, 1.003], [0.439, 0.194, 0.449]]), abs=1e-3)
 
 
 def test_kinematics_and_limits_agree_with_the_judge(judge):
     referee, robot = judge.Judge({"goal": [0, 0, 0]}), gen3_lite()
-    assert tool_position(build_world(), poses(50))[0] == pytest.approx(
+    assert tool_position(build_world(gen3_lite()), poses(50))[0] == pytest.approx(
         np.array([referee.tool(q) for q in poses(50)]), abs=1e-5
     )
     assert robot.position_limit == pytest.approx(judge.POSITION_LIMIT)
@@ -69,12 +69,12 @@ def test_kinematics_and_limits_agree_with_the_judge(judge):
 
 
 def test_the_spheres_cover_kinovas_hulls(judge):
-    assert uncovered(build_world(), judge.Judge({"goal": [0, 0, 0]})) <= 0
+    assert uncovered(build_world(gen3_lite()), judge.Judge({"goal": [0, 0, 0]})) <= 0
 
 
 def test_the_spheres_have_little_to_spare(judge):
     hulls = list(kinova_hulls(judge.Judge({"goal": [0, 0, 0]}), HOME[0]))
-    centres, radii = placed_spheres(build_world(), HOME[0])
+    centres, radii = placed_spheres(build_world(gen3_lite()), HOME[0])
     depths = np.max([-(centres @ hull.equations[:, :3].T + hull.equations[:, 3]).max(axis=1) for hull in hulls], axis=0)
     assert depths.min() > -2e-4
     assert (radii - depths).max() < MOST_SPARE
@@ -86,8 +86,8 @@ def test_closing_fingers_are_covered_too(judge, angle):
     for side in "left", "right":
         referee.data.joint(f"{side}_finger_bottom_joint").qpos = angle
         referee.data.joint(f"{side}_finger_tip_joint").qpos = -0.1 - 0.276 * angle
-    assert uncovered(build_world(), referee) > 0
-    assert uncovered(build_world([CLOSING_FINGERS]), referee) <= 0
+    assert uncovered(build_world(gen3_lite()), referee) > 0
+    assert uncovered(build_world(gen3_lite(), [CLOSING_FINGERS]), referee) <= 0
 
 
 def test_clearance_is_the_judges_or_a_little_less(judge, tmp_path):
@@ -105,9 +105,11 @@ def test_clearance_is_the_judges_or_a_little_less(judge, tmp_path):
     ]
     (tmp_path / "scene.yaml").write_text(yaml.safe_dump(scene))
     obstacles, referee = load_scene(tmp_path / "scene.yaml").obstacles, judge.Judge(scene)
-    ours, pairs = clearance(build_world(obstacles), poses(400), 0.06)
+    ours, pairs = clearance(build_world(gen3_lite(), obstacles), poses(400), 0.06)
     theirs = np.minimum([referee.clearance(q)[0] for q in poses(400)], 0.06)
-    both_links = np.array([pair >= 0 and describe_pair(pair, obstacles).count("_link") == 2 for pair in pairs])
+    both_links = np.array(
+        [pair >= 0 and describe_pair(gen3_lite(), pair, obstacles).count("_link") == 2 for pair in pairs]
+    )
     clear = theirs > 0
     assert 50 < clear.sum() < 350
     assert (ours[~clear] <= 0).all()
@@ -116,7 +118,7 @@ def test_clearance_is_the_judges_or_a_little_less(judge, tmp_path):
 
 
 def test_slopes_match_finite_differences():
-    world, q, now = build_world(load_scene(SCENE).obstacles), poses(200), np.zeros(200)
+    world, q, now = build_world(gen3_lite(), load_scene(SCENE).obstacles), poses(200), np.zeros(200)
     cost, gradient, _ = crowding(world, q, now, 0.05)
     jacobians = tool_position(world, q)[1]
     assert (cost > 0).sum() > 50
@@ -129,7 +131,7 @@ def test_slopes_match_finite_differences():
 
 def test_a_moving_obstacle_is_measured_where_it_will_be():
     ball = Obstacle("ball", "sphere", np.array([0.44, 0.7, 0.45]), np.full(3, 0.1), velocity=np.array([0, -0.1, 0]))
-    world = build_world([ball])
+    world = build_world(gen3_lite(), [ball])
     gaps = clearance(world, HOME.repeat(2, axis=0), 0.05, np.array([0.0, 5.0]))[0]
     assert gaps[0] == 0.05
     assert gaps[1] < 0
@@ -138,13 +140,15 @@ def test_a_moving_obstacle_is_measured_where_it_will_be():
 
 def test_a_tool_and_a_raised_table_count():
     down = np.array([[0, -0.5, 1.5, 1.57, 1.14, 0]])
-    height = tool_position(build_world(), down)[0][0, 2]
-    assert clearance(build_world(), down, 0.02)[1] == -1
+    height = tool_position(build_world(gen3_lite()), down)[0][0, 2]
+    assert clearance(build_world(gen3_lite()), down, 0.02)[1] == -1
     long_tool = {"cell.tool_size": [0.02, 0.02, 0.6], "cell.tool_offset": [0, 0, 0.3]}
-    gaps, pairs = clearance(build_world((), Configuration().changed(long_tool).settings), down, 0.02)
+    gaps, pairs = clearance(build_world(gen3_lite(), (), Configuration().changed(long_tool).settings), down, 0.02)
     assert gaps[0] < 0 < height
-    assert describe_pair(pairs[0], ()) == "gripper_base_link and the table"
-    raised = clearance(build_world((), Configuration().changed({"cell.table_height": 0.1}).settings), down, 0.3)[0]
+    assert describe_pair(gen3_lite(), pairs[0], ()) == "gripper_base_link and the table"
+    raised = clearance(
+        build_world(gen3_lite(), (), Configuration().changed({"cell.table_height": 0.1}).settings), down, 0.3
+    )[0]
     assert raised <= height - 0.1
 
 

@@ -22,8 +22,9 @@ from apg_ros.backends.simulators import gazebo_module, open_simulator
 from apg_ros.cli.main import main
 from apg_ros.errors import ArmError
 from apg_ros.files.scene import load_scene
+from apg_ros.reach.situation import situation_of
 from apg_ros.ros.system import running, simulation
-from apg_ros.runtime.lockstep import policy_alone, situation_of
+from apg_ros.runtime.lockstep import policy_alone
 from apg_ros.settings import CellSettings, Settings, SimSettings
 
 if not (gazebo_module() or os.environ.get("APG_REQUIRE_GAZEBO")):
@@ -71,7 +72,7 @@ def test_an_obstacle_is_touched_just_where_it_stands_and_stops_the_arm(shape, si
         readings = drive(arm, STRETCHED, [[0.15, 0, 0, 0, 0, 0]] * 200)
     touch = first_touch(readings)
     assert all(contact.startswith("'<a & b>' and ") for contact in touch.contacts)
-    assert clearance(build_world([obstacle]), touch.position[None], 0.1)[0] == pytest.approx(0, abs=0.002)
+    assert clearance(build_world(gen3_lite(), [obstacle]), touch.position[None], 0.1)[0] == pytest.approx(0, abs=0.002)
     assert readings[-1].position[0] < touch.position[0] + 0.1
 
 
@@ -83,7 +84,7 @@ def test_the_table_and_the_arm_itself_are_felt(start, command, touched):
     with opened() as arm:
         touch = first_touch(drive(arm, start, [command] * 100))
     assert touched in touch.contacts[0].split(" and ")
-    assert clearance(build_world(), touch.position[None], 0.1)[0] == pytest.approx(0, abs=0.004)
+    assert clearance(build_world(gen3_lite()), touch.position[None], 0.1)[0] == pytest.approx(0, abs=0.004)
 
 
 @pytest.mark.parametrize(
@@ -103,7 +104,7 @@ def test_the_table_and_the_held_object_are_those_of_the_cell(cell, touched):
             touches.append(first_touch(drive(arm, STRETCHED, [[0, -0.1, 0, 0, 0, 0]] * 300)))
     assert set(touches[0].contacts[0].split(" and ")) == {"the table", touched}
     assert touches[0].position == pytest.approx(touches[1].position, abs=0.01)
-    names = narrowest(build_world((), Settings(cell=cell)), (), touches[0].position, 0.1)[1]
+    names = narrowest(gen3_lite(), build_world(gen3_lite(), (), Settings(cell=cell)), (), touches[0].position, 0.1)[1]
     assert names == f"{touched} and the table"
 
 

@@ -9,7 +9,8 @@ from apg_ros.arm.robot import TICK, gen3_lite
 from apg_ros.arm.world import build_world
 from apg_ros.backends.mujoco_arm import MujocoArm
 from apg_ros.files.scene import load_scene
-from apg_ros.runtime.lockstep import policy_alone, situation_of
+from apg_ros.reach.situation import situation_of
+from apg_ros.runtime.lockstep import policy_alone
 from apg_ros.settings import CellSettings, Settings, SimSettings
 
 
@@ -71,7 +72,7 @@ def test_it_takes_as_many_obstacles_as_a_scene_may_have():
     ],
 )
 def test_the_table_and_the_held_object_are_those_of_the_cell(cell, touched):
-    arm, world = MujocoArm((), SimSettings(), cell), build_world((), Settings(cell=cell))
+    arm, world = MujocoArm((), SimSettings(), cell), build_world(gen3_lite(), (), Settings(cell=cell))
     arm.reset(np.array([-0.6, -1.5, 0.0, 0.0, 0.0, 0.0]))
     arm.command(np.array([0, -0.1, 0, 0, 0, 0]))
     for _ in range(400):
@@ -79,6 +80,6 @@ def test_the_table_and_the_held_object_are_those_of_the_cell(cell, touched):
         if (reading := arm.read()).contacts:
             break
     assert set(reading.contacts[0].split(" and ")) == {"the table", touched}
-    gap, names = narrowest(world, (), reading.position, 0.1)
+    gap, names = narrowest(gen3_lite(), world, (), reading.position, 0.1)
     assert names == f"{touched} and the table"
     assert -0.025 < gap <= 0

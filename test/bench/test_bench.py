@@ -14,6 +14,7 @@ from support import POLICY, SHARED
 
 from apg_ros.arm.geometry import clearance
 from apg_ros.arm.kinematics import tool_position
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.world import build_world
 from apg_ros.backends.mujoco_arm import MujocoArm
 from apg_ros.bench.methods import METHODS
@@ -24,11 +25,12 @@ from apg_ros.bench.table import table, write_report
 from apg_ros.cli.main import main
 from apg_ros.errors import InputError
 from apg_ros.experiments.algorithm_one import AlgorithmOne, Tuning
-from apg_ros.experiments.driving import Assignment, TimedPolicy, ZeroPolicy
-from apg_ros.experiments.practice import EXPLORING, PASSES, Practice
+from apg_ros.experiments.assignment import Assignment, TimedPolicy, ZeroPolicy
+from apg_ros.experiments.on_arm import EXPLORING, PASSES, Practice
 from apg_ros.files.motion import Motion
 from apg_ros.files.scene import Scene, load_scene
-from apg_ros.runtime.lockstep import policy_alone, situation_of
+from apg_ros.reach.situation import situation_of
+from apg_ros.runtime.lockstep import policy_alone
 from apg_ros.settings import Configuration, Settings, SimSettings
 
 SCENE = """start: [-0.5, -0.5, 1.5, 0, 0, 0]
@@ -201,7 +203,7 @@ def test_departure_is_from_the_path_whatever_the_pace():
     poses = np.linspace([0, -0.5, 1.5, 0, 0, 0], [1, -0.5, 1.5, 0, 0, 0], 101)
     astray = poses.copy()
     astray[50, 1] += 0.05
-    tools = tool_position(build_world(), np.array([poses[50], astray[50]]))[0]
+    tools = tool_position(build_world(gen3_lite()), np.array([poses[50], astray[50]]))[0]
     assert departure(Motion(poses=list(poses)), Motion(poses=list(poses[::4]))) < 1e-3
     expected = np.linalg.norm(tools[0] - tools[1])
     assert departure(Motion(poses=list(astray)), Motion(poses=list(poses))) == pytest.approx(expected, rel=0.02)

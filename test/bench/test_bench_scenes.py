@@ -4,6 +4,7 @@ import yaml
 
 from apg_ros.arm.inverse_kinematics import goal_poses
 from apg_ros.arm.obstacle import Obstacle
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.world import build_world
 from apg_ros.backends.mujoco_arm import MujocoArm
 from apg_ros.bench.families import FAMILIES
@@ -11,7 +12,8 @@ from apg_ros.bench.planner import find_way
 from apg_ros.bench.scenes import WAY_GAP
 from apg_ros.cli.main import main
 from apg_ros.files.scene import load_scene
-from apg_ros.runtime.lockstep import policy_alone, situation_of
+from apg_ros.reach.situation import situation_of
+from apg_ros.runtime.lockstep import policy_alone
 from apg_ros.settings import Settings, SimSettings
 
 
@@ -44,7 +46,7 @@ def test_other_scenes_are_not_overwritten(folder, capsys):
 def test_the_judge_sees_the_policy_crash_and_the_way_clear(family, folder, policy, judge):
     file = folder / f"{family}_01.yaml"
     scene, hulls = load_scene(file), judge.Judge(yaml.safe_load(file.read_text()))
-    world, random = build_world(scene.obstacles), np.random.default_rng(0)
+    world, random = build_world(gen3_lite(), scene.obstacles), np.random.default_rng(0)
     assert len(scene.trials) == 5
     for start in scene.trials:
         assert np.abs(start - scene.start).max() <= scene.start_spread + 1e-9
@@ -59,7 +61,7 @@ def test_the_judge_sees_the_policy_crash_and_the_way_clear(family, folder, polic
 
 def test_no_way_is_found_into_a_closed_box(folder):
     scene, random = load_scene(folder / "ball_01.yaml"), np.random.default_rng(0)
-    ends = goal_poses(build_world(), scene.goal, WAY_GAP, random)
-    closed = build_world([Obstacle("box", "box", scene.goal, np.full(3, 0.1))])
+    ends = goal_poses(build_world(gen3_lite()), scene.goal, WAY_GAP, random)
+    closed = build_world(gen3_lite(), [Obstacle("box", "box", scene.goal, np.full(3, 0.1))])
     assert len(ends) and not len(goal_poses(closed, scene.goal, WAY_GAP, random))
     assert find_way(closed, scene.start, ends, WAY_GAP, random) is None

@@ -132,7 +132,7 @@ ticks = 0
 def act(x):
     global ticks
     frame = inspect.currentframe()
-    while frame and frame.f_code.co_name != "tick":
+    while frame and frame.f_code.co_qualname != "Controller.tick":
         frame = frame.f_back
     ticks += bool(frame)
     if frame and ticks == 40:

@@ -14,7 +14,7 @@ from apg_ros.arm.geometry import clearance
 from apg_ros.arm.kinematics import POSITION, tool_position
 from apg_ros.files.scene import Scene, load_scene
 from apg_ros.reach.room import lack_of_room
-from apg_ros.runtime.lockstep import situation_of
+from apg_ros.reach.situation import situation_of
 from apg_ros.settings import Settings
 
 DOWN = [0, 1, 0, 0]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from plant import Plant, dithered_ramps
 
-from apg_ros.arm.robot import TICK
+from apg_ros.arm.robot import TICK, gen3_lite
 from apg_ros.arm.world import build_world
 from apg_ros.backends.mujoco_arm import MujocoArm
 from apg_ros.bench.scenes import draw_reach
@@ -12,15 +12,16 @@ from apg_ros.dynamics.model import ArmModel, df_du, nominal_fit, parse_fit, resp
 from apg_ros.dynamics.response import DRIFT, Q, at_rest, replay
 from apg_ros.dynamics.sampler import Sampler
 from apg_ros.errors import InputError
-from apg_ros.policy.policy import Goal, Policy
+from apg_ros.policy.policy import Policy
 from apg_ros.reach.situation import Situation
 from apg_ros.resources import resource
 from apg_ros.runtime.controller import Controller
 from apg_ros.settings import KoopmanSettings, Settings, SimSettings
+from apg_ros.tasks.task import PointTask
 
 
 def learned(arm, commands, settings=None, noise=0.0):
-    model, random = ArmModel(), np.random.default_rng(1)
+    model, random = ArmModel(gen3_lite()), np.random.default_rng(1)
     for command in commands:
         reading, (position_noise, velocity_noise) = arm.read(), random.normal(0, noise, (2, 6))
         model.observe(
@@ -67,12 +68,15 @@ def test_and_with_noisy_feedback(delay, gain, lag):
 
 @pytest.mark.parametrize("kind", [(3, 1.0, 0), (6, 0.6, 0.1), (10, 1.5, 0.2)])
 def test_and_from_a_minute_of_ordinary_reaches_with_noise_and_no_dither(kind):
-    arm, model, random = Plant(*kind, steps=5), ArmModel(), np.random.default_rng(0)
-    policy, controller = Policy(resource("examples/policy/reach.yaml")), Controller(response_of(nominal_fit()))
+    arm, model, random = Plant(*kind, steps=5), ArmModel(gen3_lite()), np.random.default_rng(0)
+    policy, controller = (
+        Policy(resource("examples/policy/reach.yaml")),
+        Controller(gen3_lite(), response_of(nominal_fit(gen3_lite()))),
+    )
     arm.reset(draw_reach(random)[0])
     for tick in range(round(60 / TICK)):
         if tick % 200 == 0:
-            situation = Situation(policy, Goal(draw_reach(random)[1], np.array([0.0, 1, 0, 0])), (), Settings())
+            situation = Situation(policy, PointTask(draw_reach(random)[1]), (), Settings())
             controller.drive(None)
         position, velocity = arm.position + random.normal(0, 2e-4, 6), arm.velocity + random.normal(0, 2e-3, 6)
         command, fit = controller.tick(situation, position, velocity), model.fit
@@ -85,7 +89,7 @@ def test_and_from_a_minute_of_ordinary_reaches_with_noise_and_no_dither(kind):
 
 
 def test_hard_stops_seen_at_uneven_times_are_not_taken_for_a_lag():
-    arm, model, random = MujocoArm((), SimSettings()), ArmModel(), np.random.default_rng(0)
+    arm, model, random = MujocoArm((), SimSettings()), ArmModel(gen3_lite()), np.random.default_rng(0)
     for tick, command in enumerate(dithered_ramps(20)):
         command, reading = command * (tick % 80 < 60), arm.read()
         model.observe(reading.position, reading.velocity, command, KoopmanSettings())
@@ -93,7 +97,8 @@ def test_hard_stops_seen_at_uneven_times_are_not_taken_for_a_lag():
         arm.advance(TICK + random.choice([-0.005, 0, 0.005]))
     commands, rest = dithered_ramps(1, seed=1)[:, None].copy(), at_rest(np.zeros((1, 6)))
     found, truth = (
-        replay(response_of(fit), build_world().limits, rest, commands) for fit in (model.fit, nominal_fit())
+        replay(response_of(fit), build_world(gen3_lite()).limits, rest, commands)
+        for fit in (model.fit, nominal_fit(gen3_lite()))
     )
     assert np.abs(found - truth).max() < 0.012  # rad: what a delay wrong by a tick and a half would cause
 
@@ -113,7 +118,9 @@ def test_the_lifting_learns_a_drag_that_no_linear_model_can():
         for command in commands:
             arm.command(command)
             arm.advance(TICK)
-        predicted = replay(response, build_world().limits, at_rest(np.zeros((1, 6))), commands[:, None].copy())
+        predicted = replay(
+            response, build_world(gen3_lite()).limits, at_rest(np.zeros((1, 6))), commands[:, None].copy()
+        )
         return np.abs(predicted[0] - arm.read().position).mean()
 
     errors = {}
@@ -121,7 +128,7 @@ def test_the_lifting_learns_a_drag_that_no_linear_model_can():
         fit = learned(draggy(), dithered_ramps(90), KoopmanSettings(lifting_rate=rate))
         response = response_of(fit)
         errors[name] = error(fit)
-    assert not np.allclose(fit.lifting_weights, nominal_fit().lifting_weights)
+    assert not np.allclose(fit.lifting_weights, nominal_fit(gen3_lite()).lifting_weights)
     assert errors["trained"] < errors["untrained"]
     response[:, DRIFT:] = 0
     assert errors["trained"] < error(fit) / 3
@@ -129,7 +136,7 @@ def test_the_lifting_learns_a_drag_that_no_linear_model_can():
 
 @pytest.mark.parametrize("mishap", ["a controller that is off", "one joint that is held", "two states of zeros"])
 def test_a_mishap_leaves_no_mark_on_the_model(mishap):
-    arm, model = Plant(5, 0.8, 0.06), ArmModel()
+    arm, model = Plant(5, 0.8, 0.06), ArmModel(gen3_lite())
     arm.reset(np.ones(6))
     for tick, command in enumerate([*dithered_ramps(2), *np.zeros((40, 6)), *dithered_ramps(6)]):
         reading, seen = arm.read(), not (mishap == "two states of zeros" and tick in (150, 151))
@@ -142,29 +149,31 @@ def test_a_mishap_leaves_no_mark_on_the_model(mishap):
 
 def test_a_frozen_model_stays_at_its_prior():
     fit = learned(Plant(6, 0.7, 0), dithered_ramps(5), KoopmanSettings(learn=False))
-    assert fit.to_json() == nominal_fit().to_json()
+    assert fit.to_json() == nominal_fit(gen3_lite()).to_json()
 
 
 def test_an_arm_that_does_not_move_cannot_talk_the_guard_out_of_braking():
     response = response_of(learned(Plant(3, 0.0, 0), dithered_ramps(10)))
     moving = at_rest(np.zeros((1, 6)))
     moving[0, Q + 1 :] = 0.5
-    assert replay(response, build_world().limits, moving, np.zeros((80, 1, 6)))[0, 2] > 0.5**2 / (2 * 0.4)
+    assert replay(response, build_world(gen3_lite()).limits, moving, np.zeros((80, 1, 6)))[0, 2] > 0.5**2 / (2 * 0.4)
 
 
 def test_a_noisy_fit_cannot_make_a_joint_set_off_the_wrong_way():
-    fit = nominal_fit()
+    fit = nominal_fit(gen3_lite())
     fit.inputs[:, 0, 0] = -0.1
-    moved = replay(response_of(fit), build_world().limits, at_rest(np.zeros((1, 6))), np.full((5, 1, 6), 0.01))
+    moved = replay(
+        response_of(fit), build_world(gen3_lite()).limits, at_rest(np.zeros((1, 6))), np.full((5, 1, 6), 0.01)
+    )
     assert (moved > 0).all()
 
 
 def test_a_model_survives_its_text_and_a_bad_one_is_refused():
     fit = learned(Plant(5, 0.8, 0.06), dithered_ramps(5))
-    assert (response_of(parse_fit(fit.to_json(), "model")) == response_of(fit)).all()
+    assert (response_of(parse_fit(gen3_lite(), fit.to_json(), "model")) == response_of(fit)).all()
     for bad in "", "[]", "{}", replace(fit, delay=99).to_json(), replace(fit, inputs=fit.inputs * np.nan).to_json():
         with pytest.raises(InputError, match="model"):
-            parse_fit(bad, "model")
+            parse_fit(gen3_lite(), bad, "model")
 
 
 def test_states_are_sampled_at_the_moment_of_each_command():

@@ -144,7 +144,7 @@ def test_the_exported_model_is_the_network(tmp_path):
     for weight in actor.weights:
         weight += random.normal(0, 0.2, weight.shape)
     (poses, goals), velocities = random_reaches(5, random), random.normal(0, 0.3, (5, 6))
-    states = FreeReach(response_of(nominal_fit())).states(np.hstack([poses, velocities]), goals[[0] * 5])[0]
+    states = FreeReach(response_of(nominal_fit(gen3_lite()))).states(np.hstack([poses, velocities]), goals[[0] * 5])[0]
     exported = Policy(export(actor, tmp_path)).act(poses, velocities, Goal(goals[0], np.eye(4)[0]), 0 * poses)
     assert exported == pytest.approx(adapted(actor, states, 0 * poses).clip(-limit, limit), abs=1e-4)
 

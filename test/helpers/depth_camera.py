@@ -52,7 +52,10 @@ class DepthCamera:
         turn, origin = Rotation.from_euler("xyz", self.pose[3:]).as_matrix(), np.array(self.pose[:3], float)
         if self.link == "base_link":
             return turn, origin
-        tool = link_frames(build_world(), np.array([joints], float))[0, -1] @ np.r_[gen3_lite().tool, [[0, 0, 0, 1]]]
+        tool = (
+            link_frames(build_world(gen3_lite()), np.array([joints], float))[0, -1]
+            @ np.r_[gen3_lite().tool, [[0, 0, 0, 1]]]
+        )
         return tool[:, :3] @ turn, tool[:, 3] + tool[:, :3] @ origin
 
     def points(self, boxes, joints):
@@ -83,7 +86,7 @@ def _to_box(origin, rays, solid):
 
 
 def _to_arm(origin, rays, joints):
-    ranges, frames = np.full(len(rays), np.inf), link_frames(build_world(), np.array([joints], float))[0]
+    ranges, frames = np.full(len(rays), np.inf), link_frames(build_world(gen3_lite()), np.array([joints], float))[0]
     for spheres, frame in zip(gen3_lite().spheres, frames, strict=True):
         centres, radii = spheres[:, :3] @ frame[:, :3].T + frame[:, 3] - origin, spheres[:, 3] - SKIN
         middle = centres.mean(axis=0)

@@ -5,6 +5,7 @@ test_guard.py tries a few seeds. For a long run: python test/helpers/hostile.py 
 
 import sys
 from dataclasses import dataclass, replace
+from types import SimpleNamespace
 
 import numpy as np
 from plant import SPEED, TICK, Plant
@@ -12,13 +13,14 @@ from plant import SPEED, TICK, Plant
 from apg_ros.arm.geometry import clearance, crowding
 from apg_ros.arm.kinematics import tool_position
 from apg_ros.arm.obstacle import Obstacle
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.rotations import rotation_from_rpy
 from apg_ros.arm.world import build_world, describe_pair
 from apg_ros.dynamics.model import ArmModel, nominal_fit, response_of
-from apg_ros.policy.policy import Goal
 from apg_ros.reach.situation import Situation
 from apg_ros.runtime.controller import Controller
 from apg_ros.settings import Configuration, KoopmanSettings
+from apg_ros.tasks.task import PointTask
 
 HOME = np.array([0, -0.28, 1.309, 0, -1.047, 0])
 TICKS, SPELL = 500, 50  # of a trial, and of one kind of wish
@@ -30,7 +32,7 @@ LEARNING = KoopmanSettings(lifting_rate=0)
 
 def situation_with(obstacles=(), **changes):
     settings = Configuration().changed({name.replace("_", ".", 1): value for name, value in changes.items()}).settings
-    return Situation(None, Goal(np.zeros(3), np.zeros(4)), tuple(obstacles), settings)
+    return Situation(SimpleNamespace(robot=gen3_lite()), PointTask(np.zeros(3)), tuple(obstacles), settings)
 
 
 @dataclass
@@ -45,8 +47,8 @@ def drive(situation, start, wish, ticks, arm=None, noise=0.0, learn=False, fit=N
     """An arm that is sent ``wish(tick, pose)`` through the guard. ``delays`` maps ticks to the delay from then on."""
     arm, model, controller = (
         arm or Plant(),
-        ArmModel() if learn else None,
-        Controller(response_of(fit or nominal_fit())),
+        ArmModel(gen3_lite()) if learn else None,
+        Controller(gen3_lite(), response_of(fit or nominal_fit(gen3_lite()))),
     )
     arm.reset(start)
     monitor, moving, commands = controller.monitor, situation.world.obstacle_speed > 0, np.empty((ticks, 6))
@@ -115,7 +117,7 @@ def random_scene(random):
 
 def fit_of(delay, gain, lag):
     """The model that an adapter brings along from another arm."""
-    fit, pace = nominal_fit(), 1 - np.exp(-TICK / lag) if lag else 1.0
+    fit, pace = nominal_fit(gen3_lite()), 1 - np.exp(-TICK / lag) if lag else 1.0
     fit.transition[:, 1, 1], fit.inputs[:, 0, 1] = 1 - pace, gain * pace
     return replace(fit, delay=round(delay))
 
@@ -159,12 +161,14 @@ def violations(situation, run):
     found, settings = [], situation.settings
     standing = [each for each in situation.obstacles if not each.velocity.any()]
     poses, speeds = run.poses[1::2], np.abs(run.velocities[1::2]).max(axis=1)
-    gaps, pairs = clearance(build_world(standing), poses, 0.0)  # joint limits are among the pairs
+    gaps, pairs = clearance(build_world(gen3_lite(), standing), poses, 0.0)  # joint limits are among the pairs
     if gaps.min() < 0:
-        found.append(f"{describe_pair(pairs[gaps.argmin()], standing)} overlap by {-1e3 * gaps.min():.1f} mm")
+        found.append(
+            f"{describe_pair(gen3_lite(), pairs[gaps.argmin()], standing)} overlap by {-1e3 * gaps.min():.1f} mm"
+        )
     held = [each for each in standing if each.held]
     for obstacle in (each for each in situation.obstacles if each.velocity.any()):
-        world = build_world([replace(obstacle, velocity=np.zeros(3)), *held])
+        world = build_world(gen3_lite(), [replace(obstacle, velocity=np.zeros(3)), *held])
         world.obstacles[1, -3:] = obstacle.velocity  # at its true size, which the guard's world adds to
         touching = clearance(world, poses, 0.0, 0.01 * np.arange(1, len(poses) + 1))[1] >= 0
         if (touching[1:] & ~touching[:-1] & (speeds[1:] > RESTING)).any():

@@ -7,7 +7,7 @@ from apg_ros.arm.kinematics import link_frames
 from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.rotations import rotation_from_quaternion
 from apg_ros.arm.world import build_world
-WORLD = build_world()
+WORLD = build_world(gen3_lite())
 
 def act(x):
     rotations = link_frames(WORLD, x[:, :6].astype(float))[:, -1, :, :3] @ gen3_lite().tool[:, :3]

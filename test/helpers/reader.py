@@ -7,6 +7,7 @@ from rclpy.serialization import serialize_message
 from visualization_msgs.msg import MarkerArray
 
 from apg_ros.arm.geometry import distance_to_obstacle
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.world import build_world
 from apg_ros.ros import topics
 from apg_ros.ros.frames import Frames
@@ -50,5 +51,5 @@ class Reader:
             self.cloud(camera.cloud(boxes, self.pose))
 
     def distance(self, *position):
-        rows = build_world(self.obstacles).obstacles
+        rows = build_world(gen3_lite(), self.obstacles).obstacles
         return min((distance_to_obstacle(rows, row, *position) for row in range(1, len(rows))), default=np.inf)

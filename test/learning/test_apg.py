@@ -6,13 +6,14 @@ import torch
 from support import SCENE
 
 from apg_ros.adaptation.problem import ReachProblem
-from apg_ros.adaptation.updates import blank_network, resting
+from apg_ros.adaptation.updates import blank_actor, resting
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.dynamics.model import nominal_fit, response_of
 from apg_ros.dynamics.response import DECAY, DRIFT, FIRST, KNOTS, SECOND
 from apg_ros.files.scene import load_scene
 from apg_ros.learning.apg import Learner, adapted
 from apg_ros.learning.network import Network, fit
-from apg_ros.runtime.lockstep import situation_of
+from apg_ros.reach.situation import situation_of
 from apg_ros.settings import Settings
 
 DISCOUNT = 0.9
@@ -82,9 +83,11 @@ def numerical_slope(loss, weights, direction, nudge=1e-6):
 def test_before_learning_the_output_is_the_black_boxs(policy):
     scene, random = load_scene(SCENE), np.random.default_rng(0)
     states = random.normal(size=(20, 18))
-    proposals = ReachProblem(situation_of(scene, policy, Settings()), response_of(nominal_fit())).policy(states)
+    proposals = ReachProblem(situation_of(scene, policy, Settings()), response_of(nominal_fit(gen3_lite()))).policy(
+        states
+    )
     assert np.abs(proposals).max() > 0.1
-    assert (adapted(blank_network(scene.start, 24, 6, random), states, proposals) == proposals).all()
+    assert (adapted(blank_actor(scene.start, random), states, proposals) == proposals).all()
 
 
 def test_the_critic_follows_equation_11():
@@ -137,7 +140,7 @@ def actor_loss(learner, states, noise):
 
 def test_the_arms_actor_gradient_matches_finite_differences(policy):
     """Through the lagged model, the black box, the kinematics and the obstacles."""
-    scene, random, response = load_scene(SCENE), np.random.default_rng(0), response_of(nominal_fit())
+    scene, random, response = load_scene(SCENE), np.random.default_rng(0), response_of(nominal_fit(gen3_lite()))
     response[:, [DECAY, FIRST, SECOND]], response[:, DRIFT:] = [-0.4, 0.2, 0.15], -0.02 * np.sin(3 * KNOTS)
     problem = ReachProblem(situation_of(scene, policy, Settings()), response)
     learner = Learner(problem, rough_network(24, 6, random, 0.005), rough_network(18, 1, random), 0.99, 0.01)

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from support import ROOT
 
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.dynamics.model import nominal_fit, response_of
 from apg_ros.errors import InputError
 from apg_ros.experiments import cartpole
@@ -138,7 +139,7 @@ def test_the_true_dynamics_are_those_of_gymnasium():
 
 
 def test_the_free_reachs_slopes_match_finite_differences():
-    random, problem = np.random.default_rng(0), FreeReach(response_of(nominal_fit()))
+    random, problem = np.random.default_rng(0), FreeReach(response_of(nominal_fit(gen3_lite())))
     poses, goals = random_reaches(4, random)
     states = problem.states(np.hstack([poses, random.normal(0, 0.2, poses.shape)]), goals)[0]
     commands = states[:, 6:12] + random.normal(0, 0.05, poses.shape)

@@ -95,7 +95,7 @@ class TestFaultsThatPass:
         expect(cell, models.get_subscription_count)
         with suspended(cell.model):
             for factor in np.nan, 1e30, -1, 0:
-                fit = nominal_fit()
+                fit = nominal_fit(gen3_lite())
                 wild = replace(fit, transition=factor * fit.transition, inputs=factor * fit.inputs, samples=1000)
                 models.publish(String(data=wild.to_json()))
                 cell.wait(0.2)

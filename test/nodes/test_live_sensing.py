@@ -13,6 +13,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from apg_ros.arm.geometry import clearance
 from apg_ros.arm.kinematics import tool_position
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.world import build_world
 from apg_ros.bench.camera import cloud_message
 from apg_ros.bench.live.feed import quiet
@@ -112,8 +113,8 @@ def test_a_wrist_camera_s_carton_is_not_hit_on_the_way_back(cell):
         expect(cell, lambda record=record: record.said and cell.saying.startswith("arrived"), 60)
         poses += [reading.position for _, reading in record.states]
         assert sensors.shown
-    assert clearance(build_world([carton]), np.array(poses), 0.1)[0].min() > 0
-    assert tool_position(build_world(), np.array(poses[-1:]))[0][0] == pytest.approx(goal, abs=0.03)
+    assert clearance(build_world(gen3_lite(), [carton]), np.array(poses), 0.1)[0].min() > 0
+    assert tool_position(build_world(gen3_lite()), np.array(poses[-1:]))[0][0] == pytest.approx(goal, abs=0.03)
 
 
 def test_a_dead_detector_frees_nothing_and_a_live_one_does(cell):

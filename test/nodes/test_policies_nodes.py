@@ -85,7 +85,7 @@ def test_the_topic_drives_and_silence_or_a_stranger_stops_the_arm(probe, fitted)
 
 def test_a_goal_pose_gives_the_policy_its_orientation(probe, tmp_path):
     poses = probe.node.create_publisher(PoseStamped, topics.GOAL_POSE, topics.LATCHED)
-    world, end = build_world(), HOME + np.array([-0.3, 0.1, 0, 0.2, 0, 0.5])
+    world, end = build_world(gen3_lite()), HOME + np.array([-0.3, 0.1, 0, 0.2, 0, 0.5])
 
     def turn_at(pose):
         return link_frames(world, pose[None])[0, -1, :, :3] @ gen3_lite().tool[:, :3]

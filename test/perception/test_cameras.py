@@ -11,6 +11,7 @@ from sensor_msgs.msg import PointField
 from support import SCENE
 
 from apg_ros.arm.geometry import clearance
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.world import build_world
 from apg_ros.bench.camera import cloud_message, scene_points
 from apg_ros.files.scene import load_scene
@@ -45,7 +46,8 @@ def test_a_cloud_becomes_the_obstacles_without_the_arm_or_the_table():
         sizes.append(len(reader.obstacles))
     poses = scene.start + random.uniform(-0.8, 0.8, (1000, 6))
     seen, true = (
-        clearance(build_world(obstacles), poses, 0.05)[0] for obstacles in (reader.obstacles, scene.obstacles)
+        clearance(build_world(gen3_lite(), obstacles), poses, 0.05)[0]
+        for obstacles in (reader.obstacles, scene.obstacles)
     )
     assert not reader.trouble
     assert sizes[-1] < 1.3 * sizes[0] < 130

@@ -20,8 +20,9 @@ from apg_ros.files.scene import Scene
 from apg_ros.policy.policy import Goal, Policy
 from apg_ros.reach.forecast import forecast
 from apg_ros.reach.nominal import NominalController
-from apg_ros.runtime.controller import Controller
-from apg_ros.runtime.lockstep import episode, policy_alone, situation_of
+from apg_ros.reach.situation import situation_of
+from apg_ros.runtime.lockstep import policy_alone, reach, without_learning
+from apg_ros.runtime.stepped import SteppedLoop
 from apg_ros.settings import Settings
 
 RANDOM = np.random.default_rng(0)
@@ -63,7 +64,7 @@ def test_every_format_gives_the_same_motion(tmp_path, model_format, options, bat
     assert np.ptp(motion(plain), axis=0).max() > 0.3
     assert motion(other) == pytest.approx(motion(plain), abs=1e-5)
     assert Policy(other).batched == batched
-    states, response = at_rest(HOME + np.linspace(0, 0.3, 3)[:, None]), response_of(nominal_fit())
+    states, response = at_rest(HOME + np.linspace(0, 0.3, 3)[:, None]), response_of(nominal_fit(gen3_lite()))
     paths = [forecast(situation(file), response, None, states, False, 1.0).paths for file in (plain, other)]
     assert paths[1] == pytest.approx(paths[0], abs=1e-5)
 
@@ -149,10 +150,12 @@ def test_memory_steps_at_the_policy_rate_and_is_cleared_for_each_reach(tmp_path,
     counting = python_policy(tmp_path, "def act(x): return x + 0.002", observation=["last_action"], rate=rate)
     counter, arm = situation(counting), Plant()
     assert policy_alone(arm, counter, HOME, 1.025).commands[-1] == pytest.approx(0.002 * (rate + 1), abs=1e-6)
-    controller = Controller(response_of(nominal_fit()))
-    first, second = (episode(arm, controller, counter, None, HOME).poses[:40] for _ in range(2))
+    loop = SteppedLoop(counter.policy, without_learning(counter.settings))
+    first, second = (
+        reach(arm, loop, counter, HOME, nominal=NominalController(None), longest=2).poses[:40] for _ in range(2)
+    )
     assert np.array(first) == pytest.approx(np.array(second))
-    foreseen = forecast(counter, controller.monitor.response, None, at_rest(HOME[None]), patience=1.0).paths[:, 0]
+    foreseen = forecast(counter, loop.controller.monitor.response, None, at_rest(HOME[None]), patience=1.0).paths[:, 0]
     assert foreseen[:10] == pytest.approx(np.array(first[::4]), abs=0.004)
 
 

@@ -18,7 +18,7 @@ from support import POLICY, ROOT, SCENE
 
 from apg_ros.ros import topics
 from apg_ros.ros.system import NodeSpec, running, simulation
-from apg_ros.runtime.supervisor import STALE
+from apg_ros.runtime.inputs import STALE
 
 PROFILE_VARIABLES = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
 

@@ -9,7 +9,7 @@ from planning_scenes import Data, point, pose, primitive, scene, thing
 from scipy.spatial.transform import Rotation
 from support import ROOT
 
-from apg_ros.arm.robot import SELF_COLLISION_PAIRS, gen3_lite
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.errors import InputError
 from apg_ros.ros.moveit_scene import scene_obstacles
 
@@ -109,4 +109,4 @@ def test_what_cannot_be_bounded_is_refused_and_the_rest_is_kept(things, more, wo
 def test_moveit_checks_the_same_pairs_of_links_as_the_guard():
     links, srdf = gen3_lite().links, ET.parse(ROOT / "config/moveit/gen3_lite.srdf")
     disabled = {(pair.get("link1"), pair.get("link2")) for pair in srdf.iter("disable_collisions")}
-    assert set(combinations(links, 2)) - disabled == {(links[a], links[b]) for a, b in SELF_COLLISION_PAIRS}
+    assert set(combinations(links, 2)) - disabled == {(links[a], links[b]) for a, b in gen3_lite().self_collision_pairs}

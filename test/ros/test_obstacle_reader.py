@@ -15,6 +15,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from apg_ros.arm.kinematics import tool_position
 from apg_ros.arm.obstacle import alike
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.world import build_world
 from apg_ros.files.scene import load_scene
 from apg_ros.ros import topics
@@ -89,7 +90,9 @@ def test_sizes_are_diameters_and_list_points_follow_the_pose():
 def test_a_scene_survives_its_markers():
     scene, reader = load_scene(SCENE), Reader()
     reader.hear(topics.OBSTACLES, obstacle_markers(scene.obstacles))
-    assert build_world(reader.obstacles).obstacles == pytest.approx(build_world(scene.obstacles).obstacles)
+    assert build_world(gen3_lite(), reader.obstacles).obstacles == pytest.approx(
+        build_world(gen3_lite(), scene.obstacles).obstacles
+    )
 
 
 @pytest.mark.parametrize(
@@ -248,7 +251,7 @@ def test_the_arm_s_own_frames_need_no_tf_and_are_taken_at_the_stamp():
     ahead.header.stamp.sec, reader.pose = 101, HOME + 0.3
     reader.markers(ahead, marker("cup", position=(0, 0, 0.13), frame="end_effector_link", frame_locked=True))
     left, cup = reader.obstacles
-    assert left.position == pytest.approx(tool_position(build_world(), HOME[None])[0][0]) and not left.held
+    assert left.position == pytest.approx(tool_position(build_world(gen3_lite()), HOME[None])[0][0]) and not left.held
     assert cup.position == pytest.approx([0, 0, 0]) and cup.held
 
 

@@ -1,92 +1,73 @@
 """One goal seen through, as the adapter's node does it: in lock-step here, and then over the topics."""
 
+import re
 import subprocess
 import sys
-from concurrent.futures import Future
-from dataclasses import replace
 from importlib.util import find_spec
 
 import numpy as np
 import pytest
 from command_line import OPEN, open_scene
 from pose_policy import circling_policy, pose_policy
-from support import POLICY, SCENE, require
+from support import POLICY, ROOT, SCENE, require
 
-from apg_ros.adaptation.library import DetourLibrary
-from apg_ros.adaptation.trainer import train
 from apg_ros.arm.robot import TICK
 from apg_ros.backends.mujoco_arm import MujocoArm
-from apg_ros.dynamics.model import nominal_fit, response_of
-from apg_ros.dynamics.response import VELOCITY, Q
 from apg_ros.files.scene import Scene, load_scene
 from apg_ros.policy.policy import Policy
+from apg_ros.reach.situation import situation_of
 from apg_ros.ros.system import running, simulation
-from apg_ros.runtime.controller import Controller
-from apg_ros.runtime.errand import Errand
-from apg_ros.runtime.lockstep import situation_of
+from apg_ros.runtime.states import NEXT, State
+from apg_ros.runtime.stepped import SteppedLoop
 from apg_ros.settings import Configuration, Settings, SimSettings
 
 START, GOAL = np.array(OPEN["start"]), np.array(OPEN["goal"])
 
 
-class PromptAdvisor:
-    """Answers in this process, by the next tick."""
-
-    def choose(self, chooser, *question):
-        answer = Future()
-        answer.set_result(chooser(*question))
-        return answer
-
-    def train(self, situation, response, adapter, state):
-        return self.choose(train, situation, response, adapter, state[0, Q], 0.0, np.random.default_rng(0))
-
-    def forget(self):
-        pass
-
-
 def see_through(scene, policy, changes=None, at=30, **parameters):
-    """Each tick's command and status from setting off, and the last word. ``changes`` come ``at`` a tick."""
-    settings = Configuration().changed(parameters).settings
-    situation, arm = situation_of(scene, policy, settings), MujocoArm(scene.obstacles, SimSettings())
-    controller, commands, statuses = Controller(response_of(nominal_fit())), [], []
-    errand = Errand(controller, PromptAdvisor(), DetourLibrary(()))
+    """The commands of one unbroken motion, and the status and reason after it. ``changes`` come ``at`` that tick."""
+    situation = situation_of(scene, policy, Configuration().changed(parameters).settings)
+    loop, arm, commands = SteppedLoop(policy, situation.settings), MujocoArm(scene.obstacles, SimSettings()), []
     arm.reset(scene.start)
-    for tick in range(4000):
+    loop.inputs.set_obstacles(scene.obstacles, 0.0)
+    loop.inputs.set_trouble("obstacles", "")
+    loop.set_goal(situation.task)
+    for _ in range(4000):
         if changes and len(commands) == at:
-            situation = replace(situation, settings=Configuration(settings).changed(changes).settings)
-        reading, state = arm.read(), controller.monitor.state.copy()
-        state[0, Q], state[0, VELOCITY] = reading.position, reading.velocity
-        errand.steer(situation, state, tick * TICK)
-        driving = controller.nominal is not None
-        command = controller.tick(situation, reading.position, reading.velocity)
-        if driving and controller.nominal is None:
-            errand.ended(situation)
-        if commands or command.any():
-            commands.append(command)
-            statuses.append(errand.progress()[0])
-        if errand.progress()[0] in ("arrived", "blocked"):
+            loop.inputs.set_settings(Configuration(situation.settings).changed(changes).settings)
+        reading = arm.read()
+        command = loop.step((reading.position, reading.velocity))
+        if loop.status in ("arrived", "blocked", "fault"):
             break
+        if commands and loop.status != "moving":
+            break
+        if loop.status == "moving":
+            commands.append(command)
         arm.command(command)
         arm.advance(TICK)
-    return np.array(commands), statuses, ": ".join(errand.progress())
+    return np.array(commands), f"{loop.status}: {loop.reason}"
+
+
+def test_the_manual_s_table_of_states_is_the_loop_s():
+    rows = re.findall(r"^\| `([A-Z]+)` \| `(\w+)` \|.*\|(.*)\|$", (ROOT / "docs/architecture.md").read_text(), re.M)
+    table = {name: (status, set(re.findall(r"`([A-Z]+)`", successors))) for name, status, successors in rows}
+    assert table == {state.name: (state.status, {each.name for each in NEXT[state]}) for state in State}
 
 
 @pytest.mark.parametrize("at", [20, 100])
 @pytest.mark.parametrize("detour", [False, True], ids=["policy", "detour"])
 def test_a_parameter_changed_on_a_good_way_leaves_the_commands_as_they_were(policy, detour, at):
     scene = load_scene(SCENE) if detour else Scene(START, GOAL)
-    usual, _, _ = see_through(scene, policy)
-    for changes in {"learner.budget": 50}, {"reach.policy_clearance": 0.2}:
-        commands, _, said = see_through(scene, policy, changes, at)
+    usual, _ = see_through(scene, policy)
+    for changes in {"learner.budget": 50}, {"reach.policy_clearance": 0.2}, {"cost.obstacle": 2, "task.smooth": 1}:
+        commands, said = see_through(scene, policy, changes, at)
         assert said == "arrived: at the goal"
         assert commands == pytest.approx(usual)
 
 
 @pytest.mark.parametrize("changes", [{"reach.speed_scale": 0.15}, {"guard.tool_speed": 0.08}], ids=lambda c: min(c))
 def test_a_detour_that_is_slowed_down_carries_on(policy, changes):
-    _, statuses, said = see_through(load_scene(SCENE), policy, changes)
-    assert said == "arrived: at the goal"
-    assert set(statuses[:-1]) == {"moving"}
+    assert see_through(load_scene(SCENE), policy, changes)[1] == "arrived: at the goal"
 
 
 def test_a_policy_that_never_settles_is_blocked_without_moving(tmp_path):

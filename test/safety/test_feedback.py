@@ -4,19 +4,20 @@ import numpy as np
 import pytest
 from plant import TICK, Plant, dithered_ramps
 
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.safety.feedback import FollowingCheck, jumped
 
 
 def verdicts(arm, commands):
     """Each tick's deaf joint, and whether the arm seemed to jump in it, through noise."""
-    following, random = FollowingCheck(), np.random.default_rng(0)
+    following, random = FollowingCheck(gen3_lite()), np.random.default_rng(0)
     for command in commands:
         before = arm.read()
         arm.command(command)
         arm.advance(TICK)
         position = arm.position + random.normal(0, 2e-4, 6)
         following.add(position, command)
-        yield following.stuck_joint(), jumped(before.position, before.velocity, position, 0.0)
+        yield following.stuck_joint(), jumped(gen3_lite(), before.position, before.velocity, position, 0.0)
 
 
 @pytest.mark.parametrize("arm", [(3, 1, 0, 1), *product((0, 10), (0.5, 1.5), (0, 0.2), (0.8,))])
@@ -46,4 +47,4 @@ def test_a_joint_that_does_not_follow_is_named_even_if_its_commands_stutter(gain
 
 @pytest.mark.parametrize(("step", "interval"), [(0.08, 0.01), (-0.04, 0.01), (0.2, 0.2)])
 def test_a_step_that_no_arm_could_make_is_a_jump(step, interval):
-    assert jumped(np.zeros(6), np.full(6, 0.3), 0.3 * interval + step * np.eye(6)[1], interval)
+    assert jumped(gen3_lite(), np.zeros(6), np.full(6, 0.3), 0.3 * interval + step * np.eye(6)[1], interval)

@@ -7,13 +7,13 @@ import pytest
 from hostile import HOME, drive, fit_of, situation_with, tool_speeds, trial, violations
 from plant import ACCELERATION, SPEED, TICK, Plant
 
-from apg_ros.arm import envelope
 from apg_ros.arm.geometry import clearance
 from apg_ros.arm.kinematics import tool_position
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.dynamics.model import nominal_fit, response_of
 from apg_ros.reach import situation as situations
 from apg_ros.runtime.controller import Controller
+from apg_ros.safety import envelope
 from apg_ros.settings import Configuration
 
 WALL = Obstacle("wall", "box", np.array([-0.2, 0.5, 0.5]), np.array([0.02, 0.6, 1.0]))  # in the way of joint 1
@@ -129,7 +129,7 @@ def test_the_speed_limits_hold_on_the_arm_and_are_used(gain):
 
 
 def test_a_tool_speed_that_is_lowered_in_flight_is_reached_by_a_ramp():
-    controller, arm, commands = Controller(response_of(nominal_fit())), Plant(), []
+    controller, arm, commands = Controller(gen3_lite(), response_of(nominal_fit(gen3_lite()))), Plant(), []
     fast, slow = situation_with(), situation_with(guard_tool_speed=0.08)
     arm.reset(HOME)
     for tick in range(90):

@@ -10,13 +10,15 @@ from command_line import apg, open_scene
 from support import POLICY, ROOT, SCENE
 
 from apg_ros.arm.kinematics import tool_position
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.world import build_world
 from apg_ros.backends.mujoco_arm import MujocoArm
 from apg_ros.errors import InputError
 from apg_ros.files.motion import Motion
 from apg_ros.files.scene import load_scene
+from apg_ros.reach.situation import situation_of
 from apg_ros.ros.system import running, simulation
-from apg_ros.runtime.lockstep import policy_alone, situation_of
+from apg_ros.runtime.lockstep import policy_alone
 from apg_ros.settings import Settings, SimSettings, TaskSettings
 from apg_ros.tasks.added import added_cost
 
@@ -76,7 +78,7 @@ def test_a_bound_that_is_not_kept_is_a_failure(tmp_path, capsys, task, cause):
 
 def shortfall(poses):
     """How far the tool sinks under the worked example's floor, m."""
-    tools, goal = tool_position(build_world(), np.array(poses))[0], load_scene(EXAMPLE).goal
+    tools, goal = tool_position(build_world(gen3_lite()), np.array(poses))[0], load_scene(EXAMPLE).goal
     floor = np.minimum(goal[2] + 2 * (np.linalg.norm((tools - goal)[:, :2], axis=1) - 0.02), 0.4)
     return (floor - tools[:, 2]).max()
 
@@ -112,7 +114,11 @@ def test_the_gradient_through_the_kinematics_matches_finite_differences(tmp_path
         "    parts = [value.flatten(1) for value in vars(arm).values() if value.dim() > 1]\n"
         "    return sum((part.cumsum(dim=1) / 3).sin().sum(dim=1) for part in parts)\n"
     )
-    settings, world, random = TaskSettings(custom=f"{tmp_path}/all.py:cost"), build_world(), np.random.default_rng(0)
+    settings, world, random = (
+        TaskSettings(custom=f"{tmp_path}/all.py:cost"),
+        build_world(gen3_lite()),
+        np.random.default_rng(0),
+    )
     joints, direction = random.normal(size=(2, 4, 20, 6))
     more, less = (added_cost(world, np.zeros(3), settings, joints + step * direction)[0] for step in (0.005, -0.005))
     slopes = added_cost(world, np.zeros(3), settings, joints)[1]

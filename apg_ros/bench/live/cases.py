@@ -12,7 +12,7 @@ from apg_ros.arm.geometry import clearance
 from apg_ros.arm.inverse_kinematics import goal_poses
 from apg_ros.arm.kinematics import tool_position
 from apg_ros.arm.obstacle import Obstacle
-from apg_ros.arm.robot import TICK
+from apg_ros.arm.robot import TICK, gen3_lite
 from apg_ros.arm.world import build_world
 from apg_ros.bench.families import FAMILIES
 from apg_ros.bench.planner import find_way
@@ -73,7 +73,7 @@ def late(number: int, policy: Policy, random: np.random.Generator) -> Case:
         case = replace(unseen(number, policy, random), appears=random.uniform(0.1, 0.5))
         # An arm that hears of them 0.2 s later brakes for as long as it has sped up, and so ends within this path.
         committed = _policy_path(policy, case)[: round(1.5 * (case.appears + 0.2) / SAMPLE) + 1]
-        if (clearance(build_world(case.scene.obstacles), committed, WAY_GAP)[1] < 0).all():
+        if (clearance(build_world(gen3_lite(), case.scene.obstacles), committed, WAY_GAP)[1] < 0).all():
             return case
 
 
@@ -81,7 +81,7 @@ def crossing(number: int, policy: Policy, random: np.random.Generator) -> Case:
     """A ball crosses the tool's path at 0.05 to 0.1 m/s, just as the policy would get there."""
     while True:
         case, path = _open_reach(policy, random)
-        tools = tool_position(build_world(), path)[0]
+        tools = tool_position(build_world(gen3_lite()), path)[0]
         travelled = np.linalg.norm(np.diff(tools, axis=0), axis=1).cumsum()
         meeting = int(np.searchsorted(travelled, random.uniform(0.3, 0.75) * travelled[-1]))
         velocity = _velocity(np.cross(tools[meeting + 1] - tools[meeting], random.normal(size=3)), random)
@@ -138,7 +138,7 @@ LIVE_FAMILIES: dict[str, Callable[[int, Policy, np.random.Generator], Case]] = {
 def cycle(number: int, policy: Policy, random: np.random.Generator) -> list[Case]:
     """Five goals among one scene's obstacles, the scene's own first. There is a way to each from the start."""
     cases = [unseen(number, policy, random)]
-    scene, world = cases[0].scene, build_world(cases[0].scene.obstacles)
+    scene, world = cases[0].scene, build_world(gen3_lite(), cases[0].scene.obstacles)
     while len(cases) < CYCLE:
         goal = draw_reach(random)[1]
         if min(np.linalg.norm(goal - case.scene.goal) for case in cases) < 0.15:
@@ -173,6 +173,6 @@ def _fair(mover: Mover, path: np.ndarray) -> bool:
     radius = mover.obstacle.size[0] / 2
     if centres[:, 2].min() < radius or np.linalg.norm(centres[:, None] - COLUMN, axis=2).min() < radius + COLUMN_GAP:
         return False
-    early = build_world([mover.at(time) for time in np.linspace(-1, NOTICE, 10)])
-    finally_ = build_world([mover.at(mover.ends)])
+    early = build_world(gen3_lite(), [mover.at(time) for time in np.linspace(-1, NOTICE, 10)])
+    finally_ = build_world(gen3_lite(), [mover.at(mover.ends)])
     return bool(clearance(early, path[:1], START_GAP)[1][0] < 0 and clearance(finally_, path[-1:], WAY_GAP)[1][0] < 0)

@@ -26,7 +26,7 @@ from apg_ros.ros import topics
 from apg_ros.ros.arm_node import ArmNode
 from apg_ros.ros.markers import point
 from apg_ros.ros.system import isolate, learning_nodes, running
-from apg_ros.runtime.errand import LEARNING
+from apg_ros.runtime.loop import LEARNING
 
 START_UP = 180.0  # s, enough to compile the kernels on a slow machine
 PATIENCE = 15.0  # s for a trial

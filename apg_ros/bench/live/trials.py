@@ -8,7 +8,7 @@ import numpy as np
 import yaml
 
 from apg_ros.arm.geometry import clearance
-from apg_ros.arm.robot import TICK
+from apg_ros.arm.robot import TICK, gen3_lite
 from apg_ros.arm.world import build_world
 from apg_ros.bench.live.cases import Case
 from apg_ros.bench.live.cell import Record
@@ -19,7 +19,7 @@ from apg_ros.files.motion import Motion
 from apg_ros.files.output import refuse_foreign
 from apg_ros.policy.policy import Policy
 from apg_ros.reach.outcome import FAR
-from apg_ros.runtime.lockstep import situation_of
+from apg_ros.reach.situation import situation_of
 from apg_ros.settings import Settings
 
 PUSH = 1e-5  # m that the arm's own motion must deepen an overlap by, in a tick, to count as moving into it
@@ -79,9 +79,9 @@ def score(
 def contacts(case: Case, times: np.ndarray, poses: np.ndarray) -> tuple[bool, bool]:
     """Whether the collision spheres ever overlapped anything, and whether the arm's own motion deepened an overlap."""
     touched = moved_into = False
-    still = build_world(case.scene.obstacles)
+    still = build_world(gen3_lite(), case.scene.obstacles)
     for index in range(1, len(times)):
-        world = build_world(case.obstacles(times[index])) if case.mover else still
+        world = build_world(gen3_lite(), case.obstacles(times[index])) if case.mover else still
         before, after = clearance(world, poses[index - 1 : index + 1], FAR)[0].tolist()
         touched, moved_into = touched or after < 0, moved_into or after < min(before - PUSH, 0)
     return touched, moved_into

@@ -6,19 +6,15 @@ from typing import Protocol
 
 import numpy as np
 
-from apg_ros.adaptation.problem import proposals
 from apg_ros.arm.geometry import clearance
-from apg_ros.arm.kinematics import JOINTS
-from apg_ros.arm.robot import RATE
 from apg_ros.dynamics.macro_step import ramp_towards
-from apg_ros.dynamics.model import ArmModel, response_of
-from apg_ros.experiments.driving import Assignment, TimedController
+from apg_ros.experiments.assignment import Assignment
 from apg_ros.files.motion import Motion
-from apg_ros.learning.network import Network
-from apg_ros.reach.nominal import NominalController
+from apg_ros.reach.nominal import NominalController, proposals
 from apg_ros.reach.outcome import assess
 from apg_ros.reach.situation import Situation
-from apg_ros.runtime.lockstep import MOST_EPISODES, episode
+from apg_ros.runtime.lockstep import MOST_EPISODES, reach, without_learning
+from apg_ros.runtime.stepped import SteppedLoop
 
 # What to add to the policy's command, rad/s, for one row of a stride's state and that command.
 Residual = Callable[[Situation, np.ndarray], np.ndarray]
@@ -42,34 +38,19 @@ class Student[Snapshot: Residual](Protocol):
         """The present residual without noise, which further learning leaves alone."""
 
 
-class ResidualController(TimedController):
-    """The product's controller and guard, with any residual in place of the product's network."""
+class ResidualController(NominalController):
+    """The policy, with any residual in place of the product's network. Each is for one reach."""
 
-    def steer(self, residual: Residual, repeat: int, duration: float = inf) -> "ResidualController":
-        """Prepare the next reach, which is given up after ``duration`` s."""
-        self._next, self._longest = _ResidualNominal(residual, repeat), duration * RATE
-        return self
-
-    def drive(self, actor: Network | None, dither: bool = False) -> None:
-        self.engage(self._next)
-
-    def tick(self, situation: Situation, position: np.ndarray, velocity: np.ndarray, age: float = 0.0) -> np.ndarray:
-        if self._next.ticks >= self._longest:
-            self.stop()
-        return super().tick(situation, position, velocity, age)
-
-
-class _ResidualNominal(NominalController):
     def __init__(self, residual: Residual, repeat: int) -> None:
         super().__init__(None)
         self._residual, self._repeat = residual, repeat
-        self.ticks, self._held = 0, np.zeros((1, JOINTS))
+        self._ticks, self._held = 0, np.empty(0)
 
     def command(self, situation: Situation, response: np.ndarray, states: np.ndarray, ahead: np.ndarray) -> np.ndarray:
         proposed = proposals(situation, ahead)
-        if self.ticks % self._repeat == 0:
+        if self._ticks % self._repeat == 0:
             self._held = self._residual(situation, np.hstack([ahead, proposed]))
-        self.ticks += 1
+        self._ticks += 1
         return ramp_towards(response, situation.world.limits, ahead, proposed + self._held)
 
 
@@ -77,13 +58,13 @@ class Practice[Learned: Residual]:
     """A student on the arm. The model of the arm learns from as many episodes as it may in ``apg adapt``."""
 
     def __init__(self, assignment: Assignment, student: Student[Learned]) -> None:
-        self._assignment, self._student, self._model = assignment, student, ArmModel()
+        self._assignment, self._student = assignment, student
         self._random = np.random.default_rng([assignment.seed, 1])
-        self.controller = ResidualController(response_of(self._model.fit), [])
+        self.loop = SteppedLoop(assignment.situation.policy, assignment.situation.settings)
 
     def explore(self) -> Motion:
         """One episode with noise, and the updates that go with it."""
-        self._student.begin(self.controller.monitor.response)
+        self._student.begin(self.loop.controller.monitor.response)
         return self._episode(self._student.explore, EXPLORING)
 
     def until_passed(self) -> Learned:
@@ -116,9 +97,10 @@ class Practice[Learned: Residual]:
 
     def _episode(self, residual: Residual, duration: float) -> Motion:
         assignment = self._assignment
-        starts = assignment.start + assignment.spread * self._random.uniform(-1, 1, (20, JOINTS))
+        starts = assignment.start + assignment.spread * self._random.uniform(-1, 1, (20, len(assignment.start)))
         start = next(iter(starts[clearance(assignment.situation.world, starts, START_GAP)[1] < 0]), assignment.start)
-        controller = self.controller.steer(residual, self._student.repeat, duration)
-        model = self._model if len(assignment.episodes) < MOST_EPISODES else None
-        assignment.episodes.append(episode(assignment.arm, controller, assignment.situation, None, start, model))
+        if len(assignment.episodes) == MOST_EPISODES:
+            self.loop.inputs.set_settings(without_learning(assignment.situation.settings))
+        nominal = ResidualController(residual, self._student.repeat)
+        reach(assignment.arm, self.loop, assignment.situation, start, assignment.episodes.append, nominal, duration)
         return assignment.episodes[-1]

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from apg_ros.arm.kinematics import JOINTS
-from apg_ros.arm.robot import TICK
+from apg_ros.arm.robot import TICK, Robot
+from apg_ros.arm.world import build_world
 from apg_ros.dynamics.response import PROMISED, SENT, VELOCITY, Q, advance, at_rest, replay
 from apg_ros.safety.feedback import FollowingCheck
 from apg_ros.safety.identification import FeasibleSet
@@ -18,14 +18,15 @@ LIVELY = 0.12  # rad/s: once a joint has been seen this fast, the arm has shown 
 
 
 class ModelMonitor:
-    def __init__(self, response: np.ndarray, limits: np.ndarray) -> None:
-        self.response, self.limits = response, limits
-        self.state = at_rest(np.zeros((1, JOINTS)))
+    def __init__(self, robot: Robot, response: np.ndarray) -> None:
+        self.response = response
+        self.limits = build_world(robot).limits
+        self.state = at_rest(np.zeros((1, robot.joint_count)))
         self.trusted = False  # the model has predicted this arm well, in brisk motion
         self.refuted = False  # it has lately predicted this arm badly
-        self.feasible = FeasibleSet()
+        self.feasible = FeasibleSet(robot.joint_count)
         self.error = 0.0  # rad: the worst joint of the latest half-second prediction
-        self.following = FollowingCheck()
+        self.following = FollowingCheck(robot)
         self._recent: deque[np.ndarray] = deque(maxlen=LOOK_AHEAD + 1)
         self._cases: deque[tuple[np.ndarray, ...]] = deque(maxlen=REMEMBERED // REVIEW_EVERY)
         self._missed: deque[bool] = deque(maxlen=self._cases.maxlen)  # whether the model got each case wrong

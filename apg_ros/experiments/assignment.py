@@ -1,0 +1,26 @@
+"""What a method of learning is given, and what it gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from apg_ros.backends.interface import SimulatedArm
+from apg_ros.files.motion import Motion
+from apg_ros.reach.situation import Situation
+
+Driver = Callable[[SimulatedArm, Situation, np.ndarray], Motion]  # one motion from a start, with no learning
+
+
+@dataclass(frozen=True, eq=False)
+class Assignment:
+    """A scene to learn. It holds neither the trials nor the simulator's settings."""
+
+    arm: SimulatedArm
+    situation: Situation
+    start: np.ndarray  # (6,) rad
+    spread: float  # rad
+    seed: int
+    budget: int  # episodes, for the methods that learn on the arm
+    episodes: list[Motion] = field(default_factory=list)  # the method adds every motion that it makes to learn
+    ticks: list[float] = field(default_factory=list)  # and its driver adds the time of each control tick, s

@@ -1,0 +1,97 @@
+"""Where the loop's slow jobs run: at once, in lock-step, or in a process of their own, so that no tick waits."""
+
+import copyreg
+import multiprocessing
+import os
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import cache
+from pathlib import Path
+from typing import Any, Protocol
+
+from apg_ros.arm.robot import Robot
+from apg_ros.errors import InputError
+from apg_ros.policy.policy import Policy
+from apg_ros.reach.warm_up import warm_up
+from apg_ros.runtime.worker import Worker
+
+
+class Executor(Protocol):
+    """Runs one job at a time. Each new one takes the place of the one before."""
+
+    def submit(self, job: Callable[..., Any], *arguments: Any) -> Future[Any]: ...
+
+    def interrupt(self) -> None:
+        """The job in hand is no longer wanted. If it has begun, it should end as soon as it can."""
+
+    def restart(self) -> None:
+        """Recover after ``BrokenExecutor``."""
+
+    def close(self) -> None: ...
+
+
+class InlineExecutor(Executor):
+    """Every job is done by the time that ``submit`` returns."""
+
+    def submit(self, job: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        result: Future[Any] = Future()
+        result.set_result(job(*arguments))
+        return result
+
+    def interrupt(self) -> None:
+        """There is never a job in hand."""
+
+    def restart(self) -> None:
+        """Nothing can break."""
+
+    def close(self) -> None:
+        """Nothing is held."""
+
+
+class ProcessExecutor(Worker):
+    def __init__(self, policy: Policy) -> None:
+        self._wanted = multiprocessing.get_context("spawn").RawValue("q", 0)  # the number of the job that is
+        super().__init__(_prepare, self._wanted, policy)
+
+    def submit(self, job: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        self.interrupt()
+        return super().submit(_run, self._wanted.value, job, *arguments)
+
+    def interrupt(self) -> None:
+        self._wanted.value += 1
+
+
+# In a ProcessExecutor's process: the shared number of the job that is wanted, and that of the one that runs.
+_wanted: Any = None
+_running = 0
+
+
+def still_wanted() -> bool:
+    """For a long job to ask now and then."""
+    return _wanted is None or _wanted.value == _running
+
+
+def _prepare(wanted: Any, _: Policy) -> None:
+    global _wanted
+    _wanted = wanted
+    os.nice(5)  # on a busy machine, learning is what should wait
+    warm_up()
+
+
+def _run(number: int, job: Callable[..., Any], *arguments: Any) -> Any:
+    """Gives None for a job that was replaced before it began."""
+    global _running
+    _running = number
+    return job(*arguments) if still_wanted() else None
+
+
+@cache
+def _same_policy(file: Path, robot: Robot, identity: str, fingerprint: tuple[float, ...]) -> Policy:
+    policy = Policy(file, robot=robot)
+    if policy.identity != identity or not policy.answers_like(fingerprint):
+        raise InputError(f"{file}: has changed since it was loaded; start again")
+    return policy
+
+
+# A policy crosses to the other process by name, and is loaded there once.
+copyreg.pickle(Policy, lambda policy: (_same_policy, (policy.file, policy.robot, policy.identity, policy.fingerprint)))

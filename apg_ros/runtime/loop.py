@@ -1,0 +1,421 @@
+"""The control loop: one state machine, from a goal to the arm at rest. The table is in docs/architecture.md.
+
+Each tick goes one way: check the inputs, act on what the model has answered, then send the nominal command through the
+guard. Forecasts and training go to the executor, and all times come from the clock.
+"""
+
+from concurrent.futures import BrokenExecutor
+from dataclasses import replace
+
+import numpy as np
+
+from apg_ros.adaptation.detours import Choice, Detours, why_no_help
+from apg_ros.adaptation.library import DetourLibrary
+from apg_ros.adaptation.trainer import Training
+from apg_ros.arm.robot import TICK
+from apg_ros.dynamics.model import response_of
+from apg_ros.dynamics.response import VELOCITY, Q
+from apg_ros.errors import ApgError, ArmError, InputError
+from apg_ros.learning.fit import Fit
+from apg_ros.policy.policy import Policy
+from apg_ros.reach.forecast import REVIEW_EVERY
+from apg_ros.reach.nominal import NominalController
+from apg_ros.reach.outcome import describe_overlap, describe_stop
+from apg_ros.reach.situation import Situation
+from apg_ros.reach.task_bounds import broken_bound
+from apg_ros.runtime.controller import Controller
+from apg_ros.runtime.evasion import Evasion, for_escape, must_evade, threatened
+from apg_ros.runtime.executors import Executor
+from apg_ros.runtime.inputs import Clock, Inputs
+from apg_ros.runtime.lookahead import JITTER, Lookahead, Progress
+from apg_ros.runtime.practice import Planner, Practice
+from apg_ros.runtime.request import LONGEST_WAIT, Request
+from apg_ros.runtime.states import AT_REST, NEXT, State
+from apg_ros.settings import Settings
+from apg_ros.tasks.task import Task
+
+LOST = 2.0  # s: an input that is missing for this long is a fault
+ATTEMPTS = 4  # to learn a way, or to get unstuck, before the goal counts as blocked
+SEASONED = 100  # ticks of motion after which a model is as good as it gets
+LEARNING, LOOKING = "learning a way", "looking ahead"
+
+
+class ControlLoop:
+    """Takes inputs as they come, and gives a command at each ``tick``. It begins disabled."""
+
+    def __init__(
+        self,
+        policy: Policy,
+        settings: Settings,
+        detours: Detours,
+        fit: Fit,
+        clock: Clock,
+        executor: Executor,
+        *,
+        seed: int = 0,
+        planner: Planner = lambda start, end: None,
+        progress: Progress | None = None,
+    ) -> None:
+        """``planner`` finds the way back in practice. ``progress`` hears of each attempt to train, in the executor."""
+        self.policy = policy
+        self.settings = settings  # those in force
+        self.inputs = Inputs(policy.robot, settings)
+        self.library = DetourLibrary(detours)
+        self.fit = fit  # the model of the arm
+        self.controller = Controller(policy.robot, response_of(fit))
+        self.clock = clock
+        self.executor = executor
+        self.situation: Situation | None = None  # None while there is no goal
+        self.request: Request | None = None  # likewise
+        self.choice: Choice | None = None  # the latest forecast's
+        self.training = Training()  # the latest
+        self.error: ApgError | None = None  # behind the fault, if there is one
+        self.ticked = -np.inf
+        self._lookahead = Lookahead(executor, seed, progress)
+        self._practice = Practice(planner)
+        self.state = State.DISABLED
+        self._enabled = False
+        self._held = ""  # why the arm stands, if that is not its state's doing
+        self._informed = -np.inf  # when no input was last missing
+        self.cancel()
+
+    @property
+    def status(self) -> str:
+        return "waiting" if self._held else self.state.status
+
+    @property
+    def reason(self) -> str:
+        """What the loop is doing, or why the arm stands still."""
+        return self._held or self._reason
+
+    @property
+    def under_way(self) -> bool:
+        """Whether the arm has somewhere to go, though it may be standing."""
+        return self.state not in AT_REST
+
+    # What it is asked to do.
+
+    def set_goal(self, task: Task, start_spread: float | None = None, nominal: NominalController | None = None) -> None:
+        """Set about ``task``, unless disabled or in fault. The goal in hand, asked for again, is only renewed.
+
+        With ``start_spread``, rad, first train for every start that near to this one. With ``nominal``, that drives.
+        """
+        now = self.clock()
+        if self.state in (State.DISABLED, State.FAULT):
+            return
+        if self.under_way and self.state is not State.BLOCKED and self.renew_goal(task):
+            return
+        if self.request or now - self._practice.asked > LONGEST_WAIT:
+            self._practice.rounds = 0
+        if not self.under_way and self._informed > -np.inf:
+            self._informed = now  # only then, or a stream of goals would hide a long loss of input
+        request = Request(task, now, start_spread or 0.0)
+        if nominal:
+            self._begin(request, State.FOLLOWING, "the given controller")
+            self.controller.engage(nominal)
+        elif start_spread is None:
+            self._begin(request, State.FORECASTING, LOOKING)
+        else:
+            self._begin(request, State.TRAINING, LEARNING)
+
+    def renew_goal(self, task: Task) -> bool:
+        """If ``task`` is the one in hand, note that it is still wanted. Returns whether it is."""
+        if self.request is None or not task.same_as(self.request.task, JITTER):
+            return False
+        self.request.renew(self.clock())
+        return True
+
+    def cancel(self) -> None:
+        """Stop, and drop the goal. A fault stays, and so does all that was learned."""
+        self._practice.rounds = 0
+        if self.error:
+            self._begin(None, State.FAULT, self._reason)
+        elif self._enabled:
+            self._begin(None, State.IDLE, "no goal")
+        else:
+            self._begin(None, State.DISABLED, "not enabled; set the parameter 'enabled'")
+
+    def enable(self, enabled: bool) -> None:
+        """Any change drops the goal, and enabling clears a fault."""
+        if enabled != self._enabled:
+            self._enabled = enabled
+            self.error = None if enabled else self.error
+            self.cancel()
+
+    def fail(self, error: ApgError) -> None:
+        """Stop until ``clear_fault``, or a new enabling."""
+        self.error = error
+        self._reason = f"{error}; to go on, call clear_fault and send a goal"
+        self.cancel()
+
+    def clear_fault(self) -> bool:
+        """Returns whether there was one. The arm then waits for a new goal."""
+        if self.inputs.arm_fault:
+            raise ArmError(f"the arm's own fault must be cleared first: {self.inputs.arm_fault}")
+        if self.error is None:
+            return False
+        self.error = None
+        self.cancel()
+        return True
+
+    def practise(self) -> None:
+        """Once at the present goal, or else at one that soon comes, go back and reach for it again, a few times."""
+        if self.state in (State.DISABLED, State.FAULT):
+            raise InputError(f"cannot practise: {self.reason}")
+        self._practice.rounds = self.settings.reach.practice_rounds
+        self._practice.asked = self.clock()
+
+    def set_model(self, fit: Fit) -> None:
+        """Take in a model if it predicts this arm better, or well enough and has not only just begun again."""
+        monitor, response = self.controller.monitor, response_of(fit)
+        misfit = monitor.misfit(response)
+        seasoned = fit.samples > min(self.fit.samples, SEASONED)
+        if (misfit < 1 and seasoned) or misfit < monitor.misfit(monitor.response):
+            self.fit = fit
+            monitor.use(response)
+
+    # The tick.
+
+    def tick(self) -> np.ndarray:
+        """The command to send now, rad/s."""
+        now = self.clock()
+        if now - self.ticked > 2 * TICK or self.inputs.jumped:
+            self.controller.monitor.interrupt()
+        self.ticked = now
+        if self.inputs.changed or (self._postponed and self.controller.nominal is None):
+            self._update_situation()
+        missing = self._check_inputs(now)
+        if missing or self.request is None:
+            return self.hold(missing)
+        self._held = ""
+        try:
+            return self._drive(self.request, now)
+        except BrokenExecutor:
+            self.executor.restart()
+            self.fail(ApgError("the learner's process died, and has been started again"))
+        except (InputError, ArmError) as error:
+            self.fail(error)
+        return self.hold("")
+
+    def hold(self, reason: str) -> np.ndarray:
+        """Zeros, in place of a tick in which the arm may not be driven. A training goes on meanwhile."""
+        self.controller.stop()
+        if self.state in (State.MOVING, State.EVADING):
+            self._enter(State.FORECASTING, LOOKING)
+        elif self.state is State.FOLLOWING:
+            self._enter(State.FAILED, reason)
+        if self.state is not State.TRAINING:
+            self._lookahead.forget()
+        self._held = "" if self.state in (State.DISABLED, State.FAILED, State.FAULT) else reason
+        self.controller.monitor.interrupt()  # nothing is measured in this tick, and the model must not be blamed for it
+        return self.controller.rest()
+
+    def _check_inputs(self, now: float) -> str:
+        """Latch a fault or drop the goal, if it has come to that. Returns what is missing, if anything is."""
+        inputs, missing = self.inputs, self.inputs.missing(now)
+        if inputs.arm_fault:
+            self.fail(ArmError(inputs.arm_fault))
+        elif inputs.jumped and self.under_way and self.request and self.request.poses:  # else it may be put anywhere
+            self.fail(ArmError("the joint states jumped; check that they have one source, and are in radians"))
+        elif self.under_way and self._informed > -np.inf and now - self._informed > LOST:
+            self.fail(ArmError(f"for over {LOST:g} s: {missing or 'the control loop did not run'}"))
+        inputs.jumped = False
+        if not missing:
+            self._informed = inputs.measured
+        # A long training may finish, so that the goal can be sent again, but the arm does not then set off.
+        may_expire = self.under_way and self.state is not State.TRAINING and self.controller.nominal is None
+        if may_expire and self.request and (why := self.request.expiry(now, self.state is State.BLOCKED)):
+            self._enter(State.FAILED, f"the goal was dropped, with the arm {why} ({self.reason}); send it again")
+            self._lookahead.forget()
+        return missing
+
+    def _drive(self, request: Request, now: float) -> np.ndarray:
+        inputs, controller = self.inputs, self.controller
+        situation = self.situation
+        assert situation is not None
+        if situation.world.obstacle_speed:
+            situation = replace(situation, elapsed=now - inputs.obstacles_seen)
+        if self.state in (State.ARRIVED, State.PLANNING, State.RETURNING):
+            self._practise(request, now)
+        elif self.state not in (State.FOLLOWING, State.FAILED):
+            self._take_answer(situation, request, now)
+            self._ask(situation, request, now)
+            self._take_answer(situation, request, now)  # in lock-step, it has come already
+
+        driving = controller.nominal is not None
+        if self.state in (State.MOVING, State.FOLLOWING) and request.out_of_time(situation):
+            controller.stop()
+        guarded = for_escape(situation, inputs.position) if self.state is State.EVADING else situation
+        command = controller.tick(guarded, inputs.position, inputs.velocity, now - inputs.measured)
+        if driving:
+            request.renew(now)
+            request.poses.append(inputs.position)
+            request.velocities.append(inputs.velocity)
+            if controller.nominal is None:
+                self._stopped(situation, request, now)
+        return command
+
+    def _ask(self, situation: Situation, request: Request, now: float) -> None:
+        """Put a question to the model, if there is cause to."""
+        lookahead, controller = self._lookahead, self.controller
+        if lookahead.pending and self.state is not State.TRAINING:
+            if controller.nominal is None and lookahead.overdue(situation, now):
+                self._held = "the learner's process is not answering"
+        elif controller.nominal is None and must_evade(situation, self._arm_state()):
+            self._enter(State.FORECASTING, LOOKING)
+            lookahead.evade(situation, now, self._arm_state())
+        elif self.state is State.TRAINING and not lookahead.pending:
+            known, response = self.library.serving(situation), controller.monitor.response
+            lookahead.train(situation, now, response, known, self._arm_state(), request.start_spread)
+            request.start_spread = 0.0
+        elif self.state is State.TRAINING:
+            if lookahead.interrupt_if_outdated(situation, now):
+                request.attempts = 0
+        elif self._forecast_is_due(situation, request, now):
+            detours, response = self.library.serving(situation), controller.monitor.response
+            driving = controller.nominal if self.state is State.MOVING else None
+            lookahead.forecast(situation, now, response, detours, self._arm_state(), driving)
+
+    def _forecast_is_due(self, situation: Situation, request: Request, now: float) -> bool:
+        if self.state is State.BRAKING and self.controller.still:
+            self._enter(State.FORECASTING, LOOKING)
+            return True
+        if self._lookahead.outdated(situation, now):
+            request.attempts = 0
+            return True
+        choice = self.choice if self.state is State.MOVING else None
+        detour_path = choice.path if choice and choice.place is not None else None
+        return self._lookahead.due(situation, now, detour_path, self.inputs.position)
+
+    def _take_answer(self, situation: Situation, request: Request, now: float) -> None:
+        match self._lookahead.answer():
+            case Choice() as choice:
+                self._chosen(choice, situation, request)
+            case Training() as training:
+                self._trained(training, situation, request)
+            case Evasion() as evasion:
+                self._enter(State.EVADING, "stepping aside from an oncoming obstacle")
+                self.controller.engage(evasion)
+
+    def _chosen(self, choice: Choice, situation: Situation, request: Request) -> None:
+        self.choice = choice
+        request.doubt = choice.screening.doubt or request.doubt
+        settings, arrives = situation.settings, choice.arrives
+        refusal = choice.screening.refusal or ("" if settings.may_learn else choice.miss)
+        arrival = len(choice.path) * REVIEW_EVERY * TICK
+        if arrives and settings.reach.authority and threatened(situation, choice.path[-1], arrival):
+            arrives = False  # since an arm that has arrived stays put
+            refusal = "an obstacle is heading for the goal"
+        if self.state is State.EVADING and not arrives:
+            return
+        # With no learning to be had, the best that there is goes as far as the guard lets it.
+        if arrives or not (refusal or settings.may_learn or must_evade(situation, self._arm_state())):
+            if self.state is not State.MOVING:
+                self.controller.stop()
+                request.set_off = len(request.poses)
+            actor = choice.actor(self._lookahead.offered)
+            self._enter(State.MOVING, "the policy alone" if actor is None else "the adapted policy")
+            self.controller.drive(actor, request.dither)
+            return
+        self.controller.stop()
+        if self.state is State.BRAKING:
+            return  # what was learned begins where the arm comes to rest
+        if refusal or request.attempts >= ATTEMPTS:
+            self._enter(State.BLOCKED, refusal or request.failure)
+        else:
+            self._enter(State.TRAINING, LEARNING)
+
+    def _trained(self, training: Training, situation: Situation, request: Request) -> None:
+        self.training = training
+        self.library.add(training, situation)
+        request.attempts += 1
+        request.doubt = request.doubt or training.doubt
+        if training.trouble and not self._lookahead.cut_short:
+            request.failure = training.trouble
+            self._enter(State.BLOCKED, training.trouble)
+        else:
+            self._lookahead.forget()
+            self._enter(State.FORECASTING if self.controller.still else State.BRAKING, LOOKING)
+
+    def _stopped(self, situation: Situation, request: Request, now: float) -> None:
+        """What was driving has got where it was going, or is stuck."""
+        self._lookahead.forget()
+        arrived, pose = self.controller.arrived, self.inputs.position
+        if self.state is State.EVADING:
+            self._enter(State.FORECASTING, LOOKING)
+        elif self.state is State.RETURNING:
+            if not arrived:
+                raise ArmError("the way back to the start is blocked")
+            self._practice.rounds -= 1
+            self.request = Request(request.task, now, dither=True)
+            self._enter(State.FORECASTING, LOOKING)
+        elif not arrived:
+            self._stuck(situation, request)
+        elif mishap := describe_overlap(situation, pose) or broken_bound(situation, *request.motion):
+            self._enter(State.FAILED, f"the tool is at the goal, but {mishap}")
+        else:
+            self._enter(State.ARRIVED, f"at the goal, though {request.doubt}" if request.doubt else "at the goal")
+            self._practise(request, now)
+
+    def _stuck(self, situation: Situation, request: Request) -> None:
+        settings = situation.settings
+        request.attempts += 1
+        request.failure = f"the arm has stopped making progress, {describe_stop(situation, self.inputs.position)}"
+        if self.state is State.FOLLOWING:
+            self._enter(State.FAILED, request.failure)
+        elif settings.may_learn and request.attempts < ATTEMPTS:
+            self._enter(State.FORECASTING, LOOKING)
+        else:
+            if not settings.may_learn and self.library.detours and settings.reach.authority:
+                request.failure += f"; {why_no_help(self.library.detours, situation)}"
+            self._lookahead.settle(situation)
+            self._enter(State.BLOCKED, request.failure)
+
+    def _practise(self, request: Request, now: float) -> None:
+        practice = self._practice
+        if self.state is State.ARRIVED and practice.rounds:
+            request.renew(now)
+            practice.plan(request.poses, now)
+            self._enter(State.PLANNING, "planning the way back")
+        elif self.state is State.PLANNING and practice.ready(self.inputs.position, now):
+            self._enter(State.RETURNING, "going back to the start")
+        if self.state is State.RETURNING and practice.follower:
+            self.controller.engage(practice.follower)  # again, if the arm was held
+
+    def _enter(self, state: State, reason: str) -> None:
+        """A step that the loop takes by itself."""
+        assert state is self.state or state in NEXT[self.state], f"from {self.state} to {state}"
+        self.state = state
+        self._reason = reason
+
+    def _begin(self, request: Request | None, state: State, reason: str) -> None:
+        """A step that it is made to take, from any state."""
+        self.controller.stop()
+        self._lookahead.start_afresh()
+        self.request = request
+        self.state = state
+        self._reason = reason
+        self._held = ""
+        self._update_situation()
+
+    def _update_situation(self) -> None:
+        """Limits hold at once. New costs and tasks wait until the arm stops, since they would void its detour."""
+        inputs, settings = self.inputs, self.inputs.strictest_settings()
+        inputs.changed = False
+        retasked = (settings.cost, settings.task) != (self.settings.cost, self.settings.task)
+        self._postponed = retasked and self.controller.nominal is not None
+        if self._postponed:
+            settings = replace(settings, cost=self.settings.cost, task=self.settings.task)
+        elif settings.cost != self.settings.cost:
+            self.library.outdate()
+        self.settings = settings
+        self.situation = None
+        if self.request:
+            self.situation = Situation(self.policy, self.request.task, inputs.obstacles, settings, inputs.arm_limits)
+
+    def _arm_state(self) -> np.ndarray:
+        """As last measured, with the commands in flight."""
+        state = self.controller.monitor.state.copy()
+        state[0, Q] = self.inputs.position
+        state[0, VELOCITY] = self.inputs.velocity
+        return state
