@@ -158,7 +158,8 @@ class Adapter:
 
     def _halt_unreported_obstacles(self) -> None:
         """They stand where they were last seen, and do not drift out of the way."""
-        inputs, now = self._loop.inputs, self._loop.clock()
+        inputs = self._loop.inputs
+        now = self._loop.clock()
         if self._moving and now - inputs.obstacles_seen > MEMORY:
             self._moving = False
             inputs.set_obstacles(tuple(replace(each, velocity=np.zeros(3)) for each in inputs.obstacles), now)

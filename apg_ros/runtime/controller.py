@@ -26,32 +26,40 @@ WARY_SPEED = 0.4  # rad/s at most while the model is wrong: a detour that is ste
 
 
 class Controller:
-    """Drives one arm, a reach at a time. Whenever it has no pilot, it sends zeros."""
+    """Drives one arm, a reach at a time. Whenever it has no nominal controller, it sends zeros."""
 
     def __init__(self, robot: Robot, response: np.ndarray) -> None:
         self.monitor = ModelMonitor(robot, response)
         self.nominal: NominalController | None = None
-        self.arrived = self.stuck = False
+        self.arrived = False
+        self.stuck = False
         self.verdict = PASSED  # the guard's, on the last command
         self._looks: deque[np.ndarray] = deque(maxlen=STALLING)
-        self._dither, self._random = 0.0, np.random.default_rng(0)
-        self._ticks, self._settled, self._distance = 0, 0, np.inf
+        self._dither = 0.0
+        self._random = np.random.default_rng(0)
+        self._ticks = 0
+        self._settled = 0
+        self._distance = np.inf
         self._tool_speed = 0.0  # m/s: the limit that the guard last held the tool to
 
     def drive(self, actor: Network | None, dither: bool = False) -> None:
         """Head for the goal with this network around the policy, or with the policy alone."""
         if self.nominal is None or actor is not self.nominal.actor:  # else keep the policy's memory
             self.engage(NominalController(actor))
-        self._dither = DITHER * dither
+        self._dither = DITHER if dither else 0.0
 
     def engage(self, nominal: NominalController) -> None:
         if self.nominal is None:
             self._looks.clear()
-            self._settled, self.arrived, self.stuck = 0, False, False
-        self.nominal, self._dither = nominal, 0.0
+            self._settled = 0
+            self.arrived = False
+            self.stuck = False
+        self.nominal = nominal
+        self._dither = 0.0
 
     def stop(self) -> None:
-        self.nominal, self.verdict = None, PASSED
+        self.nominal = None
+        self.verdict = PASSED
 
     def tick(self, situation: Situation, position: np.ndarray, velocity: np.ndarray, age: float = 0.0) -> np.ndarray:
         """The command, rad/s, for a joint state that is ``age`` s old.
@@ -78,7 +86,7 @@ class Controller:
         return command
 
     def guarded(self, situation: Situation, desired: np.ndarray) -> np.ndarray:
-        """The safe command nearest to ``wish``, in the state last measured."""
+        """The safe command nearest to ``desired``, in the state last measured."""
         monitor = self.monitor
         if monitor.refuted:
             desired = desired * (WARY_SPEED / np.abs(desired).max(initial=WARY_SPEED))
@@ -91,7 +99,8 @@ class Controller:
 
     def _slowing_down(self, situation: Situation, desired: np.ndarray) -> tuple[Situation, np.ndarray]:
         """A tool that is over a limit just lowered is steered down to it, under the old one. The guard would brake."""
-        state, settings = self.monitor.state, situation.settings
+        state = self.monitor.state
+        settings = situation.settings
         jacobian = tool_position(situation.world, state[:, Q].copy())[1][0]
         if np.linalg.norm(jacobian @ state[0, VELOCITY]) <= situation.world.tool_speed:
             return situation, desired
@@ -115,8 +124,10 @@ class Controller:
     def _review(self, situation: Situation, ahead: np.ndarray, settled: bool) -> None:
         self._settled = self._settled + 1 if settled else 0
         if self._settled and self.nominal:
-            distance, alone = situation.distance(state_parts(ahead)[0])[0], self.nominal.actor is None
-            closing, self._distance = distance > 0.002 and self._distance - distance > 0.0002, distance
+            distance = situation.distance(state_parts(ahead)[0])[0]
+            alone = self.nominal.actor is None
+            closing = distance > 0.002 and self._distance - distance > 0.0002
+            self._distance = distance
             turning = alone and situation.minds_orientation and np.abs(state_parts(ahead)[1:]).max() > STALLED
             self.arrived = self._settled >= (TURNING if turning else LINGERING if closing else SETTLING)
         if joint := self.monitor.following.stuck_joint():

@@ -11,11 +11,14 @@ from apg_ros.dynamics.response import VELOCITY, Q
 from apg_ros.reach.nominal import NominalController
 from apg_ros.reach.situation import Situation
 
-NOTICE, HORIZON, STEP = 3.0, 4.5, 0.15  # s: an obstacle this near in time is a threat; a refuge holds for this long
+NOTICE = 3.0  # s: an obstacle this near in time is a threat
+HORIZON = 4.5  # s for which the place that the arm goes to must stay clear
+STEP = 0.15  # s
 IMMINENT = 1.2  # s: about as far as the guard looks ahead from a slow arm
-BERTH = 0.015  # m beyond the guard's margin that an obstacle should pass at; a refuge tries for twice that
+BERTH = 0.015  # m beyond the guard's margin that an obstacle should pass at; an evasion tries for twice that
 CANDIDATES = 200
-FASTEST, PULL = 0.5, 3.0  # rad/s, and 1/s over the last stretch
+FASTEST = 0.5  # rad/s
+PULL = 3.0  # 1/s, over the last stretch
 TRAVEL_COST = 0.005  # m of gap that a radian of travel is worth
 
 
@@ -47,11 +50,12 @@ def must_evade(situation: Situation, state: np.ndarray) -> bool:
     reach = situation.settings.reach
     if not (reach.step_aside and reach.authority):
         return False
-    pose, velocity = state[0, Q], state[0, VELOCITY]
+    pose = state[0, Q]
+    velocity = state[0, VELOCITY]
     return threatened(situation, pose + velocity * situation.braking_time(velocity) / 2)
 
 
-def for_escape(situation: Situation, pose: np.ndarray) -> Situation:
+def for_evasion(situation: Situation, pose: np.ndarray) -> Situation:
     """What the guard should check a step aside against.
 
     It passes only commands after which the arm could stop clear. With an obstacle about to arrive there are none, and
@@ -70,15 +74,19 @@ def for_escape(situation: Situation, pose: np.ndarray) -> Situation:
 
 def find_evasion(situation: Situation, pose: np.ndarray, velocity: np.ndarray) -> Evasion:
     """Of many short moves, the one that keeps the widest gaps, on the way and after it."""
-    world, wanted = situation.world, situation.settings.guard.margin + 2 * BERTH
+    world = situation.world
+    wanted = situation.settings.guard.margin + 2 * BERTH
     directions = np.random.default_rng(0).normal(0, 1.5, (CANDIDATES, len(pose)))
     offsets = np.linspace(0, 1, CANDIDATES)[:, None] * situation.robot.evasion_spread * directions
     ends = (pose + offsets).clip(-world.limits[POSITION], world.limits[POSITION])
-    poses, velocities = np.tile(pose, (CANDIDATES, 1)), np.tile(velocity, (CANDIDATES, 1))
-    most, gaps = world.limits[ACCELERATION] * STEP, []
+    poses = np.tile(pose, (CANDIDATES, 1))
+    velocities = np.tile(velocity, (CANDIDATES, 1))
+    most = world.limits[ACCELERATION] * STEP
+    gaps = []
     for time in np.arange(2 * STEP, HORIZON, STEP):  # one step is lost to this search and the arm's delay
         change = (_towards(world, poses, ends) - velocities).clip(-most, most)
-        poses, velocities = poses + STEP * (velocities + change / 2), velocities + change
+        poses = poses + STEP * (velocities + change / 2)
+        velocities = velocities + change
         gaps.append(clearance(world, poses, wanted, np.full(CANDIDATES, time))[0])
     worth = np.min(gaps, axis=0) + np.mean(gaps, axis=0) - TRAVEL_COST * np.linalg.norm(offsets, axis=1)
     return Evasion(ends[worth.argmax()])

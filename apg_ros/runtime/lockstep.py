@@ -46,7 +46,8 @@ class Adaptation:
 
 
 def without_learning(settings: Settings) -> Settings:
-    learner, koopman = replace(settings.learner, learn=False), replace(settings.koopman, learn=False)
+    learner = replace(settings.learner, learn=False)
+    koopman = replace(settings.koopman, learn=False)
     return replace(settings, learner=learner, koopman=koopman)
 
 
@@ -158,7 +159,8 @@ def _place(arm: SimulatedArm, loop: SteppedLoop, situation: Situation, start: np
 
 def _step_to_rest(arm: SimulatedArm, loop: SteppedLoop, motion: Motion, longest: float) -> None:
     """Whatever ends the reach, the arm is followed to rest, since it may yet touch something."""
-    controller, braking = loop.controller, 0.0
+    controller = loop.controller
+    braking = 0.0
     while braking < LONGEST_BRAKING:
         reading = arm.read()
         motion.contacts.update(reading.contacts)
@@ -179,7 +181,10 @@ def policy_alone(
 ) -> Motion:
     """The black box with nothing between it and the arm. For simulators only: it crashes."""
     arm.reset(start)
-    nominal, state, motion, unused = NominalController(None), at_rest(start[None]), Motion(), np.empty(0)
+    nominal = NominalController(None)
+    state = at_rest(start[None])
+    motion = Motion()
+    unused = np.empty(0)
     for _ in range(round(duration * RATE)):
         reading = arm.read()
         state[0, :2] = reading.position, reading.velocity

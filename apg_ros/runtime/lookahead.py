@@ -76,7 +76,8 @@ class Lookahead:
         """The answer, once, if it has come. A training that was interrupted before it began found nothing."""
         if self._job is None or not self._job.done():
             return None
-        job, self._job = self._job, None
+        job = self._job
+        self._job = None
         answer = job.result() or Training()
         match answer:
             case Choice(screening=Screening(refusal="")) | Training(trouble=""):

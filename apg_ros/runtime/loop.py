@@ -24,7 +24,7 @@ from apg_ros.reach.outcome import describe_overlap, describe_stop
 from apg_ros.reach.situation import Situation
 from apg_ros.reach.task_bounds import broken_bound
 from apg_ros.runtime.controller import Controller
-from apg_ros.runtime.evasion import Evasion, for_escape, must_evade, threatened
+from apg_ros.runtime.evasion import Evasion, for_evasion, must_evade, threatened
 from apg_ros.runtime.executors import Executor
 from apg_ros.runtime.inputs import Clock, Inputs
 from apg_ros.runtime.lookahead import JITTER, Lookahead, Progress
@@ -37,7 +37,8 @@ from apg_ros.tasks.task import Task
 LOST = 2.0  # s: an input that is missing for this long is a fault
 ATTEMPTS = 4  # to learn a way, or to get unstuck, before the goal counts as blocked
 SEASONED = 100  # ticks of motion after which a model is as good as it gets
-LEARNING, LOOKING = "learning a way", "looking ahead"
+LEARNING = "learning a way"
+LOOKING = "looking ahead"
 
 
 class ControlLoop:
@@ -167,7 +168,8 @@ class ControlLoop:
 
     def set_model(self, fit: Fit) -> None:
         """Take in a model if it predicts this arm better, or well enough and has not only just begun again."""
-        monitor, response = self.controller.monitor, response_of(fit)
+        monitor = self.controller.monitor
+        response = response_of(fit)
         misfit = monitor.misfit(response)
         seasoned = fit.samples > min(self.fit.samples, SEASONED)
         if (misfit < 1 and seasoned) or misfit < monitor.misfit(monitor.response):
@@ -212,7 +214,8 @@ class ControlLoop:
 
     def _check_inputs(self, now: float) -> str:
         """Latch a fault or drop the goal, if it has come to that. Returns what is missing, if anything is."""
-        inputs, missing = self.inputs, self.inputs.missing(now)
+        inputs = self.inputs
+        missing = self.inputs.missing(now)
         if inputs.arm_fault:
             self.fail(ArmError(inputs.arm_fault))
         elif inputs.jumped and self.under_way and self.request and self.request.poses:  # else it may be put anywhere
@@ -230,7 +233,8 @@ class ControlLoop:
         return missing
 
     def _drive(self, request: Request, now: float) -> np.ndarray:
-        inputs, controller = self.inputs, self.controller
+        inputs = self.inputs
+        controller = self.controller
         situation = self.situation
         assert situation is not None
         if situation.world.obstacle_speed:
@@ -245,7 +249,7 @@ class ControlLoop:
         driving = controller.nominal is not None
         if self.state in (State.MOVING, State.FOLLOWING) and request.out_of_time(situation):
             controller.stop()
-        guarded = for_escape(situation, inputs.position) if self.state is State.EVADING else situation
+        guarded = for_evasion(situation, inputs.position) if self.state is State.EVADING else situation
         command = controller.tick(guarded, inputs.position, inputs.velocity, now - inputs.measured)
         if driving:
             request.renew(now)
@@ -257,7 +261,8 @@ class ControlLoop:
 
     def _ask(self, situation: Situation, request: Request, now: float) -> None:
         """Put a question to the model, if there is cause to."""
-        lookahead, controller = self._lookahead, self.controller
+        lookahead = self._lookahead
+        controller = self.controller
         if lookahead.pending and self.state is not State.TRAINING:
             if controller.nominal is None and lookahead.overdue(situation, now):
                 self._held = "the learner's process is not answering"
@@ -265,14 +270,16 @@ class ControlLoop:
             self._enter(State.FORECASTING, LOOKING)
             lookahead.evade(situation, now, self._arm_state())
         elif self.state is State.TRAINING and not lookahead.pending:
-            known, response = self.library.serving(situation), controller.monitor.response
+            known = self.library.serving(situation)
+            response = controller.monitor.response
             lookahead.train(situation, now, response, known, self._arm_state(), request.start_spread)
             request.start_spread = 0.0
         elif self.state is State.TRAINING:
             if lookahead.interrupt_if_outdated(situation, now):
                 request.attempts = 0
         elif self._forecast_is_due(situation, request, now):
-            detours, response = self.library.serving(situation), controller.monitor.response
+            detours = self.library.serving(situation)
+            response = controller.monitor.response
             driving = controller.nominal if self.state is State.MOVING else None
             lookahead.forecast(situation, now, response, detours, self._arm_state(), driving)
 
@@ -300,7 +307,8 @@ class ControlLoop:
     def _chosen(self, choice: Choice, situation: Situation, request: Request) -> None:
         self.choice = choice
         request.doubt = choice.screening.doubt or request.doubt
-        settings, arrives = situation.settings, choice.arrives
+        settings = situation.settings
+        arrives = choice.arrives
         refusal = choice.screening.refusal or ("" if settings.may_learn else choice.miss)
         arrival = len(choice.path) * REVIEW_EVERY * TICK
         if arrives and settings.reach.authority and threatened(situation, choice.path[-1], arrival):
@@ -340,7 +348,8 @@ class ControlLoop:
     def _stopped(self, situation: Situation, request: Request, now: float) -> None:
         """What was driving has got where it was going, or is stuck."""
         self._lookahead.forget()
-        arrived, pose = self.controller.arrived, self.inputs.position
+        arrived = self.controller.arrived
+        pose = self.inputs.position
         if self.state is State.EVADING:
             self._enter(State.FORECASTING, LOOKING)
         elif self.state is State.RETURNING:
@@ -400,7 +409,8 @@ class ControlLoop:
 
     def _update_situation(self) -> None:
         """Limits hold at once. New costs and tasks wait until the arm stops, since they would void its detour."""
-        inputs, settings = self.inputs, self.inputs.strictest_settings()
+        inputs = self.inputs
+        settings = self.inputs.strictest_settings()
         inputs.changed = False
         retasked = (settings.cost, settings.task) != (self.settings.cost, self.settings.task)
         self._postponed = retasked and self.controller.nominal is not None

@@ -13,7 +13,8 @@ from apg_ros.reach.situation import Situation
 Planner = Callable[[np.ndarray, np.ndarray], Future[np.ndarray] | None]
 
 PLANNING = 10.0  # s to wait for the planner
-SPACING, LEAD = 0.005, 0.08  # rad between two points of the path, and from the arm to the point that it heads for
+SPACING = 0.005  # rad between two points of the path
+LEAD = 0.08  # rad from the arm to the point that it heads for
 PULL = 3.0  # 1/s, which makes 0.24 rad/s: slow enough for every joint to take a corner
 
 

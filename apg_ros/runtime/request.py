@@ -8,7 +8,9 @@ from apg_ros.arm.robot import RATE
 from apg_ros.reach.situation import Situation
 from apg_ros.tasks.task import Task
 
-LONGEST_BLOCK, LONGEST_WAIT = 10.0, 30.0  # s: once the arm has stood for this long, nobody expects it to set off
+# Once the arm has stood for this long, nobody expects it to set off.
+LONGEST_BLOCK = 10.0  # s with no way
+LONGEST_WAIT = 30.0  # s for any reason
 LONGEST_MOTION = 15.0  # s at full pace, for an arm that has stopped getting nearer
 HEADWAY = 0.005  # m nearer to the goal in a third of that time, for which an arm is given more
 

@@ -22,10 +22,12 @@ class Worker:
         self.restart()
 
     def restart(self) -> None:
-        context, others = multiprocessing.get_context("spawn"), set(multiprocessing.active_children())
+        context = multiprocessing.get_context("spawn")
+        others = set(multiprocessing.active_children())
         self._pool = ProcessPoolExecutor(1, context, _begin, self._preparation)
         # A new process would run the main script again, which a user's script does not expect, and no job needs.
-        main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        main = sys.modules["__main__"]
+        sys.modules["__main__"] = ModuleType("__main__")
         try:
             self.ready = self._pool.submit(os.getpid)  # the pool only starts its process for a job
         finally:
