@@ -1,4 +1,4 @@
-"""A process that does a node's slow work, so that the control tick never waits for it."""
+"""A process that does slow work, so that the control tick never waits for it."""
 
 import multiprocessing
 import os
