@@ -35,7 +35,10 @@ SUDDEN_DELAY = 8  # ticks: at any moment, the delay may change to anything up to
 # Columns of a stop. Commands act after DELAY_BEFORE ticks until tick CHANGE, and then after DELAY_AFTER. The command in
 # question is sent for HELD ticks, and zeros follow. PACE is the share of a step that the lag lets through in a tick.
 DELAY_BEFORE, CHANGE, DELAY_AFTER, HELD, GAIN, PACE, BRAKING = range(7)
-NARROW_GAIN, NARROW_LAG = 0.15, 0.075  # ranges so small that their ends need not be tried in every combination
+# Ranges so small that their ends need not be tried in every combination.
+NARROW_DELAY = 4  # ticks
+NARROW_GAIN = 0.15
+NARROW_LAG = 0.075  # s
 
 
 def pace_of(lag: float) -> float:
@@ -73,9 +76,13 @@ def stops_for(bounds: Bounds, reaction: float) -> np.ndarray:
         (likely, 0, likely, (held + 1) // 2, *middling, fair),
         (delay, 0, delay, held, *short, full),
     ]
-    if likely < SUDDEN_DELAY:  # the delay may be growing already
+    if bounds.least_delay < SUDDEN_DELAY:  # the delay may grow just after this command, or be growing already
+        stops += [(bounds.least_delay, bounds.least_delay + 1, SUDDEN_DELAY, 1, *eager, weak)]
         stops += [(min(delay, SUDDEN_DELAY), 0, SUDDEN_DELAY, 1, *far, weak)]
         stops += [(likely, (likely + 1) // 2, SUDDEN_DELAY, 1, *eager, fair)]
+    if delay - bounds.least_delay > NARROW_DELAY:  # as just after a surprise, when any command may be the prolonged one
+        ages = range(bounds.least_delay, min(delay, SUDDEN_DELAY))
+        stops += [(age, 0, SUDDEN_DELAY, 1, *kind, weak) for age in ages for kind in (eager, middling, short)]
     if gains[1] - gains[0] > NARROW_GAIN or bounds.most_lag - bounds.least_lag > NARROW_LAG:
         corners = product(gains, paces, (*range(bounds.least_delay, delay, 2), delay))
         stops += [(ticks, 0, ticks, 1, gain, pace, fair) for gain, pace, ticks in corners]
