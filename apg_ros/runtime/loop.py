@@ -71,6 +71,7 @@ class ControlLoop:
         self.choice: Choice | None = None  # the latest forecast's
         self.training = Training()  # the latest
         self.error: ApgError | None = None  # behind the fault, if there is one
+        self.clear_fault_name = "clear_fault"  # what a message tells the user to call
         self.ticked = -np.inf
         self._lookahead = Lookahead(executor, seed, progress)
         self._practice = Practice(planner)
@@ -146,7 +147,7 @@ class ControlLoop:
     def fail(self, error: ApgError) -> None:
         """Stop until ``clear_fault``, or a new enabling."""
         self.error = error
-        self._reason = f"{error}; to go on, call clear_fault and send a goal"
+        self._reason = f"{error}; to go on, call {self.clear_fault_name} and send a goal"
         self.cancel()
 
     def clear_fault(self) -> bool:
