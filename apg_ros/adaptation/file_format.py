@@ -12,32 +12,20 @@ from apg_ros.adaptation.detours import Detour, Detours
 from apg_ros.dynamics.model import parse_fit
 from apg_ros.errors import InputError
 from apg_ros.learning.fit import Fit
-from apg_ros.learning.network import Network
+from apg_ros.learning.network import TENSOR_NAMES, Network
 from apg_ros.policy.policy import Policy
 
-FORMAT, VERSION = "apg_ros.adapter", "2"
+FORMAT = "apg_ros.adapter"
+VERSION = "2"
 BLANK_CHECKSUM = "0" * 64  # stands in the checksum's place while the file is summed
-# A detour's tensors, in the order of its goal, its duration, its network's scaling, and its network's weights.
-TENSORS = (
-    "goal",
-    "duration",
-    "centre",
-    "scale",
-    "first",
-    "first_bias",
-    "second",
-    "second_bias",
-    "last",
-    "last_bias",
-    "linear",
-)
+TENSORS = ("goal", "duration", *TENSOR_NAMES)  # of each detour
 WIDTH = 64  # of the hidden layers
 
 
-def encode(adapter: Detours, fit: Fit, policy: Policy) -> bytes:
+def encode(detours: Detours, fit: Fit, policy: Policy) -> bytes:
     tensors = {
         f"{index}.{name}": tensor
-        for index, detour in enumerate(adapter)
+        for index, detour in enumerate(detours)
         for name, tensor in zip(TENSORS, _tensors(detour), strict=True)
     }
     metadata = {
@@ -47,7 +35,7 @@ def encode(adapter: Detours, fit: Fit, policy: Policy) -> bytes:
         "policy_identity": policy.identity,
         "policy_fingerprint": json.dumps(policy.fingerprint),
         "policy_name": policy.file.name,
-        "tasks": json.dumps([detour.tasks for detour in adapter]),
+        "tasks": json.dumps([detour.tasks for detour in detours]),
         "model": fit.to_json(),
     }
     content = save(tensors, metadata)
@@ -57,14 +45,15 @@ def encode(adapter: Detours, fit: Fit, policy: Policy) -> bytes:
 def decode(content: bytes, file: Path, policy: Policy) -> tuple[Detours, Fit]:
     """Raises ``InputError``, which names ``file``, if it is damaged, newer than this release, or another policy's."""
     try:
-        tensors, metadata = load(content), _metadata(content)
+        tensors = load(content)
+        metadata = _metadata(content)
         _check_whole(content, file, metadata)
         _check_policy(file, metadata, policy)
-        adapter = tuple(
+        detours = tuple(
             _detour({name: tensors[f"{index}.{name}"] for name in TENSORS}, str(tasks), policy.robot.joint_count)
             for index, tasks in enumerate(json.loads(metadata["tasks"]))
         )
-        return adapter, parse_fit(policy.robot, metadata["model"], f"{file}: model")
+        return detours, parse_fit(policy.robot, metadata["model"], f"{file}: model")
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise InputError(
             f"{file}: damaged, or not an adapter ({error}); restore it, or move it away and adapt again"
@@ -116,8 +105,7 @@ def _check_policy(file: Path, metadata: dict[str, str], policy: Policy) -> None:
 
 
 def _tensors(detour: Detour) -> list[np.ndarray]:
-    actor = detour.actor
-    return [detour.goal, np.array(detour.duration, float), actor.centre, actor.scale, *actor.weights]
+    return [detour.goal, np.array(detour.duration, float), *detour.actor.tensors]
 
 
 def _detour(tensors: dict[str, np.ndarray], tasks: str, joints: int) -> Detour:

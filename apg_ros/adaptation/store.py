@@ -47,10 +47,10 @@ def stored_adapter(folder: Path, policy: Policy) -> tuple[Detours, Fit]:
     return ((), nominal_fit(policy.robot)) if content is None else decode(content, folder / FILE_NAME, policy)
 
 
-def save_adapter(folder: Path, adapter: Detours, fit: Fit, policy: Policy, replaces: Detours = ()) -> Path:
-    """Add ``adapter`` to the one in ``folder``. Whatever ``load_adapter`` would refuse there is refused, and left.
+def save_adapter(folder: Path, detours: Detours, fit: Fit, policy: Policy, replaces: Detours = ()) -> Path:
+    """Add ``detours`` to the adapter in ``folder``. One that ``load_adapter`` would refuse is refused, and left.
 
-    ``replaces`` is what the caller loaded from that folder: of those detours, only the ones still in ``adapter`` stay.
+    ``replaces`` is what the caller loaded from that folder: of those detours, only the ones still in ``detours`` stay.
     The policy's model is never run, so this may be called from a thread beside the control tick.
     """
     file = folder / FILE_NAME
@@ -61,9 +61,9 @@ def save_adapter(folder: Path, adapter: Detours, fit: Fit, policy: Policy, repla
             if (content := _read(file)) is not None:
                 stored, stored_fit = decode(content, file, policy)
                 _back_up(folder, content, stored, policy)
-                adapter = _without(stored, adapter + replaces) + adapter
+                detours = _without(stored, detours + replaces) + detours
                 fit = fit if fit.samples else stored_fit
-            write_atomically(file, encode(adapter, fit, policy))
+            write_atomically(file, encode(detours, fit, policy))
     except OSError as error:
         raise InputError(f"{file}: cannot be written: {error.strerror}") from None
     return file
@@ -83,9 +83,9 @@ def _back_up(folder: Path, content: bytes, stored: Detours, policy: Policy) -> N
     write_atomically(backup, content)
 
 
-def _without(adapter: Detours, others: Detours) -> Detours:
+def _without(detours: Detours, others: Detours) -> Detours:
     unwanted = set(map(contents, others))
-    return tuple(detour for detour in adapter if contents(detour) not in unwanted)
+    return tuple(detour for detour in detours if contents(detour) not in unwanted)
 
 
 def _read(file: Path) -> bytes | None:

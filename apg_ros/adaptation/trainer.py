@@ -1,4 +1,4 @@
-"""Decides what to learn and when to stop: detours are rehearsed and tested in the model until every start has one."""
+"""Decides what to learn and when to stop: detours are trained and tested in the model until every start has one."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -6,11 +6,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from apg_ros.adaptation.candidate import Candidate, evaluate, improve
-from apg_ros.adaptation.detours import Detour, Detours, broken_bounds, policy_forecast
+from apg_ros.adaptation.choice import broken_bounds, policy_forecast
+from apg_ros.adaptation.detours import Detour, Detours
 from apg_ros.adaptation.problem import ReachProblem
-from apg_ros.adaptation.route import find_routes
-from apg_ros.adaptation.updates import Updates, blank_actor, warm_start
-from apg_ros.arm.geometry import clearance
+from apg_ros.adaptation.route import Route, find_routes
+from apg_ros.adaptation.updates import Updates, blank_actor
+from apg_ros.adaptation.warm_start import warm_start
+from apg_ros.arm.geometry import is_clear
 from apg_ros.arm.kinematics import POSITION
 from apg_ros.dynamics.response import at_rest
 from apg_ros.learning.network import Network
@@ -19,13 +21,15 @@ from apg_ros.reach.outcome import describe_stop
 from apg_ros.reach.refusal import Screening, screen
 from apg_ros.reach.room import lack_of_room
 from apg_ros.reach.situation import Situation
-from apg_ros.reach.task_bounds import has_bounds
+from apg_ros.tasks.bounds import has_bounds
 
-TEST_STARTS, PRACTICE_STARTS = 24, 200
-LEAST_SPREAD = 0.08  # rad practised around even a known start, so that the detour serves the next visit too
+TEST_STARTS = 24
+TRAINING_STARTS = 200
+LEAST_SPREAD = 0.08  # rad trained around even a known start, so that the detour serves the next visit too
 HOPELESS = 30  # searches in a row that find no route at all
-NEARLY_ALL, FRUITLESS = 0.9, 4  # with this share passing, give up the rest after this many attempts that gain nothing
-BLIND_DURATION = 4.0  # s rehearsed when there is no route to go by
+NEARLY_ALL = 0.9  # share of the tests that must pass
+FRUITLESS = 4  # attempts in a row that gain nothing, after which the other tests are given up
+BLIND_DURATION = 4.0  # s rolled out when there is no route to go by
 
 
 @dataclass
@@ -53,7 +57,7 @@ def train(
 ) -> Training:
     """Learn detours for the starts within ``spread`` rad of ``start`` that neither the policy nor ``known`` serves.
 
-    ``carry_on`` hears of each attempt, and can end the lesson. The reach is vetted first, unless it has been.
+    ``carry_on`` hears of each attempt, and can end the training. The reach is screened first, unless it has been.
     """
     screening = screening or screen(situation, response, start)
     if screening.refusal:
@@ -61,30 +65,28 @@ def train(
     trainer = _Trainer(situation, response, start, spread, random)
     for detour in known:
         if detour.serves(situation) and detour.suits(situation) and trainer.failing.any():
-            duration = detour.duration / situation.pace
-            trainer.credit(
-                trainer.within_bounds(
-                    evaluate(situation, response, detour.actor, trainer.tests[trainer.failing], duration)
-                )
-            )
-    training, fruitless = trainer.training, 0
+            trainer.try_known(detour)
+    training = trainer.training
     if screening.doubt:
         training.doubt = f"{screening.doubt}; try it with 'apg check-policy'"
+
+    fruitless = 0
     while True:
-        training.passed = 1 - float(trainer.failing.mean())
-        enough = training.passed == 1 or (
-            not trainer.failing[0] and training.passed >= NEARLY_ALL and fruitless >= FRUITLESS
-        )
+        training.passed = 1 - int(np.count_nonzero(trainer.failing)) / len(trainer.failing)
+        nearly_all = not trainer.failing[0] and training.passed >= NEARLY_ALL
+        enough = training.passed == 1 or (nearly_all and fruitless >= FRUITLESS)
         spent = len(training.curve) >= situation.settings.learner.budget or trainer.empty_searches >= HOPELESS
         if not carry_on(training) or enough or spent or not situation.settings.may_learn:
             break
-        fruitless = 0 if trainer.attempt(exploration=min(1 + 0.25 * fruitless, 2.5)) else fruitless + 1
+        gained = trainer.attempt(exploration=min(1 + 0.25 * fruitless, 2.5))
+        fruitless = 0 if gained else fruitless + 1
+
     if trainer.failing[0]:
         training.trouble = "; ".join(filter(None, [trainer.why_failing(0), training.doubt]))
     elif training.passed < NEARLY_ALL:
         training.shortfall = (
             f"in the model, the arm arrives from only {training.passed:.0%} of the starts within start_spread "
-            f"({spread:g} rad); from one of the others, {trainer.why_failing(int(trainer.failing.argmax()))}"
+            f"({spread:g} rad); from one of the others, {trainer.why_failing(int(np.flatnonzero(trainer.failing)[0]))}"
         )
     if not training.detours and training.trouble and trainer.nearest_miss:
         training.detours = (trainer.detour(trainer.nearest_miss),)
@@ -92,24 +94,37 @@ def train(
 
 
 class _Trainer:
+    """Test 0 is the start itself. ``failing`` marks the tests from which nothing arrives yet."""
+
     def __init__(
         self, situation: Situation, response: np.ndarray, start: np.ndarray, spread: float, random: np.random.Generator
     ) -> None:
-        self.situation, self.response, self.random, self.spread = situation, response, random, spread
+        self.situation = situation
+        self.response = response
+        self.random = random
+        self.spread = spread
         # Starts lean towards the edges of their range, which is where a detour fails first.
         self.tests = np.vstack([start, self._starts(start, TEST_STARTS - 1, lean=0.5)]) if spread else start[None]
-        self.practice = np.vstack([start, self._starts(start, PRACTICE_STARTS, lean=0.7)])
+        self.training_starts = np.vstack([start, self._starts(start, TRAINING_STARTS, lean=0.7)])
         alone = policy_forecast(situation, response, at_rest(self.tests))
-        self.failing, self.policy_ends = np.isinf(alone.arrivals), alone.paths[-1]
-        self.training, self.empty_searches = Training(), 0
+        self.failing = np.isinf(alone.arrivals)
+        self.policy_ends = alone.paths[-1]
+        self.training = Training()
+        self.empty_searches = 0  # in a row
         self.nearest_miss: Candidate | None = None
         self.tightness = ""  # set once it is known that no route can end near enough to the goal
 
     def _starts(self, centre: np.ndarray, count: int, lean: float) -> np.ndarray:
-        world, offsets = self.situation.world, self.random.uniform(-1, 1, (4 * count, len(centre)))
+        world = self.situation.world
+        offsets = self.random.uniform(-1, 1, (4 * count, len(centre)))
         poses = centre + max(self.spread, LEAST_SPREAD) * np.sign(offsets) * np.abs(offsets) ** lean
         poses = poses.clip(-world.limits[POSITION], world.limits[POSITION])
-        return poses[clearance(world, poses, self.situation.settings.guard.margin)[1] < 0][:count]
+        return poses[is_clear(world, poses, self.situation.settings.guard.margin)][:count]
+
+    def try_known(self, detour: Detour) -> None:
+        duration = detour.duration / self.situation.pace
+        candidate = evaluate(self.situation, self.response, detour.actor, self.tests[self.failing], duration)
+        self.credit(self.within_bounds(candidate))
 
     def credit(self, candidate: Candidate) -> None:
         """Tick off the failing starts from which ``candidate`` arrives."""
@@ -119,7 +134,7 @@ class _Trainer:
 
     def within_bounds(self, candidate: Candidate) -> Candidate:
         """``candidate``, as tested from the failing starts. It fails too where it breaks an added task's bound."""
-        if not has_bounds(self.situation) or candidate.failures.all():
+        if not has_bounds(self.situation.settings.task) or candidate.failures.all():
             return candidate
         tried = forecast(self.situation, self.response, candidate.actor, at_rest(self.tests[self.failing]))
         broken = [bool(bound) for bound in broken_bounds(self.situation, tried)]
@@ -127,35 +142,36 @@ class _Trainer:
 
     def why_failing(self, test: int) -> str:
         """How the best attempt so far, or else the policy, falls short from one of the test starts."""
-        situation, reasons = self.situation, []
-        for actor in (self.nearest_miss.actor, None) if self.nearest_miss else (None,):
+        situation = self.situation
+        reasons = []
+        actors = [self.nearest_miss.actor, None] if self.nearest_miss else [None]
+        for actor in actors:
             tried = forecast(situation, self.response, actor, at_rest(self.tests[test][None]))
-            broken, end = broken_bounds(situation, tried)[0], tried.paths[-1, 0]
+            broken = broken_bounds(situation, tried)[0]
+            end = tried.paths[-1, 0]
             if broken and np.isfinite(tried.arrivals[0]):
                 return f"no way was found that keeps to the added tasks: at best, {broken}"
             reasons.append((situation.distance(end[None])[0], describe_stop(situation, end)))
         tight = f"; {self.tightness}" if self.tightness else ""
-        return f"no way through was found: the best attempt ends {min(reasons)[1]}{tight}"
+        _, nearest_stop = min(reasons)
+        return f"no way through was found: the best attempt ends {nearest_stop}{tight}"
 
     def detour(self, candidate: Candidate) -> Detour:
-        situation, arrivals = self.situation, candidate.arrivals[~candidate.failures]
+        situation = self.situation
+        arrivals = candidate.arrivals[~candidate.failures]
         duration = float(np.median(arrivals)) * situation.pace if len(arrivals) else LONGEST_REACH
-        return Detour(situation.goal.position, candidate.actor, duration, situation.settings.task.signature)
+        return Detour(situation.task.position, candidate.actor, duration, situation.settings.task.signature)
 
     def attempt(self, exploration: float) -> bool:
         """Try for one more detour. Returns whether any start was gained."""
-        situation, random, settings = self.situation, self.random, self.situation.settings.learner
-        origin, starts = 0 if self.failing[0] else random.choice(np.flatnonzero(self.failing)), self.practice
-        if origin:  # a corner of the range: practise there alone
-            starts = self.tests[origin] + 0.4 * (self.practice - self.practice[0])
-            starts = np.vstack([self.tests[origin], starts[clearance(situation.world, starts, 0.0)[1] < 0]])
+        situation = self.situation
+        random = self.random
+        settings = self.situation.settings.learner
+        test = 0 if self.failing[0] else int(random.choice(np.flatnonzero(self.failing)))
+        starts = self._starts_for(test)
+        routes = self._search(test, exploration)
+
         problem = ReachProblem(situation, self.response)
-        routes = find_routes(situation, self.tests[origin], self.policy_ends[origin], exploration, random)
-        self.empty_searches = 0 if routes or not settings.routes else self.empty_searches + 1
-        if self.empty_searches == 2:  # one empty search is common; more are futile if a route could not end anywhere
-            start, end = self.tests[origin], self.policy_ends[origin]
-            self.tightness = lack_of_room(situation, start, end, situation.settings.reach.tolerance / 2)
-            self.empty_searches = HOPELESS if self.tightness else self.empty_searches
         if routes:
             route = routes[0 if exploration == 1 else random.integers(min(len(routes), 3))]
             updates = Updates(problem, warm_start(problem, route, starts, random), route.duration, random)
@@ -163,12 +179,38 @@ class _Trainer:
             updates = Updates(problem, blank_actor(starts[0], random), BLIND_DURATION, random)
         else:
             return False
-        budget = settings.updates if self.empty_searches else settings.budget - len(self.training.curve)
+
+        hopeless = self.empty_searches > 0  # then it gets only one round
+        budget = settings.updates if hopeless else settings.budget - len(self.training.curve)
         best = self.within_bounds(improve(updates, starts, self.tests[self.failing], bool(routes), budget))
         self.training.curve += updates.curve
-        self.nearest_miss = min(self.nearest_miss or best, best, key=lambda candidate: candidate.miss)
+        if self.nearest_miss is None or best.miss < self.nearest_miss.miss:
+            self.nearest_miss = best
         if best.failures.all():
             return False
         self.credit(best)
         self.training.detours += (self.detour(best),)
         return True
+
+    def _starts_for(self, test: int) -> np.ndarray:
+        """Where to train: over the whole range for the start itself, and close by for a corner of that range."""
+        if test == 0:
+            return self.training_starts
+        nearby = self.tests[test] + 0.4 * (self.training_starts - self.training_starts[0])
+        return np.vstack([self.tests[test], nearby[is_clear(self.situation.world, nearby, 0.0)]])
+
+    def _search(self, test: int, exploration: float) -> list[Route]:
+        """Routes from one of the test starts. Keeps count of the searches that find none."""
+        settings = self.situation.settings
+        start = self.tests[test]
+        policy_end = self.policy_ends[test]
+        routes = find_routes(self.situation, start, policy_end, exploration, self.random)
+        if routes or not settings.learner.routes:
+            self.empty_searches = 0
+            return routes
+        self.empty_searches += 1
+        if self.empty_searches == 2:  # one empty search is common; more are futile if a route could not end anywhere
+            self.tightness = lack_of_room(self.situation, start, policy_end, settings.reach.tolerance / 2)
+            if self.tightness:
+                self.empty_searches = HOPELESS
+        return []

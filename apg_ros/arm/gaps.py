@@ -20,7 +20,8 @@ def narrowest(
     (gap,), (pair,) = clearance(world, pose[None], within)
     if pair < 0:
         return within, ""
-    names, bare = describe_pair(robot, pair, obstacles), build_world(robot)
+    names = describe_pair(robot, pair, obstacles)
+    bare = build_world(robot)
     empty_handed = world._replace(tree=bare.tree, skip=bare.skip, roots=bare.roots)
     if clearance(empty_handed, pose[None], within)[0][0] > gap + 1e-9:
         names = names.replace(robot.links[-1], HELD, 1)

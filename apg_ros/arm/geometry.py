@@ -11,8 +11,15 @@ from apg_ros.arm.kinematics import POSITION, World, place, pose_links, sweep
 from apg_ros.jit import inner_kernel, kernel
 
 # Columns of World.obstacles.
-CENTRE, ROTATION, HALF_SIZE, ROUNDING, IS_CYLINDER, FIRST_LINK, BOUND, TRAVELLING = 0, 3, 12, 15, 16, 17, 18, 19
-PAIR, GAP, SLOPE = range(3)  # columns of a survey's findings; the slope takes six
+CENTRE = 0  # x, y, z, m
+ROTATION = 3  # nine numbers, row by row
+HALF_SIZE = 12  # x, y, z, m
+ROUNDING = 15  # m by which the shape is grown all round
+IS_CYLINDER = 16
+FIRST_LINK = 17  # the links before this one are not measured against it
+BOUND = 18  # m: the radius of a sphere around all of it
+TRAVELLING = 19  # its velocity: x, y, z, m/s
+PAIR, GAP, SLOPE = range(3)  # columns of a survey's findings; the slope takes one for each joint
 # A joint limit counts as a wall this many metres away per radian, so that one margin serves for everything.
 METRES_PER_RADIAN = 0.4
 
@@ -33,6 +40,7 @@ def distance_to_obstacle(obstacles: np.ndarray, index: int, x: float, y: float, 
     a = obstacles[index, ROTATION] * x + obstacles[index, ROTATION + 3] * y + obstacles[index, ROTATION + 6] * z
     b = obstacles[index, ROTATION + 1] * x + obstacles[index, ROTATION + 4] * y + obstacles[index, ROTATION + 7] * z
     c = obstacles[index, ROTATION + 2] * x + obstacles[index, ROTATION + 5] * y + obstacles[index, ROTATION + 8] * z
+    # a, b and c were the point in the obstacle's frame. They become how far it is beyond each pair of faces.
     if obstacles[index, IS_CYLINDER]:
         a, b = sqrt(a * a + b * b) - obstacles[index, HALF_SIZE], -1e9
     else:
@@ -47,7 +55,8 @@ def distance_to(world: World, frames: np.ndarray, target: int, x: float, y: floa
     """From a point to obstacle ``target``, or to link ``-1 - target``; exact if less than ``within``."""
     if target >= 0:
         return distance_to_obstacle(world.obstacles, target, x, y, z)
-    link, tree = -1 - target, world.tree
+    link = -1 - target
+    tree = world.tree
     x, y, z = x - frames[link, 0, 3], y - frames[link, 1, 3], z - frames[link, 2, 3]
     a = frames[link, 0, 0] * x + frames[link, 1, 0] * y + frames[link, 2, 0] * z
     b = frames[link, 0, 1] * x + frames[link, 1, 1] * y + frames[link, 2, 1] * z
@@ -75,27 +84,34 @@ def _measure(
     count: int,
 ) -> int:
     """Add a row to ``found`` if ``link`` is ``within`` m of ``distance_to``'s ``target``. Returns the new count."""
-    tree, first_joint = world.tree, max(-1 - target, 0)
-    moved, time = world.obstacles[max(target, 0), TRAVELLING:], time if target >= 0 else 0.0
-    away_x, away_y, away_z = moved[0] * time, moved[1] * time, moved[2] * time
-    node, gap, nearest = world.roots[link], within, -1
+    tree = world.tree
+    first_joint = max(-1 - target, 0)
+    velocity = world.obstacles[max(target, 0), TRAVELLING:]
+    time = time if target >= 0 else 0.0  # only obstacles travel
+    away_x, away_y, away_z = velocity[0] * time, velocity[1] * time, velocity[2] * time
+    node = world.roots[link]
+    gap = within
+    nearest = -1
     end = world.skip[node]
     while node < end:
         x, y, z = place(frames, link, tree[node, 0], tree[node, 1], tree[node, 2])
         reach = gap + tree[node, 3]
         distance = distance_to(world, frames, target, x - away_x, y - away_y, z - away_z, reach)
         if distance < reach and world.skip[node] == node + 1:
-            gap, nearest = distance - tree[node, 3], node
+            gap = distance - tree[node, 3]
+            nearest = node
         node = node + 1 if distance < reach else world.skip[node]
     if nearest < 0:
         return count
     x, y, z = place(frames, link, tree[nearest, 0], tree[nearest, 1], tree[nearest, 2])
-    distance, nudge = gap + tree[nearest, 3], 1e-7
+    distance = gap + tree[nearest, 3]
+    nudge = 1e-7
     a, b, c = x - away_x, y - away_y, z - away_z
     normal_x = (distance_to(world, frames, target, a + nudge, b, c, distance + 1e-6) - distance) / nudge
     normal_y = (distance_to(world, frames, target, a, b + nudge, c, distance + 1e-6) - distance) / nudge
     normal_z = (distance_to(world, frames, target, a, b, c + nudge, distance + 1e-6) - distance) / nudge
-    found[count, PAIR], found[count, GAP] = pair, gap
+    found[count, PAIR] = pair
+    found[count, GAP] = gap
     for joint in range(len(world.origins)):
         along_x, along_y, along_z = sweep(frames, joint, x, y, z)
         slope = normal_x * along_x + normal_y * along_y + normal_z * along_z
@@ -110,7 +126,8 @@ def limit_gaps(world: World, q: np.ndarray, within: float, first_pair: int, foun
     for joint in range(joints):
         gap = METRES_PER_RADIAN * (world.limits[POSITION, joint] - abs(q[joint]))
         if gap < within:
-            found[count, PAIR], found[count, GAP] = first_pair + joint, gap
+            found[count, PAIR] = first_pair + joint
+            found[count, GAP] = gap
             for other in range(joints):
                 found[count, SLOPE + other] = -METRES_PER_RADIAN * np.sign(q[joint]) if other == joint else 0.0
             count += 1
@@ -126,7 +143,8 @@ def survey(world: World, q: np.ndarray, time: float, within: float, frames: np.n
     """
     links = len(world.roots)
     pose_links(world.origins, q, frames)
-    obstacles, count = world.obstacles, 0
+    obstacles = world.obstacles
+    count = 0
     for link in range(links):
         root = world.tree[world.roots[link]]
         x, y, z = place(frames, link, root[0], root[1], root[2])
@@ -139,7 +157,8 @@ def survey(world: World, q: np.ndarray, time: float, within: float, frames: np.n
                 count = _measure(world, frames, links * target + link, link, target, time, within, found, count)
     solid_pairs = links * len(obstacles)
     for own in range(len(world.link_pairs)):
-        first, second = world.link_pairs[own, 0], world.link_pairs[own, 1]
+        first = world.link_pairs[own, 0]
+        second = world.link_pairs[own, 1]
         count = _measure(world, frames, solid_pairs, second, -1 - first, time, within, found, count)
         solid_pairs += 1
     return limit_gaps(world, q, within, solid_pairs, found, count)
@@ -155,14 +174,22 @@ def clearance(
     return _clearance(world, np.ascontiguousarray(poses), np.zeros(len(poses)) if times is None else times, within)
 
 
+def is_clear(world: World, poses: np.ndarray, gap: float) -> np.ndarray:
+    """Which poses keep ``gap`` m from everything."""
+    _, pairs = clearance(world, poses, gap)
+    return pairs < 0
+
+
 @kernel
 def _clearance(world: World, poses: np.ndarray, times: np.ndarray, within: float) -> tuple[np.ndarray, np.ndarray]:
     frames, found = workspace(world)
-    gaps, pairs = np.full(len(poses), within), np.full(len(poses), -1)
+    gaps = np.full(len(poses), within)
+    pairs = np.full(len(poses), -1)
     for index in range(len(poses)):
         for row in range(survey(world, poses[index], times[index], within, frames, found)):
             if found[row, GAP] < gaps[index]:
-                gaps[index], pairs[index] = found[row, GAP], int(found[row, PAIR])
+                gaps[index] = found[row, GAP]
+                pairs[index] = int(found[row, PAIR])
     return gaps, pairs
 
 
@@ -176,7 +203,8 @@ def crowding(
     """
     joints = len(world.origins)
     frames, found = workspace(world)
-    cost, gradient = np.zeros(len(poses)), np.zeros((len(poses), joints))
+    cost = np.zeros(len(poses))
+    gradient = np.zeros((len(poses), joints))
     hessian = np.zeros((len(poses), joints, joints))
     for index in range(len(poses)):
         for row in range(survey(world, poses[index], times[index], margin, frames, found)):

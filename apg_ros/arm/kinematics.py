@@ -93,7 +93,8 @@ def tool_position(world: World, poses: np.ndarray) -> tuple[np.ndarray, np.ndarr
     joints = len(world.origins)
     links = len(world.roots)
     frames = np.zeros((links, 3, 4))
-    positions, jacobians = np.empty((len(poses), 3)), np.empty((len(poses), 3, joints))
+    positions = np.empty((len(poses), 3))
+    jacobians = np.empty((len(poses), 3, joints))
     for index in range(len(poses)):
         pose_links(world.origins, poses[index], frames)
         x, y, z = place(frames, joints, world.tool[0, 3], world.tool[1, 3], world.tool[2, 3])

@@ -26,9 +26,8 @@ class Obstacle:
 
 def alike(first: Sequence[Obstacle], second: Sequence[Obstacle], tolerance: float) -> bool:
     """Whether two lists hold the same obstacles, with no surface moved by much more than ``tolerance`` m."""
-    if [(each.name, each.shape, each.held) for each in first] != [
-        (each.name, each.shape, each.held) for each in second
-    ]:
+    kinds, other_kinds = ([(each.name, each.shape, each.held) for each in obstacles] for obstacles in (first, second))
+    if kinds != other_kinds:
         return False
     one, other = (
         np.array([(each.position, each.velocity, each.size, *each.rotation) for each in obstacles]).reshape(-1, 6, 3)

@@ -11,7 +11,9 @@ from apg_ros.resources import resource
 
 RATE = 40.0  # Hz: the arm takes one command a tick, and no more
 TICK = 1 / RATE  # s
-BASE_FRAME, TOOL_FRAME, WORLD_FRAME = "base_link", "tool_frame", "world"
+BASE_FRAME = "base_link"
+TOOL_FRAME = "tool_frame"
+WORLD_FRAME = "world"
 GRIPPER_FRAMES = "gripper_base_link", "end_effector_link", "dummy_link"  # one frame, in Kinova's description
 FINGER_JOINT = "right_finger_bottom_joint"
 URDF = "urdf/gen3_lite.urdf"

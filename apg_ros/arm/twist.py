@@ -4,10 +4,10 @@ from functools import cache
 
 import numpy as np
 
-from apg_ros.arm.kinematics import World, pose_links, tool_position
+from apg_ros.arm.kinematics import World, link_frames, tool_position
+from apg_ros.arm.least_squares import damped_least_squares
 from apg_ros.arm.robot import Robot, gen3_lite
 from apg_ros.arm.world import build_world
-from apg_ros.jit import kernel
 
 DAMPING = 0.05  # m: near a singular pose, the tool falls short rather than the joints racing
 _bare_arm = cache(build_world)
@@ -31,21 +31,12 @@ def tool_velocities(robot: Robot, poses: np.ndarray, velocities: np.ndarray, tur
 
 def joint_velocities(robot: Robot, poses: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """The reverse, by damped least squares. Where a joint would be too fast all slow down, to keep the direction."""
-    jacobians = tool_motion(poses, wanted.shape[1] > 3, robot)[1]
-    transposed = jacobians.transpose(0, 2, 1)
-    square = jacobians @ transposed + DAMPING**2 * np.eye(wanted.shape[1])
-    velocities = (transposed @ np.linalg.solve(square, wanted[..., None]))[..., 0]
+    turning = wanted.shape[1] > 3
+    _, jacobians = tool_motion(poses, turning, robot)
+    velocities = damped_least_squares(jacobians, wanted[..., None], DAMPING)[..., 0]
     return velocities / np.abs(velocities / robot.speed_limit).max(axis=1, keepdims=True, initial=1.0)
 
 
-@kernel
 def _joint_axes(world: World, poses: np.ndarray) -> np.ndarray:
-    joints = len(world.origins)
-    links = len(world.roots)
-    frames, axes = np.zeros((links, 3, 4)), np.empty((len(poses), 3, joints))
-    for index in range(len(poses)):
-        pose_links(world.origins, poses[index], frames)
-        for joint in range(joints):
-            for axis in range(3):
-                axes[index, axis, joint] = frames[joint + 1, axis, 2]
-    return axes
+    """The angular part of the Jacobian, (arms, 3, joints): each joint turns about its link's z."""
+    return link_frames(world, poses)[:, 1:, :, 2].transpose(0, 2, 1)

@@ -15,8 +15,9 @@ from apg_ros.settings import CellSettings, Settings
 
 TABLE = Obstacle("the table", "box", np.array([0.0, 0.0, -1.0]), np.array([20.0, 20.0, 2.0]))
 ITS_LIMIT = " and its limit"
-DOUBT = 0.2  # s: a moving obstacle is taken to be larger by the way that it goes in this time
-HELD_CELL, MOST_HELD_CELLS = 0.02, 8  # m, and cells along a side: the grid of spheres that covers a held object
+TIMING_ERROR = 0.2  # s: a moving obstacle is taken to be larger by the way that it goes in this time
+HELD_CELL = 0.02  # m: the spacing of the grid of spheres that covers a held object
+MOST_HELD_CELLS = 8  # along a side
 
 ArmLimits = tuple[tuple[float, ...], tuple[float, ...]]  # speeds, rad/s, and accelerations, rad/s²
 
@@ -40,8 +41,9 @@ def build_world(
     Links before ``first_link`` are not measured against obstacles: no motion changes the base's gaps.
     """
     settings = settings or Settings()
-    limits = np.array([robot.speed_limit, robot.acceleration_limit])
-    limits = np.minimum(limits * [[settings.reach.speed_scale], [1]], reported or limits)
+    rated = np.array([robot.speed_limit, robot.acceleration_limit])
+    wanted = np.array([robot.speed_limit * settings.reach.speed_scale, robot.acceleration_limit])
+    limits = np.minimum(wanted, reported or rated)
     table, *tool = fixtures(settings.cell)
     held = [_cover(robot, obstacle) for obstacle in (*obstacles, *tool) if obstacle.held]
     tree, skip, roots, lever = _body(robot, np.concatenate(held).tobytes() if held else b"")
@@ -77,7 +79,8 @@ def obstacle_names(obstacles: Sequence[Obstacle]) -> list[str]:
 
 def describe_pair(robot: Robot, pair: int, obstacles: Sequence[Obstacle]) -> str:
     """The two things behind a pair's number, such as ``forearm_link and 'shelf'``."""
-    links, names = len(robot.links), obstacle_names(obstacles)
+    links = len(robot.links)
+    names = obstacle_names(obstacles)
     if pair < links * len(names):
         return f"{robot.links[pair % links]} and {names[pair // links]}"
     own = [f"{robot.links[first]} and {robot.links[second]}" for first, second in robot.self_collision_pairs]
@@ -85,19 +88,23 @@ def describe_pair(robot: Robot, pair: int, obstacles: Sequence[Obstacle]) -> str
 
 
 def _row(obstacle: Obstacle, first_link: int) -> list[float]:
-    half, velocity = (obstacle.size / 2).tolist(), obstacle.velocity.tolist()
+    """One row of ``World.obstacles``; ``geometry`` names its columns."""
+    half = (obstacle.size / 2).tolist()
+    velocity = obstacle.velocity.tolist()
     # A sphere is a box of no size with rounded corners.
     *sides, rounding = [0, 0, 0, half[0]] if obstacle.shape == "sphere" else [*half, 0]
     placement = obstacle.position.tolist() + obstacle.rotation.ravel().tolist()
-    rounding += DOUBT * hypot(*velocity)
-    return [*placement, *sides, rounding, obstacle.shape == "cylinder", first_link, hypot(*sides) + rounding, *velocity]
+    rounding += TIMING_ERROR * hypot(*velocity)
+    is_cylinder = 1.0 if obstacle.shape == "cylinder" else 0.0
+    return [*placement, *sides, rounding, is_cylinder, first_link, hypot(*sides) + rounding, *velocity]
 
 
 def _cover(robot: Robot, held: Obstacle) -> np.ndarray:
     """Spheres in the last link's frame that cover a held object: one around each cell of a grid over its box."""
     cells = np.ones(3) if held.shape == "sphere" else np.ceil(held.size / HELD_CELL).clip(1, MOST_HELD_CELLS)
     radius = held.size[0] / 2 if held.shape == "sphere" else np.linalg.norm(held.size / cells) / 2
-    offsets = ((np.indices(cells.astype(int).tolist()).reshape(3, -1).T + 0.5) / cells - 0.5) * held.size
+    grid = np.indices(cells.astype(int).tolist()).reshape(3, -1).T
+    offsets = ((grid + 0.5) / cells - 0.5) * held.size
     tool = robot.tool
     centres = (held.position + offsets @ held.rotation.T) @ tool[:, :3].T + tool[:, 3]
     return np.column_stack([centres, np.full(len(centres), radius)])
@@ -105,6 +112,7 @@ def _cover(robot: Robot, held: Obstacle) -> np.ndarray:
 
 @lru_cache(maxsize=8)
 def _body(robot: Robot, held_spheres: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The ``tree``, ``skip``, ``roots`` and ``lever`` of a ``World``. The spheres are bytes, for the cache."""
     links = [*robot.spheres[:-1], np.vstack([robot.spheres[-1], np.frombuffer(held_spheres).reshape(-1, 4)])]
     tree: list[np.ndarray] = []
     skip: list[int] = []
@@ -117,7 +125,8 @@ def _body(robot: Robot, held_spheres: bytes) -> tuple[np.ndarray, np.ndarray, np
 
 def _grow(spheres: np.ndarray, tree: list[np.ndarray], skip: list[int]) -> int:
     """Append a bounding sphere and, beneath it, the two halves of ``spheres``. Returns the new node."""
-    centres, radii = spheres[:, :3], spheres[:, 3:]
+    centres = spheres[:, :3]
+    radii = spheres[:, 3:]
     middle = ((centres - radii).min(axis=0) + (centres + radii).max(axis=0)) / 2
     node = len(tree)
     tree.append(np.append(middle, (np.linalg.norm(centres - middle, axis=1) + radii[:, 0]).max()))

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from apg_ros.adaptation.detours import Detours, choose, why_no_help
+from apg_ros.adaptation.choice import choose
+from apg_ros.adaptation.detours import Detours, why_no_help
 from apg_ros.adaptation.store import FILE_NAME, load_adapter, save_adapter, stored_adapter
 from apg_ros.arm.robot import TICK, gen3_lite
 from apg_ros.backends.interface import SimulatedArm

@@ -40,4 +40,5 @@ class Fit:
 
     def input_slope(self) -> np.ndarray:
         """∂x⁺/∂u over the tick in which a command first acts, (blocks, n, m): both taps, if that falls between two."""
-        return self.inputs.sum(axis=1)[:, : self.lifting_weights.shape[-1]]
+        state_size = self.lifting_weights.shape[-1]
+        return self.inputs.sum(axis=1)[:, :state_size]

@@ -1,4 +1,4 @@
-"""Any system as a task for Adaptive Policy Gradient, from three functions: a policy, a cost and the dynamics."""
+"""Any system as a problem for Adaptive Policy Gradient, from three functions: a policy, a cost and the dynamics."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ PROBE = 0.01  # share of the state's scale
 
 @dataclass(eq=False)
 class GenericProblem:
+    """A ``Problem``, whose cost is differentiated by torch."""
+
     policy: PolicyFunction
     torch_cost: CostFunction
     dynamics: Dynamics
@@ -28,16 +30,17 @@ class GenericProblem:
     def policy_slope(self, states: np.ndarray) -> np.ndarray:
         """By finite differences, since the policy is a black box."""
         nudges = PROBE * self.scale
-        probes = states[..., None, :] + np.vstack([0 * nudges, np.diag(nudges)])
+        probes = states[..., None, :] + np.vstack([np.zeros_like(nudges), np.diag(nudges)])
         answers = self.policy(probes.reshape(-1, len(nudges))).reshape(*probes.shape[:-1], -1)
         return (answers[..., 1:, :] - answers[..., :1, :]).swapaxes(-1, -2) / nudges
 
     def step(self, states: np.ndarray, commands: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         obeyed = commands.clip(self.low, self.high)
-        free, along_state, along_command = self.dynamics(states, obeyed)
-        after = free.clip(*self.bounds)
-        inside = (after == free)[..., None]
-        return after, inside * along_state, inside * along_command * np.where(obeyed == commands, 1, LEAK)[:, None]
+        unbounded, along_state, along_command = self.dynamics(states, obeyed)
+        after = unbounded.clip(*self.bounds)
+        inside = (after == unbounded)[..., None]
+        along_command = along_command * np.where(obeyed == commands, 1, LEAK)[:, None]
+        return after, np.where(inside, along_state, 0), np.where(inside, along_command, 0)
 
     def cost(self, states: np.ndarray, commands: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         rows = [torch.tensor(part.reshape(-1, part.shape[-1]), requires_grad=True) for part in (states, commands)]

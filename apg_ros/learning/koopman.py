@@ -10,13 +10,32 @@ once, and the simplest model that explains it is the one in force.
 
 from collections import deque
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from apg_ros.learning.fit import Fit
 
 WINDOW = 1200  # samples kept, to train the lifting on and to lift again when it changes
-EXTRA_TAP, EXTRA_FEATURES = 1.25, 2.0  # a richer model must cut the squared error by this factor to be chosen
+# A richer model must cut the squared error by these factors to be chosen.
+EXTRA_TAP = 1.25
+EXTRA_FEATURES = 2.0
+
+
+class _Structure(NamedTuple):
+    """Which of the optional terms a model has."""
+
+    two_taps: bool  # B₁ u'
+    lifted: bool  # g(x)
+    handicap: float  # on its squared error
+
+
+SIMPLEST_FIRST = (
+    _Structure(two_taps=False, lifted=False, handicap=1.0),
+    _Structure(two_taps=True, lifted=False, handicap=EXTRA_TAP),
+    _Structure(two_taps=False, lifted=True, handicap=EXTRA_FEATURES),
+    _Structure(two_taps=True, lifted=True, handicap=EXTRA_TAP * EXTRA_FEATURES),
+)
 
 
 class Koopman:
@@ -38,12 +57,16 @@ class Koopman:
         window: int = WINDOW,
         instrumented: bool = False,
     ) -> None:
-        self.fit = self._prior = prior
+        self.fit = prior
+        self._prior = prior
         self._instrumented = instrumented
         blocks, _, self._lifted_size, self._command_size = prior.inputs.shape
-        self._state_size, self._noise, self._liftable = len(doubt) - 1, noise, doubt[:-1] > 0
+        self._state_size = len(doubt) - 1
+        self._noise = noise
+        self._liftable = doubt[:-1] > 0
         features = np.ones(self._lifted_size - len(doubt))
-        self._ridge = (noise / np.maximum(np.r_[doubt, 0.05 * features, np.ones(2 * self._command_size)], 1e-9)) ** 2
+        column_doubts = np.r_[doubt, 0.05 * features, np.ones(2 * self._command_size)]
+        self._ridge = (noise / np.maximum(column_doubts, 1e-9)) ** 2
         # Evidence columns: z, the commands from the newest to the oldest, and z⁺.
         taps = self._command_size * np.arange(longest_delay + 1)[:, None] + np.arange(2 * self._command_size)
         lifted = np.arange(self._lifted_size)
@@ -71,7 +94,8 @@ class Koopman:
         from apg_ros.learning.lifting import descend_lifting  # torch takes a second to load, and short runs need none
 
         states, commands, outcomes, usable = map(np.array, zip(*self._window, strict=True))
-        held = self._with(self.fit.delay, self._solve(self._evidence, two_taps=True, lifted=True)[0])
+        solutions, _ = self._solve(self._evidence, SIMPLEST_FIRST[-1])
+        held = self._as_fit(self.fit.delay, solutions)
         weights, offsets = descend_lifting(held, states, commands, outcomes, usable, self._liftable, rate)
         self.fit = replace(self.fit, lifting_weights=weights, lifting_offsets=offsets)
         self._evidence[:] = 0
@@ -83,23 +107,24 @@ class Koopman:
     ) -> None:
         flat_commands = commands.reshape(*usable.shape, -1)
         rows = np.concatenate([self.fit.lift(states), flat_commands, self.fit.lift(outcomes)], axis=-1)
-        count = usable.sum(axis=0)
-        weights = usable * forgetting ** (count - usable.cumsum(axis=0))
+        count = np.count_nonzero(usable, axis=0)
+        ages = count - usable.cumsum(axis=0)  # in usable samples
+        weights = np.where(usable, forgetting**ages, 0)
         self._evidence *= (forgetting**count)[:, None, None]
         self._evidence += (rows * weights[..., None]).transpose(1, 2, 0) @ rows.transpose(1, 0, 2)
 
     def _simplest(self) -> Fit:
+        """The structure and the delay with the least error, after each structure's handicap."""
         choices = []
-        for two_taps, lifted in (False, False), (True, False), (False, True), (True, True):
-            solutions, errors = self._solve(self._evidence, two_taps, lifted)
+        for structure in SIMPLEST_FIRST:
+            solutions, errors = self._solve(self._evidence, structure)
             # Without evidence, or between equals, the prior's delay stands.
             errors = errors + self._noise**2 * (1 + np.abs(np.arange(len(errors)) - self._prior.delay))
-            score = errors.min() * EXTRA_TAP**two_taps * EXTRA_FEATURES**lifted
-            choices.append((score, int(errors.argmin()), two_taps, lifted, solutions))
-        _, delay, two_taps, lifted, solutions = min(choices, key=lambda choice: choice[0])
-        if self._instrumented and not lifted:
-            solutions = self._solve(self._explained_by_commands(), two_taps, lifted)[0]
-        return self._with(delay, solutions)
+            choices.append((errors.min() * structure.handicap, int(errors.argmin()), structure, solutions))
+        _, delay, structure, solutions = min(choices, key=lambda choice: choice[0])
+        if self._instrumented and not structure.lifted:
+            solutions, _ = self._solve(self._explained_by_commands(), structure)
+        return self._as_fit(delay, solutions)
 
     def _explained_by_commands(self) -> np.ndarray:
         """The evidence, with every column replaced by its regression on the commands: the first of two stages."""
@@ -108,14 +133,20 @@ class Koopman:
         gram = cross[:, :, commands] + 1e-3 * self._noise**2 * np.eye(cross.shape[1])
         return cross.transpose(0, 2, 1) @ np.linalg.solve(gram, cross)
 
-    def _solve(self, evidence: np.ndarray, two_taps: bool, lifted: bool) -> tuple[np.ndarray, np.ndarray]:
+    def _solve(self, evidence: np.ndarray, structure: _Structure) -> tuple[np.ndarray, np.ndarray]:
         """For each delay, [A B₀ B₁] transposed, drawn towards the prior, and its summed squared error in x."""
-        size, first_tap, second_tap = self._lifted_size, self._prior.inputs[:, 0], self._prior.inputs[:, 1]
-        taps = [first_tap, second_tap] if two_taps else [first_tap + second_tap, 0 * second_tap]
+        size = self._lifted_size
+        first_tap, second_tap = self._prior.inputs.swapaxes(0, 1)
+        taps = [first_tap, second_tap] if structure.two_taps else [first_tap + second_tap, np.zeros_like(second_tap)]
         prior = np.concatenate([self._prior.transition, *taps], axis=-1).transpose(0, 2, 1)
-        free = np.ones(len(self._ridge), bool)
-        free[self._state_size + 1 : size], free[size + self._command_size :] = lifted, two_taps
-        columns, prior, ridge = self._columns[:, free], prior[:, None, free], np.diag(self._ridge[free])
+
+        free = np.ones(len(self._ridge), bool)  # the terms that this structure has
+        free[self._state_size + 1 : size] = structure.lifted
+        free[size + self._command_size :] = structure.two_taps
+        columns = self._columns[:, free]
+        prior = prior[:, None, free]
+        ridge = np.diag(self._ridge[free])
+
         gram = evidence[:, columns[:, :, None], columns[:, None, :]]
         cross = evidence[:, columns, -size:]
         unexplained = cross - gram @ prior
@@ -126,8 +157,7 @@ class Koopman:
         solutions[:, :, free] = prior + change
         return solutions, np.maximum(errors[..., : self._state_size].sum(axis=(0, 2)), 0)
 
-    def _with(self, delay: int, solutions: np.ndarray) -> Fit:
-        transition, *taps = np.split(
-            solutions[:, delay].transpose(0, 2, 1), [self._lifted_size, self._lifted_size + self._command_size], axis=-1
-        )
+    def _as_fit(self, delay: int, solutions: np.ndarray) -> Fit:
+        matrices = solutions[:, delay].transpose(0, 2, 1)
+        transition, *taps = np.split(matrices, [self._lifted_size, self._lifted_size + self._command_size], axis=-1)
         return replace(self.fit, delay=delay, transition=transition, inputs=np.stack(taps, 1), samples=self._samples)

@@ -9,6 +9,9 @@ from itertools import pairwise
 
 import numpy as np
 
+# What files call a network's arrays, in the order of ``Network.tensors``.
+TENSOR_NAMES = ("centre", "scale", "first", "first_bias", "second", "second_bias", "last", "last_bias", "linear")
+
 
 @dataclass(eq=False)
 class Network:
@@ -29,6 +32,10 @@ class Network:
         weights += [np.zeros((width, outputs)), np.zeros(outputs), np.zeros((len(centre), outputs))]
         return cls(centre, scale, [weight.astype(np.float32) for weight in weights])
 
+    @property
+    def tensors(self) -> list[np.ndarray]:
+        return [self.centre, self.scale, *self.weights]
+
     def copy(self) -> "Network":
         return Network(self.centre, self.scale, [weight.copy() for weight in self.weights])
 
@@ -36,9 +43,9 @@ class Network:
         """The scaled inputs, both hidden layers, and the outputs."""
         first, first_bias, second, second_bias, last, last_bias, linear = self.weights
         inputs = ((x - self.centre) / self.scale).astype(first.dtype)
-        early = np.tanh(inputs @ first + first_bias)
-        late = np.tanh(early @ second + second_bias)
-        return inputs, early, late, late @ last + inputs @ linear + last_bias
+        hidden_1 = np.tanh(inputs @ first + first_bias)
+        hidden_2 = np.tanh(hidden_1 @ second + second_bias)
+        return inputs, hidden_1, hidden_2, hidden_2 @ last + inputs @ linear + last_bias
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         return self.layers(x)[-1]
@@ -46,30 +53,37 @@ class Network:
     def slope(self, layers: tuple[np.ndarray, ...]) -> np.ndarray:
         """∂output/∂x at each row, (rows, outputs, inputs)."""
         first, _, second, _, last, _, linear = self.weights
-        _, early, late, outputs = layers
-        at_late = (1 - late * late)[:, None] * last.T
+        _, hidden_1, hidden_2, outputs = layers
+        at_hidden_2 = (1 - hidden_2 * hidden_2)[:, None] * last.T
         flat = outputs.size, len(last)
-        at_early = (at_late.reshape(flat) @ second.T).reshape(at_late.shape) * (1 - early * early)[:, None]
-        return ((at_early.reshape(flat) @ first.T).reshape(*outputs.shape, -1) + linear.T) / self.scale
-
-    def gradient(self, layers: tuple[np.ndarray, ...], pull: np.ndarray) -> list[np.ndarray]:
-        """The gradient of Σ ``pull`` · output along each of ``weights``."""
-        _, _, second, _, last, _, _ = self.weights
-        inputs, early, late, _ = layers
-        pull = pull.astype(last.dtype)
-        at_late = pull @ last.T * (1 - late * late)
-        at_early = at_late @ second.T * (1 - early * early)
-        return [
-            *(inputs.T @ at_early, at_early.sum(axis=0)),
-            *(early.T @ at_late, at_late.sum(axis=0)),
-            *(late.T @ pull, pull.sum(axis=0)),
-            inputs.T @ pull,
+        at_hidden_1 = (at_hidden_2.reshape(flat) @ second.T).reshape(at_hidden_2.shape) * (1 - hidden_1 * hidden_1)[
+            :, None
         ]
+        at_inputs = (at_hidden_1.reshape(flat) @ first.T).reshape(*outputs.shape, -1) + linear.T
+        return at_inputs / self.scale
+
+    def gradient(self, layers: tuple[np.ndarray, ...], along_output: np.ndarray) -> list[np.ndarray]:
+        """Backpropagation: a loss's gradient along each of ``weights``, from its slope along each row's output."""
+        _, _, second, _, last, _, _ = self.weights
+        inputs, hidden_1, hidden_2, _ = layers
+        along_output = along_output.astype(last.dtype)
+        at_hidden_2 = along_output @ last.T * (1 - hidden_2 * hidden_2)
+        at_hidden_1 = at_hidden_2 @ second.T * (1 - hidden_1 * hidden_1)
+        return [
+            *(inputs.T @ at_hidden_1, at_hidden_1.sum(axis=0)),
+            *(hidden_1.T @ at_hidden_2, at_hidden_2.sum(axis=0)),
+            *(hidden_2.T @ along_output, along_output.sum(axis=0)),
+            inputs.T @ along_output,
+        ]
+
+
+def squared_norm(gradients: list[np.ndarray]) -> float:
+    return float(sum(np.square(gradient, dtype=float).sum() for gradient in gradients))
 
 
 @dataclass
 class Descent:
-    """Plain gradient descent, as the paper prints it."""
+    """Plain gradient descent, as in the paper's equations 10 and 13."""
 
     weights: list[np.ndarray]
 
@@ -91,7 +105,7 @@ class Adam:
 
     def descend(self, gradients: list[np.ndarray], rate: float) -> None:
         self.steps += 1
-        rate *= (1 - 0.95**self.steps) ** 0.5 / (1 - 0.8**self.steps)
+        rate *= (1 - 0.95**self.steps) ** 0.5 / (1 - 0.8**self.steps)  # the bias correction, for β₁ 0.8 and β₂ 0.95
         for weight, (mean, square), gradient in zip(self.weights, self._moments, gradients, strict=True):
             mean += 0.2 * (gradient - mean)
             square += 0.05 * (gradient * gradient - square)
@@ -99,10 +113,10 @@ class Adam:
 
 
 class ClippedAdam(Adam):
-    """For rehearsals of an unstable system, where one exploding gradient would stall Adam for hundreds of steps."""
+    """For rollouts of an unstable system, where one exploding gradient would stall Adam for hundreds of steps."""
 
     def descend(self, gradients: list[np.ndarray], rate: float) -> None:
-        norm = float(sum(np.square(gradient, dtype=float).sum() for gradient in gradients)) ** 0.5
+        norm = squared_norm(gradients) ** 0.5
         if np.isfinite(norm):
             super().descend([gradient / max(norm, 1.0) for gradient in gradients], rate)
 
@@ -118,13 +132,13 @@ def fit(network: Network, x: np.ndarray, y: np.ndarray, steps: int, random: np.r
 
 
 def _fit_outputs(network: Network, x: np.ndarray, y: np.ndarray) -> None:
-    inputs, _, late, _ = network.layers(x)
-    features = np.column_stack([late, np.ones(len(x)), inputs]).astype(float)
-    solution = np.linalg.solve(
-        features.T @ features / len(x) + 1e-3 * np.eye(features.shape[1]), features.T @ y / len(x)
-    )
-    width = late.shape[1]
-    for weight, part in zip(
-        network.weights[-3:], (solution[:width], solution[width], solution[width + 1 :]), strict=True
-    ):
-        weight[:] = part
+    """Ridge regression of the weights in which the output is linear."""
+    inputs, _, hidden_2, _ = network.layers(x)
+    features = np.column_stack([hidden_2, np.ones(len(x)), inputs]).astype(float)
+    gram = features.T @ features / len(x) + 1e-3 * np.eye(features.shape[1])
+    solution = np.linalg.solve(gram, features.T @ y / len(x))
+    width = hidden_2.shape[1]
+    last, last_bias, linear = network.weights[-3:]
+    last[:] = solution[:width]
+    last_bias[:] = solution[width]
+    linear[:] = solution[width + 1 :]

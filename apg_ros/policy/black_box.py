@@ -1,51 +1,48 @@
 """A policy's model, in any format, as one checked function from rows of observations to rows of outputs."""
 
 import hashlib
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from apg_ros.arm.robot import Robot
 from apg_ros.errors import InputError
-from apg_ros.files.document import Entry
 from apg_ros.policy.formats import FORMATS, RECURRENT, external_data
+from apg_ros.policy.policy_file import PolicyFile
 
 
 class BlackBox:
     """``samples`` are observations on which it finds out how the model must be called, and that it has no state."""
 
-    def __init__(self, keys: dict[str, Entry], model_format: str, samples: np.ndarray, outputs: int) -> None:
-        self._entry = entry = keys["model"]
-        self._outputs = outputs
+    def __init__(self, written: PolicyFile, robot: Robot, samples: np.ndarray) -> None:
+        model_format = written.format
+        entry = written.keys["model"]
+        self._entry = entry
+        self._outputs = written.action_width
         try:
-            self._function, files = FORMATS[model_format](keys, samples.shape[1])
+            self._function, files = FORMATS[model_format](written.keys, samples.shape[1], robot)
         except InputError:
             raise
         except (Exception, SystemExit) as error:  # loading runs the user's code, which may raise anything
             entry.refuse(f"'{entry.value}' cannot be loaded in the format '{model_format}': {_gist(error)}")
-        name = str(entry.value).partition(":")[2] if model_format == "python" else ""
-        self.digest = _digest(files, name)
+
+        function_name = str(entry.value).partition(":")[2] if model_format == "python" else ""
+        self.digest = _digest(files, function_name)
         external = external_data(files[0]) if model_format == "onnx" else []
         self.external_digest = _digest(external) if external else ""
 
-        self._flat, self.batched = False, False
-        try:
-            alone = self._run(samples)
-        except InputError as as_row:
-            try:
-                self._flat = True
-                alone = self._run(samples)
-            except InputError as as_vector:
-                raise as_vector if model_format == "python" else as_row from None
-        if not same_answers(alone, self._run(samples[::-1])[::-1]):
+        self._flat = False  # whether it takes one observation as a vector, and not as a row
+        self.batched = False  # whether it takes many rows at once
+        one_by_one = self._find_layout(samples, model_format)
+        if not same_answers(one_by_one, self._run(samples[::-1])[::-1]):
             entry.refuse(
                 f"'{entry.value}' answers the same input differently each time. If it samples its actions, "
                 f"export their mean. If it keeps a state: {RECURRENT}"
             )
-        try:
-            self.batched = same_answers(alone, self._ask(samples.copy(), (len(samples), outputs)))
-        except InputError:
-            self.batched = False
+        with suppress(InputError):
+            self.batched = same_answers(one_by_one, self._ask(samples.copy(), (len(samples), self._outputs)))
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
         outputs = self._run(observations)
@@ -57,6 +54,17 @@ class BlackBox:
     def fingerprint(self, observations: np.ndarray) -> tuple[float, ...]:
         """Its outputs for ``observations``, in one row, with zero for any that is not finite."""
         return tuple(np.nan_to_num(self._run(observations), posinf=0, neginf=0).ravel().tolist())
+
+    def _find_layout(self, samples: np.ndarray, model_format: str) -> np.ndarray:
+        """Ask for each sample alone: as a row or, if that fails, as a vector. Returns the answers."""
+        try:
+            return self._run(samples)
+        except InputError as as_row:
+            self._flat = True
+            try:
+                return self._run(samples)
+            except InputError as as_vector:
+                raise as_vector if model_format == "python" else as_row from None
 
     def _run(self, observations: np.ndarray) -> np.ndarray:
         if self.batched and (len(observations) > 1 or not self._flat):

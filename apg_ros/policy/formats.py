@@ -1,5 +1,6 @@
 """The formats that a policy's model comes in. Each loader gives a function of observations, and the files behind it.
 
+A loader is given the policy file's keys, the length of an observation, and the robot.
 All but ONNX and a stand-in can run code as they load, so a format is never guessed: the policy file has to name it.
 """
 
@@ -18,6 +19,7 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
+from apg_ros.arm.robot import Robot
 from apg_ros.files.document import Entry
 from apg_ros.policy.stand_in import StandIn
 from apg_ros.resources import user_path
@@ -25,7 +27,7 @@ from apg_ros.resources import user_path
 Function = Callable[[np.ndarray], Any]
 Loaded = tuple[Function, list[Path]]
 
-RECURRENT = "a recurrent model cannot be rehearsed; use one whose only memory is the observation 'last_action'"
+RECURRENT = "a recurrent model cannot be forecast; use one whose only memory is the observation 'last_action'"
 LIKELY_FORMATS = {
     ".pt": "torchscript",
     ".pth": "torchscript",
@@ -36,12 +38,15 @@ LIKELY_FORMATS = {
 EXTERNAL_LOCATION = re.compile(rb"\n\x08location\x12([\x80-\xff]?[\x00-\x7f])")
 
 
-def onnx(keys: dict[str, Entry], width: int) -> Loaded:
+def onnx(keys: dict[str, Entry], width: int, robot: Robot) -> Loaded:
     entry = keys["model"]
-    if likely := "python" if ":" in entry.text() else LIKELY_FORMATS.get(Path(entry.text()).suffix):
+    likely = "python" if ":" in entry.text() else LIKELY_FORMATS.get(Path(entry.text()).suffix)
+    if likely:
         entry.refuse(f"'{entry.value}' is not an ONNX model. If you trust it to run code, add 'format: {likely}'")
-    path, options = _file(entry), onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 4  # threads only slow such small batches
+    path = _file(entry)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # threads only slow such small batches
+    options.log_severity_level = 4  # fatal errors only
     try:
         session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # onnxruntime's errors share no base class
@@ -51,13 +56,15 @@ def onnx(keys: dict[str, Entry], width: int) -> Loaded:
         names = ", ".join(each.name for each in session.get_inputs())
         entry.refuse(f"'{entry.value}' must have one input, not {names}. If these carry a hidden state: {RECURRENT}")
     _check_width(entry, first.shape[-1] if first.shape else 1, width)
-    name, outputs = first.name, [session.get_outputs()[0].name]
+    name = first.name
+    outputs = [session.get_outputs()[0].name]
     return lambda observations: session.run(outputs, {name: observations})[0], [path]
 
 
 def external_data(model: Path) -> list[Path]:
     """The other files in which an ONNX model keeps weights."""
-    content, names = model.read_bytes(), set()
+    content = model.read_bytes()
+    names = set()
     for match in EXTERNAL_LOCATION.finditer(content):
         length = sum((byte & 0x7F) << (7 * place) for place, byte in enumerate(match[1]))
         names.add(os.fsdecode(content[match.end() : match.end() + length]))
@@ -65,7 +72,7 @@ def external_data(model: Path) -> list[Path]:
     return [model.parent / name for name in sorted(names) if os.path.isfile(model.parent / name)]
 
 
-def torchscript(keys: dict[str, Entry], width: int) -> Loaded:
+def torchscript(keys: dict[str, Entry], width: int, robot: Robot) -> Loaded:
     import torch
     from torch.jit._recursive import wrap_cpp_module
 
@@ -85,14 +92,15 @@ def torchscript(keys: dict[str, Entry], width: int) -> Loaded:
     return run, [path]
 
 
-def stable_baselines3(keys: dict[str, Entry], width: int) -> Loaded:
+def stable_baselines3(keys: dict[str, Entry], width: int, robot: Robot) -> Loaded:
     if not find_spec("stable_baselines3"):
         keys["format"].refuse("needs the package stable-baselines3; install it with pip")
     import torch
     from gymnasium import spaces
     from stable_baselines3.common.save_util import load_from_zip_file
 
-    entry, files = keys["model"], [_file(keys[key]) for key in ("model", "normalizer") if key in keys]
+    entry = keys["model"]
+    files = [_file(keys[key]) for key in ("model", "normalizer") if key in keys]
     torch.set_num_threads(1)
     # Only the policy is rebuilt, so the algorithm need not be named, and its schedules need not unpickle.
     unneeded = dict.fromkeys(["learning_rate", "lr_schedule", "clip_range"], 0.0)
@@ -102,7 +110,8 @@ def stable_baselines3(keys: dict[str, Entry], width: int) -> Loaded:
         entry.refuse(f"'{entry.value}' has an LSTM, and {RECURRENT}")
     if not saved or "policy_class" not in saved:
         raise ValueError("its policy class cannot be imported; install the package that it was trained with")
-    space, options = saved["observation_space"], {"use_sde": True} if saved.get("use_sde") else {}
+    space = saved["observation_space"]
+    options = {"use_sde": True} if saved.get("use_sde") else {}
     policy = saved["policy_class"](space, saved["action_space"], lambda _: 0.0, **options | saved["policy_kwargs"])
     policy.load_state_dict(weights["policy"])
     normalizer = pickle.loads(files[1].read_bytes()) if "normalizer" in keys else None
@@ -118,7 +127,7 @@ def stable_baselines3(keys: dict[str, Entry], width: int) -> Loaded:
     return run, files
 
 
-def python(keys: dict[str, Entry], width: int) -> Loaded:
+def python(keys: dict[str, Entry], width: int, robot: Robot) -> Loaded:
     entry = keys["model"]
     source, _, attributes = entry.text().partition(":")
     if not attributes:
@@ -132,9 +141,9 @@ def python(keys: dict[str, Entry], width: int) -> Loaded:
     return reduce(getattr, attributes.split("."), module), [Path(module.__file__)]
 
 
-def topic(keys: dict[str, Entry], width: int) -> Loaded:
+def topic(keys: dict[str, Entry], width: int, robot: Robot) -> Loaded:
     path = _file(keys["model"])
-    return StandIn.load(path), [path]
+    return StandIn.load(robot, path), [path]
 
 
 FORMATS = {loader.__name__: loader for loader in (onnx, torchscript, stable_baselines3, python, topic)}

@@ -19,7 +19,7 @@ from apg_ros.errors import ApgError, InputError
 from apg_ros.files.atomic import write_atomically
 from apg_ros.files.options import seed_number, whole_number
 from apg_ros.files.output import output_folder
-from apg_ros.policy.policy import TOPIC_NAME
+from apg_ros.policy.policy_file import TOPIC_NAME
 from apg_ros.policy.stand_in import OBSERVATION, StandIn
 
 ROUNDS = 3
@@ -78,7 +78,7 @@ def fit_stand_in(ask: Answers, samples: int, random: np.random.Generator) -> tup
         asked, answers = np.vstack([asked, states]), np.vstack([answers, ask(states)])
         if np.abs(ask(asked[:REPEATED]) - answers[:REPEATED]).max() > SAME:
             raise InputError("the node answers the same state and goal differently each time, so it cannot be fitted")
-        driver = stand_in = StandIn.fitted(asked, answers, random)
+        driver = stand_in = StandIn.fitted(gen3_lite(), asked, answers, random)
         print(f"fitted to {len(asked)} answers", flush=True)
     states = _visit(stand_in, samples // 15, random)
     fresh = ask(states)

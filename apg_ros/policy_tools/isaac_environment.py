@@ -10,7 +10,7 @@ from typing import Any
 
 from apg_ros.arm.robot import gen3_lite
 from apg_ros.files.document import Entry
-from apg_ros.policy.policy import GOAL_LINKS
+from apg_ros.policy.policy_file import GOAL_LINKS
 
 TERMS = {
     "joint_pos": ["joint_position"],

@@ -9,21 +9,19 @@ from apg_ros.arm.kinematics import SPEED
 from apg_ros.arm.robot import RATE, TICK
 from apg_ros.dynamics.response import VELOCITY, Q, advance, anticipate
 from apg_ros.learning.network import Network
+from apg_ros.reach.arrival import ModelProgress, may_turn
 from apg_ros.reach.nominal import NominalController
 from apg_ros.reach.situation import Situation
 from apg_ros.safety.envelope import bounds_around
 
 LONGEST_REACH = 14.0  # s, at full speed
-REVIEW_EVERY = 4  # ticks
-SETTLING = 6  # reviews in a row at the goal that count as arrival
-TURNING = 50  # and the most that a policy is given there to finish turning the tool
-STALLED, STALLING = 0.01, 6  # rad/s, and reviews in a row below it that count as stuck
+REVIEW_EVERY = 4  # ticks between two looks at how a reach is getting on
 
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
     arrivals: np.ndarray  # (arms,) s; infinite for an arm that does not arrive
-    paths: np.ndarray  # (reviews, arms, 6) rad, every few ticks
+    paths: np.ndarray  # (reviews, arms, joints) rad, every few ticks
     penalties: np.ndarray  # (arms,) s: what the added tasks cost on the way, as the delay that would cost as much
 
     @property
@@ -40,39 +38,50 @@ def forecast(
     patience: float = LONGEST_REACH,
 ) -> Forecast:
     """What arms in ``states`` would do within ``patience`` s. Unguarded, they pass through obstacles."""
-    world, bounds = situation.world, bounds_around(response)
-    nominal, states = NominalController(actor, len(states)), states.copy()
-    arrivals, paths, going = np.full(len(states), np.inf), [states[:, Q].copy()], np.arange(len(states))
-    settled, stalled = np.zeros(len(states), int), np.zeros(len(states), int)
-    hindered = np.ones(len(states), bool)
+    limits = situation.world.limits
+    bounds = bounds_around(response)
+    nominal = NominalController(actor, len(states))
+    progress = ModelProgress(len(states), may_turn(situation, actor))
+    states = states.copy()
+    arrivals = np.full(len(states), np.inf)
+    samples = [states[:, Q].copy()]
+    going = np.arange(len(states))  # the arms that are left in ``states``
+    hindered = np.ones(len(states), bool)  # by the guard, when it last checked
+
     for tick in range(1, int(patience / situation.pace * RATE)):
-        ahead = anticipate(response, world.limits, states)
+        ahead = anticipate(response, limits, states)
         desired = nominal.command(situation, response, states, ahead)
         if guarded:
             # The guard is most of the work, so an arm that it has just left alone is not checked until the next review.
-            commands, checked = np.array(desired, float), hindered | (tick % REVIEW_EVERY == 1)
+            commands = np.array(desired, float)
+            checked = hindered | (tick % REVIEW_EVERY == 1)
             if checked.any():
-                commands[checked], _ = situation.guard(
-                    response, bounds, states[checked], commands[checked], (tick - 1) * TICK
-                )
+                time = (tick - 1) * TICK
+                commands[checked], _ = situation.guard(response, bounds, states[checked], commands[checked], time)
                 hindered = (commands != desired).any(axis=1)
         else:
-            commands = desired.clip(-world.limits[SPEED], world.limits[SPEED])
-        advance(response, world.limits, states, commands)
-        if tick % REVIEW_EVERY:
+            commands = desired.clip(-limits[SPEED], limits[SPEED])
+        advance(response, limits, states, commands)
+        if tick % REVIEW_EVERY != 0:
             continue
-        paths.append(paths[-1].copy())
-        paths[-1][going] = states[:, Q]
-        settled = (settled + 1) * situation.settled(ahead)
-        stalled = (stalled + 1) * (np.abs(states[:, VELOCITY]).max(axis=1) < STALLED)
-        arrivals[going] = np.where(settled >= SETTLING, (tick - (settled - 1) * REVIEW_EVERY) * TICK, np.inf)
-        on = (settled < (TURNING if actor is None and situation.minds_orientation else SETTLING)) & (stalled < STALLING)
-        if not on.any():
+
+        samples.append(samples[-1].copy())
+        samples[-1][going] = states[:, Q]
+        progress.review(situation.settled(ahead), states[:, VELOCITY])
+        settled_since = (tick - (progress.settled_for - 1) * REVIEW_EVERY) * TICK
+        arrivals[going] = np.where(progress.arrived, settled_since, np.inf)
+        unfinished = ~progress.finished
+        if not unfinished.any():
             break
-        if not on.all():
-            going, states, settled, stalled, hindered = going[on], states[on], settled[on], stalled[on], hindered[on]
-            nominal.keep(on)
-    return Forecast(arrivals, np.array(paths), situation.penalties(np.array(paths), REVIEW_EVERY * TICK, arrivals))
+        if not unfinished.all():
+            going = going[unfinished]
+            states = states[unfinished]
+            hindered = hindered[unfinished]
+            progress.keep(unfinished)
+            nominal.keep(unfinished)
+
+    paths = np.array(samples)
+    return Forecast(arrivals, paths, situation.penalties(paths, REVIEW_EVERY * TICK, arrivals))
 
 
 def patience_for(duration: float) -> float:
@@ -83,7 +92,9 @@ def patience_for(duration: float) -> float:
 def keeps_clear(situation: Situation, paths: np.ndarray) -> np.ndarray:
     """Which of a forecast's paths are clear enough for the policy to be left alone on them."""
     wanted = situation.settings.reach.policy_clearance + situation.settings.guard.margin / 2
-    between = np.concatenate([paths, (paths[1:] + paths[:-1]) / 2])
-    times = REVIEW_EVERY * TICK * np.r_[np.arange(len(paths)), np.arange(len(paths) - 1) + 0.5].repeat(paths.shape[1])
-    gaps = clearance(situation.world, between.reshape(len(times), -1), wanted, times)[0].reshape(len(between), -1)
+    samples, arms, joints = paths.shape
+    midpoints = (paths[1:] + paths[:-1]) / 2
+    poses = np.concatenate([paths, midpoints]).reshape(-1, joints)
+    times = REVIEW_EVERY * TICK * np.r_[np.arange(samples), np.arange(samples - 1) + 0.5].repeat(arms)
+    gaps = clearance(situation.world, poses, wanted, times)[0].reshape(-1, arms)
     return gaps.min(axis=0) >= gaps[0] - 1e-6  # a start that is nearer than that need only get no nearer

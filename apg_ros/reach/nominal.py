@@ -28,7 +28,8 @@ class NominalController:
             return self._policy_alone(situation, states)
         self._memory = None
         proposed = proposals(situation, ahead)
-        targets = proposed + situation.settings.reach.authority * (adapted(self.actor, ahead, proposed) - proposed)
+        correction = adapted(self.actor, ahead, proposed) - proposed  # Δ
+        targets = proposed + situation.settings.reach.authority * correction
         if situation.task.policy_finishes:
             self._finishing |= situation.distance(state_parts(ahead)[0]) < situation.settings.reach.tolerance
             targets[self._finishing] = proposed[self._finishing]
@@ -46,7 +47,8 @@ class NominalController:
             self._action = self._action[arms]
 
     def _policy_alone(self, situation: Situation, states: np.ndarray) -> np.ndarray:
-        policy, poses = situation.policy, states[:, Q]
+        policy = situation.policy
+        poses = states[:, Q]
         if policy.heard is not None:
             self.listening = True
             return policy.heard[None]
@@ -63,7 +65,7 @@ class NominalController:
 
 
 def proposals(situation: Situation, ahead: np.ndarray) -> np.ndarray:
-    """What the policy asks for inside a detour, rad/s. It remembers what was really commanded, not what it asked."""
+    """π(x) inside a detour, rad/s. The policy remembers what was really commanded, not what it asked for."""
     policy = situation.policy
     poses, velocities, last_commands = state_parts(ahead)
     action, _ = policy.step(poses, velocities, situation.goal, policy.memory_after(last_commands, poses))

@@ -9,7 +9,6 @@ from apg_ros.arm.geometry import METRES_PER_RADIAN, clearance
 from apg_ros.arm.world import ITS_LIMIT
 from apg_ros.files.motion import Motion
 from apg_ros.reach.situation import Situation
-from apg_ros.reach.task_bounds import broken_along
 
 FAR = 0.15  # m; wider gaps are reported as this
 HOLD = 0.5  # s that the tool must stay at the goal
@@ -24,7 +23,7 @@ class Outcome:
     contacts: tuple[str, ...]
     mishaps: tuple[str, ...]  # all that went wrong on the way, the gravest first
     ending: str  # where it ended, in words
-    wants_learning: bool  # whether it set off, and fell short of the goal or of a task with no accident to blame
+    wants_learning: bool  # whether it set off, and fell short of the goal or of an added task with no accident to blame
 
     @property
     def solved(self) -> bool:
@@ -36,11 +35,13 @@ class Outcome:
 
 
 def assess(situation: Situation, motion: Motion) -> Outcome:
-    times, poses = np.array(motion.times) - motion.times[0], np.array(motion.poses)
+    times = np.array(motion.times) - motion.times[0]
+    poses = np.array(motion.poses)
     entered = float(times[~situation.at_goal(poses)].max(initial=0.0))
     arrival = entered if times[-1] - entered >= HOLD else None
-    gaps, contacts = clearance(situation.world, poses, FAR)[0], tuple(sorted(motion.contacts))
-    broken = broken_along(situation, poses, times)
+    gaps = clearance(situation.world, poses, FAR)[0]
+    contacts = tuple(sorted(motion.contacts))
+    broken = situation.broken_along(poses, times)
     mishaps = [
         *(f"CONTACT between {contact}" for contact in contacts),
         describe_overlap(situation, poses[gaps.argmin()]),
@@ -61,9 +62,8 @@ def assess(situation: Situation, motion: Motion) -> Outcome:
 
 def describe_stop(situation: Situation, pose: np.ndarray) -> str:
     """What is missing at ``pose``, and what is nearest to the arm there, if anything is near."""
-    gap, names = narrowest(
-        situation.robot, situation.world, situation.obstacles, pose, situation.settings.guard.margin + IN_THE_WAY
-    )
+    near = situation.settings.guard.margin + IN_THE_WAY
+    gap, names = narrowest(situation.robot, situation.world, situation.obstacles, pose, near)
     miss = situation.explain(pose)
     if not names or gap < 0:
         return miss

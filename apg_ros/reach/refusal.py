@@ -18,7 +18,8 @@ from apg_ros.reach.room import lack_of_room
 from apg_ros.reach.situation import Situation
 
 WATCHED = 30  # s for which the policy is run, if it does not settle sooner
-STILL, CREEPING = 0.002, 0.005  # rad of any joint in a second, and m/s of a tool that is at the goal
+STILL = 0.002  # rad in a second that no joint of a resting arm exceeds
+CREEPING = 0.005  # m/s under which a tool that is at the goal counts as resting
 PROUD = 0.01  # m by which the collision spheres stand out from the arm
 
 
@@ -36,15 +37,15 @@ def screen(situation: Situation, response: np.ndarray, start: np.ndarray) -> Scr
     poses, settles = _own_motion(situation, start, partial(advance, response, limits))
     if refusal := lack_of_room(situation, start, poses[-1], situation.tolerance):
         return Screening(refusal)
-    # One that only swings because this arm is slow to obey means to reach, and a detour can steady it.
-    if not settles and _wanders(situation, poses):
-        intended, settles = _own_motion(situation, start, _obey_at_once)
-        if not settles and (wandering := _wanders(situation, intended)):
+    if not settles and (swinging := _wanders(situation, poses)):
+        # One that only swings because this arm is slow to obey means to reach, and a detour can steady it.
+        intended, settles_if_obeyed = _own_motion(situation, start, _obey_at_once)
+        if not settles_if_obeyed and (wandering := _wanders(situation, intended)):
             return Screening(
                 f"the policy never settles: with no obstacles, {wandering}. Adapting it would put a plain reach in "
                 "place of that motion; give a policy that comes to rest at its goal"
             )
-        return Screening(doubt=f"even with no obstacles the policy swings on this arm: {_wanders(situation, poses)}")
+        return Screening(doubt=f"even with no obstacles the policy swings on this arm: {swinging}")
     if situation.task.policy_finishes and not situation.at_goal(poses).any():
         advice = "" if situation.minds_orientation else ", which it is not told"
         return Screening(
@@ -53,14 +54,16 @@ def screen(situation: Situation, response: np.ndarray, start: np.ndarray) -> Scr
         )
     if not situation.at_goal(poses[-1:])[0]:
         return Screening(doubt=f"even with no obstacles the policy ends {situation.explain(poses[-1])}")
-    arrival = situation.at_goal(poses).argmax() * TICK
+    arrival = np.flatnonzero(situation.at_goal(poses))[0] * TICK
     if arrival > LONGEST_REACH / situation.pace:
         return Screening(doubt=f"even with no obstacles the policy takes {arrival:.0f} s")
     return Screening()
 
 
 def _misplaced_goal(situation: Situation) -> str:
-    goal, robot, rows = situation.goal.position, situation.robot, situation.world.obstacles
+    goal = situation.task.position
+    robot = situation.robot
+    rows = situation.world.obstacles
     the_goal = f"the goal {goal.round(3).tolist()}"
     for index, name in enumerate(obstacle_names(situation.obstacles)):
         depth = -distance_to_obstacle(rows, index, *goal)
@@ -81,20 +84,29 @@ def _own_motion(
     situation: Situation, start: np.ndarray, move: Callable[[np.ndarray, np.ndarray], None]
 ) -> tuple[np.ndarray, bool]:
     """The policy's pose at each tick, with no obstacles and no guard, and whether it settled, at the goal or not."""
-    nominal, state, poses, unused = NominalController(None), at_rest(start[None]), [start], np.empty(0)
-    robot, second = situation.robot, round(RATE)
-    speeds, angles = (-robot.speed_limit, robot.speed_limit), (-robot.position_limit, robot.position_limit)
+    robot = situation.robot
+    nominal = NominalController(None)
+    unused = np.empty(0)  # the policy alone needs no model
+    state = at_rest(start[None])
+    poses = [start]
     for _ in range(WATCHED):
-        for _ in range(second):
-            move(state, nominal.command(situation, unused, state, unused).clip(*speeds))
-            state[0, Q] = state[0, Q].clip(*angles)
+        for _ in range(round(RATE)):
+            move(state, nominal.command(situation, unused, state, unused).clip(-robot.speed_limit, robot.speed_limit))
+            state[0, Q] = state[0, Q].clip(-robot.position_limit, robot.position_limit)
             poses.append(state[0, Q].copy())
-        lately = np.array(poses[-2 * second :])
-        there = situation.at_goal(lately)
-        creeping = np.linalg.norm(tool_velocities(robot, state[:, Q], state[:, VELOCITY])) < CREEPING
-        if there.all() or (there[-second // 2 :].all() and creeping) or np.ptp(lately[-second:], axis=0).max() < STILL:
+        if _has_settled(situation, poses, state):
             return np.array(poses), True
     return np.array(poses), False
+
+
+def _has_settled(situation: Situation, poses: list[np.ndarray], state: np.ndarray) -> bool:
+    """Two seconds at the goal, or half a second there and slow, or a second without motion anywhere."""
+    second = round(RATE)
+    lately = np.array(poses[-2 * second :])
+    there = situation.at_goal(lately)
+    creeping = np.linalg.norm(tool_velocities(situation.robot, state[:, Q], state[:, VELOCITY])) < CREEPING
+    still = np.ptp(lately[-second:], axis=0).max() < STILL
+    return bool(there.all() or (there[-second // 2 :].all() and creeping) or still)
 
 
 def _obey_at_once(state: np.ndarray, commands: np.ndarray) -> None:
@@ -104,8 +116,10 @@ def _obey_at_once(state: np.ndarray, commands: np.ndarray) -> None:
 
 def _wanders(situation: Situation, poses: np.ndarray) -> str:
     """How the tool moves in the second half of ``poses``, unless it only trembles, or creeps towards the goal."""
-    late, tolerance = poses[len(poses) // 2 :], situation.settings.reach.tolerance
-    tools, distances = tool_position(situation.world, late)[0], situation.distance(late)
+    late = poses[len(poses) // 2 :]
+    tolerance = situation.settings.reach.tolerance
+    tools = tool_position(situation.world, late)[0]
+    distances = situation.distance(late)
     travelled = np.linalg.norm(np.diff(tools, axis=0), axis=1).sum()
     trembles = np.ptp(tools, axis=0).max() < tolerance or distances.max() < tolerance
     if trembles or travelled < 2 * (distances[0] - distances[-1]):

@@ -5,12 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from apg_ros.arm.gaps import narrowest
-from apg_ros.arm.geometry import clearance, crowding
+from apg_ros.arm.geometry import clearance, crowding, is_clear
 from apg_ros.arm.kinematics import POSITION
+from apg_ros.arm.least_squares import LevenbergMarquardt, Quadratic
 from apg_ros.reach.situation import Situation
 
-NEARBY, ANYWHERE, FINALISTS = 12, 300, 60  # guesses: round a likely posture, all over, and the best of those
-STEP = 0.5  # rad: the most that a joint moves in one iteration
+NEARBY = 12  # guesses round a likely posture
+ANYWHERE = 300  # guesses all over
+FINALISTS = 60  # the best of those, which are searched further
 SLACK = 0.001  # m that the search aims beyond what it needs, and that it forgives
 STIFFNESS = 1 / 0.002**2  # per m², of the tool's being too far from the goal
 
@@ -23,18 +25,22 @@ def lack_of_room(situation: Situation, start: np.ndarray, likely: np.ndarray, to
     if situation.world.obstacle_speed:
         standing = tuple(obstacle for obstacle in situation.obstacles if not obstacle.velocity.any())
         situation = replace(situation, obstacles=standing, elapsed=0.0)
-    world, random = situation.world, np.random.default_rng(0)
+    world = situation.world
+    random = np.random.default_rng(0)
     # The guard lets an arm that starts inside its margin stay that near.
     needed = max(clearance(world, start[None], situation.settings.guard.margin)[0][0], 0.0)
     search = _Search(situation, needed, tolerance)
-    if search.succeeds(np.vstack([start, likely, likely + random.normal(0, 0.4, (NEARBY, len(start)))]), 10):
+    around_likely = likely + random.normal(0, 0.4, (NEARBY, len(start)))
+    if search.succeeds(np.vstack([start, likely, around_likely]), iterations=10):
         return ""
-    nearby, limit = search.poses, world.limits[POSITION]
-    if search.succeeds(random.uniform(-limit, limit, (ANYWHERE, len(start))), 20):
+    nearby = search.poses
+    limit = world.limits[POSITION]
+    if search.succeeds(random.uniform(-limit, limit, (ANYWHERE, len(start))), iterations=20):
         return ""
-    if search.succeeds(np.vstack([nearby, search.poses[:FINALISTS]]), 40):
+    if search.succeeds(np.vstack([nearby, search.poses[:FINALISTS]]), iterations=40):
         return ""
-    goal, best = situation.goal.position.round(3).tolist(), search.poses[0]
+    goal = situation.task.position.round(3).tolist()
+    best = search.poses[0]
     distance = situation.distance(best[None])[0]
     gap, names = narrowest(situation.robot, world, situation.obstacles, best, needed)
     if not names or distance > tolerance + 5 * SLACK:
@@ -47,46 +53,43 @@ def lack_of_room(situation: Situation, start: np.ndarray, likely: np.ndarray, to
 
 
 class _Search:
-    """Levenberg-Marquardt on many postures at once, for one with the tool near the goal and every gap wide enough."""
+    """From many guesses at once, for a posture with the tool near the goal and every gap wide enough."""
 
     def __init__(self, situation: Situation, needed: float, tolerance: float) -> None:
-        self._situation, self._needed, self._tolerance = situation, needed, tolerance
-        self.poses = np.empty(
-            (0, situation.robot.joint_count)
-        )  # rad: after a search that failed, where its guesses ended, best first
+        self._situation = situation
+        self._needed = needed
+        self._tolerance = tolerance
+        # After a search that failed: where its guesses ended, best first, rad.
+        self.poses = np.empty((0, situation.robot.joint_count))
 
     def succeeds(self, guesses: np.ndarray, iterations: int) -> bool:
-        best, damping = self._evaluate(guesses), np.full(len(guesses), 100.0)
+        solver = LevenbergMarquardt(self._evaluate, guesses, damping=100.0)
         for _ in range(iterations):
-            poses, cost, gradient, hessian = best
+            poses = solver.best.points
             near = poses[self._situation.distance(poses) < self._tolerance]
-            if (clearance(self._situation.world, near, self._needed - SLACK)[1] < 0).any():
+            if is_clear(self._situation.world, near, self._needed - SLACK).any():
                 return True
-            step = np.linalg.solve(hessian + damping[:, None, None] * np.eye(poses.shape[1]), gradient[..., None])[
-                ..., 0
-            ]
-            tried = self._evaluate(poses - step / np.maximum(np.abs(step).max(axis=1, keepdims=True) / STEP, 1))
-            better = tried[1] < cost
-            for kept, new in zip(best, tried, strict=True):
-                kept[better] = new[better]
-            damping *= np.where(better, 0.4, 6)
-        self.poses = best[0][best[1].argsort()]
+            solver.step()
+        self.poses = solver.best.points[solver.best.costs.argsort()]
         return False
 
-    def _evaluate(self, poses: np.ndarray) -> list[np.ndarray]:
-        """The poses, brought within the joint limits, and their costs, gradients and Hessians."""
+    def _evaluate(self, poses: np.ndarray) -> Quadratic:
+        """The cost of crowding and of being beyond the tolerance, once the poses are within the joint limits."""
         world = self._situation.world
         poses = poses.clip(-world.limits[POSITION], world.limits[POSITION])
         cost, gradient, hessian = crowding(world, poses, np.zeros(len(poses)), self._needed + SLACK)
+
         error, jacobians = self._situation.task.residual(world, poses)
         distance = np.linalg.norm(error, axis=1) + 1e-9
         excess = np.maximum(distance - self._tolerance + 2 * SLACK, 0)
-        slope = ((error / distance[:, None])[:, None] @ jacobians)[:, 0]
-        along = slope[:, :, None] * slope[:, None] * (excess > 0)[:, None, None]
+        slope = ((error / distance[:, None])[:, None] @ jacobians)[:, 0]  # of the distance
+        # The curvature of half the squared excess, along the error and across it.
+        along = slope[:, :, None] * slope[:, None]
+        along[excess == 0] = 0
         across = (jacobians.transpose(0, 2, 1) @ jacobians - along) * (excess / distance)[:, None, None]
-        return [
+        return Quadratic(
             poses,
             cost + STIFFNESS * excess**2,
             gradient + 2 * STIFFNESS * excess[:, None] * slope,
             hessian + 2 * STIFFNESS * (along + across),
-        ]
+        )

@@ -11,15 +11,18 @@ from apg_ros.arm.robot import Robot
 from apg_ros.arm.world import ArmLimits, build_world, world_after
 from apg_ros.dynamics.macro_step import state_parts
 from apg_ros.files.scene import Scene
-from apg_ros.policy.policy import Goal, Policy
+from apg_ros.policy.policy import SAMPLE_GOAL, Goal, Policy
 from apg_ros.safety.envelope import WEAKEST_BRAKING, Bounds, stops_for
 from apg_ros.safety.guard import guard
 from apg_ros.settings import Configuration, Settings
+from apg_ros.tasks.bounds import broken_along, broken_bound
 from apg_ros.tasks.task import Task, goal_task
 
 BRISK_TOOL = 0.5  # m/s: what the tool reaches when nothing holds it back
-WAITING, SLIGHT = 0.4, 0.02  # about what it costs not to have arrived yet; s of burden that count as none
-HEADROOM, LEAST_TOP_SPEED = 1.25, 0.3  # times the policy's top joint speed that a detour may use, and rad/s at least
+WAITING_COST = 0.4  # about what it costs not to have arrived yet
+LEAST_PENALTY = 0.02  # s; less counts as none
+HEADROOM = 1.25  # times the policy's top joint speed that a detour may use
+LEAST_TOP_SPEED = 0.3  # rad/s that it may use in any case
 _build_world = lru_cache(maxsize=4)(build_world)
 
 
@@ -28,9 +31,9 @@ def top_speed(policy: Policy) -> float:
     """What the policy asks of its fastest joint far from a goal, once it has got up to speed, rad/s."""
     robot = policy.robot
     poses = np.random.default_rng(0).uniform(robot.usual_range[0], robot.usual_range[1], (8, robot.joint_count))
-    goal, commands = Goal(np.array([0.4, 0.0, 0.3]), np.array([0.0, 1.0, 0.0, 0.0])), np.zeros_like(poses)
+    commands = np.zeros_like(poses)
     for _ in range(20):
-        action, _ = policy.step(poses, commands, goal, policy.memory_after(commands, poses))
+        action, _ = policy.step(poses, commands, SAMPLE_GOAL, policy.memory_after(commands, poses))
         commands = policy.command(action, poses).clip(-robot.speed_limit, robot.speed_limit)
     return float(np.abs(commands).max())
 
@@ -78,7 +81,7 @@ class Situation:
     @property
     def minds_orientation(self) -> bool:
         """Whether the policy is told an orientation, and so may go on turning the tool once that is at the goal."""
-        return any(name.startswith("goal_orientation") for name in self.policy.observation)
+        return self.policy.sees_orientation
 
     def guard(
         self,
@@ -111,18 +114,17 @@ class Situation:
         return self.task.explain(self.world, self.settings.reach, pose)
 
     def added_cost(self, joints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The added tasks' cost and its slopes, for positions, velocities, accelerations and commands (4, ..., 6)."""
+        """The added tasks' cost and its slopes, for positions, velocities, accelerations and commands, stacked."""
         from apg_ros.tasks.added import added_cost  # torch takes a second to load, and obstacles need none
 
-        cost, slopes = added_cost(
-            self.world, self.goal.position, self.settings.task, joints.reshape(4, -1, joints.shape[-1])
-        )
+        moments = joints.reshape(4, -1, joints.shape[-1])
+        cost, slopes = added_cost(self.world, self.task.position, self.settings.task, moments)
         return cost.reshape(joints.shape[1:-1]), slopes.reshape(joints.shape)
 
     def penalties(self, paths: np.ndarray, interval: float | np.ndarray, ends: np.ndarray) -> np.ndarray:
         """What the added tasks cost along each path, as the delay that would cost as much, s.
 
-        ``paths`` is (samples, arms, 6), ``interval`` s apart, and each counts until its time in ``ends``.
+        ``paths`` is (samples, arms, joints), ``interval`` s apart, and each counts until its time in ``ends``.
         """
         if not self.settings.task.active:
             return np.zeros(len(ends))
@@ -130,8 +132,17 @@ class Situation:
         velocities = np.diff(paths, axis=0, prepend=paths[:1]) / steps[:, None]
         accelerations = np.diff(velocities, axis=0, prepend=velocities[:1]) / steps[:, None]
         costs = self.added_cost(np.array([paths, velocities, accelerations, velocities]))[0]
-        penalties = (costs * (np.arange(len(paths))[:, None] * steps <= ends)).sum(axis=0) * steps / WAITING
-        return np.where(np.abs(penalties) < SLIGHT, 0.0, penalties)
+        times = np.arange(len(paths))[:, None] * steps
+        penalties = np.where(times <= ends, costs, 0).sum(axis=0) * steps / WAITING_COST
+        return np.where(np.abs(penalties) < LEAST_PENALTY, 0.0, penalties)
+
+    def broken_bound(self, poses: np.ndarray, velocities: np.ndarray) -> str:
+        """The added tasks' bounds that these joint states break; empty if there is none."""
+        return broken_bound(self.world, self.settings.task, poses, velocities)
+
+    def broken_along(self, path: np.ndarray, interval: float | np.ndarray) -> str:
+        """The same for poses that are ``interval`` s apart, or at those times."""
+        return broken_along(self.world, self.settings.task, path, interval)
 
     def braking_time(self, velocities: np.ndarray) -> np.ndarray:
         """How long each joint may take to stop, s."""

@@ -18,7 +18,9 @@ from apg_ros.safety.identification import CELLS, narrow
 @quick_start()
 def warm_up() -> None:
     robot = gen3_lite()  # the kernels are the same for every robot
-    world, response, zeros = build_world(robot), response_of(nominal_fit(robot)), np.zeros((1, robot.joint_count))
+    world = build_world(robot)
+    response = response_of(nominal_fit(robot))
+    zeros = np.zeros((1, robot.joint_count))
     states = at_rest(zeros)
     guard(world, response, stops_for(ENVELOPE, 0.05), 1.0, 0.01, 0.0, states, zeros)
     narrow(CELLS, np.arange(1), np.array([[zeros[0]] * 2]), zeros.repeat(3, axis=0), states[0], world.limits, 1.0)

@@ -1,25 +1,21 @@
 """The control tick: a joint state comes in, and a guarded command goes out."""
 
-from collections import deque
 from dataclasses import replace
 
 import numpy as np
 
 from apg_ros.arm.kinematics import tool_position
 from apg_ros.arm.robot import Robot
-from apg_ros.dynamics.macro_step import state_parts
 from apg_ros.dynamics.response import VELOCITY, Q, anticipate
 from apg_ros.errors import ArmError
 from apg_ros.learning.network import Network
-from apg_ros.reach.forecast import REVIEW_EVERY, SETTLING, STALLED, TURNING
+from apg_ros.reach.arrival import ArmProgress
+from apg_ros.reach.forecast import REVIEW_EVERY
 from apg_ros.reach.nominal import NominalController
 from apg_ros.reach.situation import Situation
 from apg_ros.safety.guard import PASSED
 from apg_ros.safety.monitor import ModelMonitor
 
-LINGERING = 20  # reviews at the goal that may be spent on the last millimetres
-STALLING = 15  # reviews with no joint moving by more than STALL
-STALL = 0.01  # rad
 DITHER = 0.008  # rad/s, added in practice so that the model sees more than one smooth motion
 UNDERSHOOT = 0.8  # share of a lowered limit that the tool is steered towards, so that it gets under it
 WARY_SPEED = 0.4  # rad/s at most while the model is wrong: a detour that is steered by it would overshoot
@@ -31,15 +27,11 @@ class Controller:
     def __init__(self, robot: Robot, response: np.ndarray) -> None:
         self.monitor = ModelMonitor(robot, response)
         self.nominal: NominalController | None = None
-        self.arrived = False
-        self.stuck = False
         self.verdict = PASSED  # the guard's, on the last command
-        self._looks: deque[np.ndarray] = deque(maxlen=STALLING)
+        self._progress = ArmProgress()
         self._dither = 0.0
         self._random = np.random.default_rng(0)
         self._ticks = 0
-        self._settled = 0
-        self._distance = np.inf
         self._tool_speed = 0.0  # m/s: the limit that the guard last held the tool to
 
     def drive(self, actor: Network | None, dither: bool = False) -> None:
@@ -50,10 +42,7 @@ class Controller:
 
     def engage(self, nominal: NominalController) -> None:
         if self.nominal is None:
-            self._looks.clear()
-            self._settled = 0
-            self.arrived = False
-            self.stuck = False
+            self._progress = ArmProgress()
         self.nominal = nominal
         self._dither = 0.0
 
@@ -78,8 +67,7 @@ class Controller:
         command = self.guarded(situation, desired[0])
         self._ticks += 1
         if self._ticks % REVIEW_EVERY == 0:
-            self._looks.append(monitor.state[0, Q].copy())
-            self._review(situation, ahead, self.nominal.settled(situation, ahead))
+            self._review(situation, self.nominal, ahead)
         if self.nominal is None:  # so the command that ends a reach is zeros, and may be the last ever sent
             return self.rest()
         monitor.send(command)
@@ -116,26 +104,23 @@ class Controller:
         return zeros
 
     @property
+    def arrived(self) -> bool:
+        """Whether the last reach got where it was going."""
+        return self._progress.arrived
+
+    @property
     def still(self) -> bool:
         """Whether the arm has stopped, and has no command on its way."""
         state = self.monitor.state[0]
         return bool(np.abs(state[VELOCITY]).max() < 0.02 and np.abs(state[VELOCITY + 1 :]).max() < 1e-3)
 
-    def _review(self, situation: Situation, ahead: np.ndarray, settled: bool) -> None:
-        self._settled = self._settled + 1 if settled else 0
-        if self._settled and self.nominal:
-            distance = situation.distance(state_parts(ahead)[0])[0]
-            alone = self.nominal.actor is None
-            closing = distance > 0.002 and self._distance - distance > 0.0002
-            self._distance = distance
-            turning = alone and situation.minds_orientation and np.abs(state_parts(ahead)[1:]).max() > STALLED
-            self.arrived = self._settled >= (TURNING if turning else LINGERING if closing else SETTLING)
+    def _review(self, situation: Situation, nominal: NominalController, ahead: np.ndarray) -> None:
+        settled = nominal.settled(situation, ahead)
+        self._progress.review(situation, nominal.actor, self.monitor.state[0, Q], ahead, settled)
         if joint := self.monitor.following.stuck_joint():
             raise ArmError(
                 f"{joint} is not following its commands; "
                 "check that a velocity controller is active and listens to them, and that nothing holds the arm"
             )
-        if len(self._looks) == STALLING and not self._settled:
-            self.stuck = bool(np.ptp(self._looks, axis=0).max() < STALL)
-        if self.arrived or self.stuck:
+        if self._progress.arrived or self._progress.stuck:
             self.stop()

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from apg_ros.adaptation.detours import Choice, Detours, carry_on, choose, reconsider
+from apg_ros.adaptation.choice import Choice, carry_on, choose, reconsider
+from apg_ros.adaptation.detours import Detours
 from apg_ros.adaptation.trainer import Training, train
 from apg_ros.arm.obstacle import alike
 from apg_ros.arm.robot import TICK

@@ -9,7 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from apg_ros.adaptation.detours import Choice, Detours, why_no_help
+from apg_ros.adaptation.choice import Choice
+from apg_ros.adaptation.detours import Detours, why_no_help
 from apg_ros.adaptation.library import DetourLibrary
 from apg_ros.adaptation.trainer import Training
 from apg_ros.arm.robot import TICK
@@ -22,7 +23,6 @@ from apg_ros.reach.forecast import REVIEW_EVERY
 from apg_ros.reach.nominal import NominalController
 from apg_ros.reach.outcome import describe_overlap, describe_stop
 from apg_ros.reach.situation import Situation
-from apg_ros.reach.task_bounds import broken_bound
 from apg_ros.runtime.controller import Controller
 from apg_ros.runtime.evasion import Evasion, for_evasion, must_evade, threatened
 from apg_ros.runtime.executors import Executor
@@ -361,7 +361,7 @@ class ControlLoop:
             self._enter(State.FORECASTING, LOOKING)
         elif not arrived:
             self._stuck(situation, request)
-        elif mishap := describe_overlap(situation, pose) or broken_bound(situation, *request.motion):
+        elif mishap := describe_overlap(situation, pose) or situation.broken_bound(*request.motion):
             self._enter(State.FAILED, f"the tool is at the goal, but {mishap}")
         else:
             self._enter(State.ARRIVED, f"at the goal, though {request.doubt}" if request.doubt else "at the goal")

@@ -8,7 +8,7 @@ from apg_ros.errors import InputError
 from apg_ros.settings import TaskSettings
 from apg_ros.tasks.costs import Arm, Cost, active_costs
 
-NUDGE = 1e-5  # s
+NUDGE = 1e-5  # s, for a finite difference
 
 
 def added_cost(
@@ -16,31 +16,40 @@ def added_cost(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The weighted cost of each moment, and its slopes along ``joints``.
 
-    ``joints`` is (4, moments, 6): positions, velocities, accelerations and commands.
+    ``joints`` is (4, moments, joints): positions, velocities, accelerations and commands.
     Raises ``InputError``, naming the cost, if one fails, is not finite or has no gradient.
     """
     poses, velocities = joints[:2]
-    frames, (tools, jacobians) = link_frames(world, poses), tool_position(world, poses)
+    frames = link_frames(world, poses)
+    tools, jacobians = tool_position(world, poses)
     rotations = frames[:, -1, :, :3] @ world.tool[:, :3]
-    seen = [tools, rotations, (jacobians @ velocities[..., None])[..., 0], *joints]
-    leaves = [torch.tensor(part, dtype=torch.float32, requires_grad=True) for part in seen]
-    arm, total = Arm(*leaves, goal=torch.tensor(goal, dtype=torch.float32)), np.zeros(len(poses))  # type: ignore[misc]
-    for name, (weight, cost) in active_costs(settings).items():
-        total += weight * _descend(name, weight, cost, arm, leaves)
-    at_tool, at_rotation, at_speed, *slopes = (
-        np.zeros(leaf.shape) + (0 if leaf.grad is None else leaf.grad.numpy()) for leaf in leaves
-    )
+    tool_velocities = (jacobians @ velocities[..., None])[..., 0]
 
-    torque = np.cross(rotations, at_rotation, axis=1).sum(axis=2)
-    # ∂(J q̇)/∂q is the same as the Jacobian's own rate of change.
-    turning = (tool_position(world, poses + NUDGE * velocities)[1] - jacobians) / NUDGE
-    slopes[0] += (at_tool[:, None] @ jacobians + at_speed[:, None] @ turning)[:, 0]
-    slopes[0] += (frames[:, 1:, :, 2] @ torque[..., None])[..., 0]
-    slopes[1] += (at_speed[:, None] @ jacobians)[:, 0]
+    # torch differentiates the costs as far as what they see.
+    seen = [tools, rotations, tool_velocities, *joints]
+    leaves = [torch.tensor(part, dtype=torch.float32, requires_grad=True) for part in seen]
+    arm = Arm(*leaves, goal=torch.tensor(goal, dtype=torch.float32))  # type: ignore[misc]
+    total = np.zeros(len(poses))
+    for name, (weight, cost) in active_costs(settings).items():
+        total += weight * _backpropagate(name, weight, cost, arm, leaves)
+    along_tool, along_rotation, along_tool_velocity, *slopes = map(_gradient, leaves)
+    along_pose, along_velocity, _, _ = slopes
+
+    # The chain rule carries the tool's part back to the joints. ∂(J q̇)/∂q is the Jacobian's own rate of change.
+    jacobian_rates = (tool_position(world, poses + NUDGE * velocities)[1] - jacobians) / NUDGE
+    torque = np.cross(rotations, along_rotation, axis=1).sum(axis=2)
+    joint_axes = frames[:, 1:, :, 2]
+    along_pose += (along_tool[:, None] @ jacobians + along_tool_velocity[:, None] @ jacobian_rates)[:, 0]
+    along_pose += (joint_axes @ torque[..., None])[..., 0]
+    along_velocity += (along_tool_velocity[:, None] @ jacobians)[:, 0]
     return total, np.array(slopes)
 
 
-def _descend(name: str, weight: float, cost: Cost, arm: Arm, leaves: list[torch.Tensor]) -> np.ndarray:
+def _gradient(leaf: torch.Tensor) -> np.ndarray:
+    return np.zeros(leaf.shape) if leaf.grad is None else leaf.grad.numpy().astype(float)
+
+
+def _backpropagate(name: str, weight: float, cost: Cost, arm: Arm, leaves: list[torch.Tensor]) -> np.ndarray:
     """One cost's values. Its weighted gradient is added to the leaves'."""
     try:
         values = cost(arm)

@@ -15,7 +15,7 @@ from apg_ros.resources import user_path
 from apg_ros.settings import TaskSettings
 
 AIM = 0.6  # share of a bound that is aimed for: a cost that starts at the bound itself would settle beyond it
-ZONE_EDGE = 0.05  # m outside the zone over which its cost fades, since rehearsal looks only every 0.15 s
+ZONE_EDGE = 0.05  # m outside the zone over which its cost fades, since training looks only every 0.15 s
 
 
 @dataclass(frozen=True)
@@ -25,10 +25,10 @@ class Arm:
     tool_position: Tensor  # (n, 3) m
     tool_rotation: Tensor  # (n, 3, 3); its columns are the tool's axes
     tool_velocity: Tensor  # (n, 3) m/s
-    joint_position: Tensor  # (n, 6) rad
-    joint_velocity: Tensor  # (n, 6) rad/s
-    joint_acceleration: Tensor  # (n, 6) rad/s²
-    command: Tensor  # (n, 6) rad/s
+    joint_position: Tensor  # (n, joints) rad
+    joint_velocity: Tensor  # (n, joints) rad/s
+    joint_acceleration: Tensor  # (n, joints) rad/s²
+    command: Tensor  # (n, joints) rad/s
     goal: Tensor  # (3,) m
 
 
@@ -39,7 +39,8 @@ def upright(settings: TaskSettings, arm: Arm) -> Tensor:
     axis = torch.tensor(settings.upright_axis, dtype=arm.goal.dtype)
     level = arm.tool_rotation[:, 2] @ (axis / axis.norm())
     chord = (2 - 2 * level).clamp(min=1e-9).sqrt()  # the tilt, rad, as long as that is small
-    return _beyond((chord - (2 - 2 * cos(AIM * settings.upright_tilt)) ** 0.5) / 0.05)
+    allowed = (2 - 2 * cos(AIM * settings.upright_tilt)) ** 0.5
+    return _beyond((chord - allowed) / 0.05)
 
 
 def slow_zone(settings: TaskSettings, arm: Arm) -> Tensor:
@@ -68,7 +69,7 @@ def active_costs(settings: TaskSettings) -> dict[str, tuple[float, Cost]]:
     }
     if settings.custom and settings.custom_weight:
         costs[settings.custom] = settings.custom_weight, _load(settings.custom)
-    return {name: cost for name, cost in costs.items() if cost[0]}
+    return {name: (weight, cost) for name, (weight, cost) in costs.items() if weight}
 
 
 @lru_cache(maxsize=1)

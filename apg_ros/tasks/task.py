@@ -6,11 +6,13 @@ from typing import ClassVar
 
 import numpy as np
 
+from apg_ros.arm.inverse_kinematics import goal_poses
 from apg_ros.arm.kinematics import World, tool_position, tool_rotation
 from apg_ros.arm.rotations import rotation_from_quaternion
 from apg_ros.settings import ReachSettings
 
-POSE_TOLERANCE, TURN_TOLERANCE = 0.01, 0.05  # m and rad
+POSE_TOLERANCE = 0.01  # m
+TURN_TOLERANCE = 0.05  # rad
 SAME_ORIENTATION = 0.9999  # the product of two quaternions that are under 0.03 rad apart
 
 
@@ -43,8 +45,12 @@ class Task(ABC):
         """Which poses fulfil the task."""
         return self.distance(world, poses) < self.tolerance(settings)
 
+    def end_poses(self, world: World, gap: float, random: np.random.Generator) -> np.ndarray:
+        """Poses of many kinds in which a route might end, each ``gap`` m clear of everything."""
+        return goal_poses(world, self.position, gap, random)
+
     def remark(self, world: World, pose: np.ndarray) -> str:
-        """What is worth saying of one pose that does."""
+        """What is worth saying of one pose that fulfils the task."""
         return ""
 
     def policy_orientation(self, settings: ReachSettings) -> np.ndarray:

@@ -74,7 +74,7 @@ def test_algorithm_1_values_an_early_end_as_staying_there():
     replay, here, end = Replay(Slider(), actor, critic, ReplaySettings(0.5, 0.0, 0.3), random), np.ones(1), np.zeros(1)
     for _ in range(200):
         replay.learn(here, -here, -5 * here, end)
-        replay.strand(end, -end)
+        replay.store_terminal(end, -end)
     assert critic(end[None])[0, 0] == pytest.approx(1 / (1 - 0.5), abs=0.01)  # a cost of 1 a step, for ever
 
 

@@ -188,7 +188,7 @@ def test_a_recurrent_model_is_refused(tmp_path):
     nodes = [("Add", ["x", "h_in"], ["sum"]), ("MatMul", ["sum", "weights"], ["y"])]
     save_model(tmp_path, nodes, inputs=["x", "h_in"], weights=np.zeros((15, 6)))
     for keys in {"format": "torchscript", "model": str(DATA / "torchscript/recurrent.pt")}, {"model": "model.onnx"}:
-        with pytest.raises(InputError, match="a recurrent model cannot be rehearsed"):
+        with pytest.raises(InputError, match="a recurrent model cannot be forecast"):
             Policy(policy_file(tmp_path, **keys))
 
 

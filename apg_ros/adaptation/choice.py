@@ -1,0 +1,126 @@
+"""The choice of what to drive with, the policy alone or a detour, by forecasting each."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from apg_ros.adaptation.detours import Detour, Detours
+from apg_ros.arm.robot import TICK
+from apg_ros.dynamics.response import Q
+from apg_ros.learning.network import Network
+from apg_ros.reach.forecast import REVIEW_EVERY, Forecast, forecast, keeps_clear, patience_for
+from apg_ros.reach.outcome import describe_stop
+from apg_ros.reach.refusal import Screening, screen
+from apg_ros.reach.situation import Situation
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    place: int | None  # the chosen detour's index; None for the policy alone
+    arrives: bool  # in the model, under the guard, with the added tasks seen to
+    path: np.ndarray  # (samples, joints) rad, as predicted
+    policy_path: np.ndarray  # the same for the policy alone and unguarded
+    screening: Screening = field(default_factory=Screening)  # of a reach that is yet to begin
+    miss: str = ""  # set if the goal's orientation binds, and even this would not end in it: it must not be driven
+
+    def actor(self, detours: Detours) -> Network | None:
+        return None if self.place is None else detours[self.place].actor
+
+
+def broken_bounds(situation: Situation, tried: Forecast) -> list[str]:
+    """For each arm of a forecast, the added tasks' bounds that it breaks; empty where it keeps them."""
+    paths = tried.paths.swapaxes(0, 1)
+    return [situation.broken_along(path, REVIEW_EVERY * TICK) for path in paths]
+
+
+def policy_forecast(situation: Situation, response: np.ndarray, states: np.ndarray) -> Forecast:
+    """The policy's own paths. They only arrive if they are clear, keep to the added tasks, and pass the guard."""
+    alone = forecast(situation, response, None, states, guarded=False)
+    clear = np.isfinite(alone.arrivals) & keeps_clear(situation, alone.paths) & (alone.penalties == 0)
+    clear &= [not broken for broken in broken_bounds(situation, alone)]
+    alone.arrivals[~clear] = np.inf
+    if clear.any():
+        alone.arrivals[clear] = forecast(situation, response, None, states[clear]).arrivals
+    return alone
+
+
+def choose(situation: Situation, response: np.ndarray, detours: Detours, state: np.ndarray) -> Choice:
+    """What to set off with: the policy, wherever its own path is clear; else the best detour that arrives.
+
+    If none arrives, the choice is the policy after all. The reach is screened first, and may be refused.
+    """
+    screening = screen(situation, response, state[0, Q].copy())
+    if screening.refusal:
+        return Choice(None, False, state[:, Q], state[:, Q], screening)
+    return replace(reconsider(situation, response, detours, state), screening=screening)
+
+
+def reconsider(
+    situation: Situation,
+    response: np.ndarray,
+    detours: Detours,
+    state: np.ndarray,
+    in_use: Detour | None = None,
+    see_through: bool = False,
+) -> Choice:
+    """As ``choose``, for a reach that has been screened. The detour ``in_use`` comes before the others, if it arrives.
+
+    With ``see_through``, it comes before the policy too.
+    """
+    alone = policy_forecast(situation, response, state)
+    policy_path = alone.paths[:, 0]
+
+    def choice_of(attempt: _Attempt) -> Choice:
+        return Choice(detours.index(attempt.detour), attempt.adequate, attempt.forecast.paths[:, 0], policy_path)
+
+    if np.isfinite(alone.arrivals[0]):
+        if in_use and see_through:
+            attempt = _attempt(situation, response, in_use, state)
+            if attempt.adequate:
+                return choice_of(attempt)
+        return Choice(None, True, policy_path, policy_path)
+
+    serving = [detour for detour in detours if detour.serves(situation)]
+    arriving = []
+    for detour in sorted(serving, key=lambda detour: detour is not in_use):
+        attempt = _attempt(situation, response, detour, state)
+        if detour is in_use and attempt.adequate:
+            return choice_of(attempt)
+        if np.isfinite(attempt.forecast.arrivals[0]):
+            arriving.append(attempt)
+    if arriving:
+        adequate = [attempt for attempt in arriving if attempt.adequate]
+        return choice_of(min(adequate or arriving, key=lambda attempt: attempt.forecast.scores[0]))
+
+    miss = ""
+    if situation.task.policy_finishes:
+        guarded = forecast(situation, response, None, state)
+        if np.isinf(guarded.arrivals[0]):
+            miss = f"in the model the arm ends {describe_stop(situation, guarded.paths[-1, 0])}"
+    return Choice(None, False, policy_path, policy_path, miss=miss)
+
+
+@dataclass(frozen=True, eq=False)
+class _Attempt:
+    detour: Detour
+    forecast: Forecast
+    # One that crawls, or does not see to the added tasks, is better than nothing, but no reason not to learn.
+    adequate: bool
+
+
+def _attempt(situation: Situation, response: np.ndarray, detour: Detour, state: np.ndarray) -> _Attempt:
+    tried = forecast(situation, response, detour.actor, state)
+    in_time = bool(tried.arrivals[0] <= patience_for(detour.duration / situation.pace))
+    adequate = in_time and detour.suits(situation) and not broken_bounds(situation, tried)[0]
+    return _Attempt(detour, tried, adequate)
+
+
+def carry_on(
+    situation: Situation, response: np.ndarray, detours: Detours, state: np.ndarray, in_use: Detour | None
+) -> Choice:
+    """What is driving, be it the detour ``in_use`` or the policy, so long as it arrives at all; else the best."""
+    tried = forecast(situation, response, in_use.actor if in_use else None, state)
+    if np.isinf(tried.arrivals[0]):
+        return reconsider(situation, response, detours, state, in_use)
+    alone = forecast(situation, response, None, state, guarded=False)
+    return Choice(detours.index(in_use) if in_use else None, True, tried.paths[:, 0], alone.paths[:, 0])
