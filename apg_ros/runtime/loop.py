@@ -107,7 +107,7 @@ class ControlLoop:
             return
         if self.under_way and self.state is not State.BLOCKED and self.renew_goal(task):
             return
-        if self.request or now - self._practice.asked > LONGEST_WAIT:
+        if self.request:
             self._practice.rounds = 0
         if not self.under_way and self._informed > -np.inf:
             self._informed = now  # only then, or a stream of goals would hide a long loss of input
@@ -226,6 +226,8 @@ class ControlLoop:
         inputs.jumped = False
         if not missing:
             self._informed = inputs.measured
+        if not self.under_way and now - self._practice.asked > LONGEST_WAIT:
+            self._practice.rounds = 0
         # A long training may finish, so that the goal can be sent again, but the arm does not then set off.
         may_expire = self.under_way and self.state is not State.TRAINING and self.controller.nominal is None
         if may_expire and self.request and (why := self.request.expiry(now, self.state is State.BLOCKED)):

@@ -83,6 +83,15 @@ def test_a_goal_does_not_wait_for_ever_for_an_input_that_never_came(loop):
     set_off(loop)
 
 
+def test_a_request_to_practise_lapses_too(loop):
+    loop.inputs.set_trouble("obstacles", "")
+    loop.practise()
+    run(loop, 31.0)
+    loop.set_goal(PointTask(np.array([0.439, 0.194, 0.449])))  # where the tool is
+    run(loop, 3.0)
+    assert loop.status == "arrived" and not loop.request.dither
+
+
 def test_a_real_arm_s_own_limits_hold_whatever_is_tuned(loop):
     loop.inputs.set_arm_limits(((1.0,) * 6, (1.0,) * 6))
     loop.inputs.set_arm_reaction(0.3)
