@@ -22,10 +22,11 @@ from apg_ros.bench.original import departure
 from apg_ros.bench.run import Result, Run, Setup, perform
 from apg_ros.bench.scoring import Score
 from apg_ros.bench.table import table, write_report
+from apg_ros.bench.timing import TimedPolicy, ZeroPolicy
 from apg_ros.cli.main import main
 from apg_ros.errors import InputError
 from apg_ros.experiments.algorithm_one import AlgorithmOne, Tuning
-from apg_ros.experiments.assignment import Assignment, TimedPolicy, ZeroPolicy
+from apg_ros.experiments.assignment import Assignment
 from apg_ros.experiments.on_arm import EXPLORING, PASSES, Practice
 from apg_ros.files.motion import Motion
 from apg_ros.files.scene import Scene, load_scene
