@@ -9,6 +9,7 @@ from math import hypot
 from typing import Any
 
 from apg_ros.errors import InputError, suggestion
+from apg_ros.validation import NamedValue, Validator
 
 
 def tunable(
@@ -117,7 +118,7 @@ class TaskSettings:
 
     @property
     def signature(self) -> str:
-        """What a detour remembers of the tasks that it was learned for."""
+        """What a detour remembers of the added tasks that it was learned for."""
         return json.dumps(vars(self)) if self.active else ""
 
 
@@ -126,11 +127,11 @@ class LearnerSettings:
     learn: bool = tunable(True, "Whether to learn. If not, only what is already learned is used.")
     budget: int = tunable(400, "Updates to spend on one goal before giving it up.", "", 1, 100_000)
     updates: int = tunable(10, "Updates between two tests in the model.", "", 1, 10_000)
-    routes: int = tunable(24, "Routes tried in each search for a first guess; 0 starts from the policy.", "", 0, 500)
+    routes: int = tunable(24, "Routes tried in each search for a warm start; 0 starts from the policy.", "", 0, 500)
     batch: int = tunable(12, "Imagined arms in each update.", "", 1, 1024)
-    horizon: int = tunable(60, "Most steps of 0.15 s rehearsed before the critic takes over.", "", 1, 100)
+    horizon: int = tunable(60, "Most steps of 0.15 s in a rollout before the critic takes over.", "", 1, 100)
     discount: float = tunable(0.99, "Discount of the cost, each step.", "", 0.5, 1)
-    actor_rate: float = tunable(0.0008, "Learning rate of the adapter's network.", "", 0, 1)
+    actor_rate: float = tunable(0.0008, "Learning rate of the detour's network.", "", 0, 1)
     critic_rate: float = tunable(0.006, "Learning rate of the critic.", "", 0, 1)
     noise: float = tunable(0.02, "Exploration noise on imagined commands.", "rad/s", 0, 1)
 
@@ -166,42 +167,35 @@ class Parameter:
     def group(self) -> str:
         return self.name.split(".")[0]
 
-    def checked(self, value: Any) -> Any:
-        """``value`` in this parameter's type, or an ``InputError`` that says why it will not do."""
-        if isinstance(self.value, bool):
-            if not isinstance(value, bool):
-                raise InputError(f"{self.name} must be true or false, not {value!r}")
-            return value
-        if isinstance(self.value, str):
-            return self._text(value)
-        if isinstance(self.value, tuple):
-            if not isinstance(value, list | tuple | array) or len(value) != len(self.value):
-                raise InputError(f"{self.name} must be a list of {len(self.value)} numbers, not {value!r}")
-            numbers = tuple(self._number(part) for part in value)
-            if len(numbers) == 4 and abs(hypot(*numbers) - 1) > 0.01:  # a quaternion
-                raise InputError(f"{self.name} must have length 1, not {value!r}")
-            if self.name.endswith("axis") and not any(numbers):
-                raise InputError(f"{self.name} must be a direction, not {value!r}")
-            return numbers
-        number = self._number(value)
-        if isinstance(self.value, int) and not number.is_integer():
-            raise InputError(f"{self.name} must be a whole number, not {value!r}")
-        return type(self.value)(number)
+    def checked(self, given: Validator) -> Any:
+        """What is ``given`` in this parameter's type, or an ``InputError`` that says why it will not do."""
+        match self.value:
+            case bool():
+                return given.flag()
+            case int():
+                return given.whole_number(self.low, self.high, self.unit)
+            case float():
+                return given.number(self.low, self.high, self.unit)
+            case str():
+                return self._text(given)
+            case _:
+                return self._vector(given)
 
-    def _text(self, value: Any) -> str:
-        if self.name == "task.custom" and (not isinstance(value, str) or (value and not all(value.rpartition(":")))):
-            raise InputError(f"{self.name} must be module:function or file.py:function, not {value!r}")
-        if not isinstance(value, str):
-            raise InputError(f"{self.name} must be text, not {value!r}")
-        if self.choices and value not in self.choices:
-            raise InputError(f"{self.name} must be one of {', '.join(filter(None, self.choices))}, not {value!r}")
-        return value
+    def _text(self, given: Validator) -> str:
+        text = given.text()
+        if self.name == "task.custom" and text and not all(text.rpartition(":")):
+            given.expected("module:function or file.py:function")
+        if self.choices and text not in self.choices:
+            given.expected(f"one of {', '.join(filter(None, self.choices))}")
+        return text
 
-    def _number(self, value: Any) -> float:
-        if isinstance(value, bool) or not isinstance(value, int | float) or not self.low <= value <= self.high:
-            span = f"{self.low:g} to {self.high:g} {self.unit}".strip()
-            raise InputError(f"{self.name} must be a number from {span}, not {value!r}")
-        return float(value)
+    def _vector(self, given: Validator) -> tuple[float, ...]:
+        numbers = tuple(given.numbers(len(self.value), self.low, self.high, self.unit).tolist())
+        if self.name.endswith("orientation") and abs(hypot(*numbers) - 1) > 0.01:
+            given.refuse(f"must have length 1, not {given.value!r}")
+        if self.name.endswith("axis") and not any(numbers):
+            given.expected("a direction")
+        return numbers
 
 
 @dataclass(frozen=True)
@@ -236,13 +230,13 @@ class Configuration:
 
     def changed(self, changes: Mapping[str, Any]) -> "Configuration":
         """A copy with some parameters set by name. Raises ``InputError`` for an unknown name or a bad value."""
-        known = {parameter.name: parameter for parameter in self.parameters()}
         groups = {**vars(self.settings), "sim": self.sim}
         for name, value in changes.items():
-            if name not in known:
-                raise InputError(f"there is no parameter '{name}'; {suggestion(name, known)}")
+            if name not in PARAMETERS:
+                raise InputError(f"there is no parameter '{name}'; {suggestion(name, PARAMETERS)}")
             group, key = name.split(".")
-            groups[group] = replace(groups[group], **{key: known[name].checked(value)})
+            given = NamedValue(name, value.tolist() if isinstance(value, array) else value)  # as ROS gives a list
+            groups[group] = replace(groups[group], **{key: PARAMETERS[name].checked(given)})
         sim = groups.pop("sim")
         return Configuration(Settings(**groups), sim)
 
@@ -258,3 +252,6 @@ class Configuration:
                     f"      {entry.name.split('.')[1]}: {json.dumps(entry.value)}",
                 ]
         return "\n".join(lines) + "\n"
+
+
+PARAMETERS = {parameter.name: parameter for parameter in Configuration().parameters()}  # each at its default

@@ -87,15 +87,15 @@
       budget: 400
       # Updates between two tests in the model. From 1 to 10000.
       updates: 10
-      # Routes tried in each search for a first guess; 0 starts from the policy. From 0 to 500.
+      # Routes tried in each search for a warm start; 0 starts from the policy. From 0 to 500.
       routes: 24
       # Imagined arms in each update. From 1 to 1024.
       batch: 12
-      # Most steps of 0.15 s rehearsed before the critic takes over. From 1 to 100.
+      # Most steps of 0.15 s in a rollout before the critic takes over. From 1 to 100.
       horizon: 60
       # Discount of the cost, each step. From 0.5 to 1.
       discount: 0.99
-      # Learning rate of the adapter's network. From 0 to 1.
+      # Learning rate of the detour's network. From 0 to 1.
       actor_rate: 0.0008
       # Learning rate of the critic. From 0 to 1.
       critic_rate: 0.006

@@ -13,7 +13,7 @@ import pytest
 from conftest import OPTIONAL
 from support import ROOT
 
-from apg_ros.cli.main import DELEGATED
+from apg_ros.cli.main import COMMANDS
 
 DATA = ["config", "examples", "launch", "urdf"]
 
@@ -62,7 +62,7 @@ def test_it_adapts_from_the_installed_files_alone(prefix, tmp_path):
     assert str(prefix) in run(prefix, "python -c print(__import__('apg_ros').__file__)").stdout
 
 
-@pytest.mark.parametrize("command", DELEGATED)
+@pytest.mark.parametrize("command", [*COMMANDS, "bench live"])
 def test_help_needs_no_extra(prefix, command):
     done = run(prefix, f"apg {command} --help")
     assert done.returncode == 0 and done.stdout.startswith(f"usage: apg {command}"), done.stderr

@@ -44,7 +44,8 @@ def link_hulls(path: Path) -> dict[str, list[ConvexHull]]:
     for geom in range(model.ngeom):
         name = model.body(model.geom_bodyid[geom]).name
         link = name if name in SPARE else "gripper_base_link"
-        first, count = model.mesh_vertadr[model.geom_dataid[geom]], model.mesh_vertnum[model.geom_dataid[geom]]
+        first = model.mesh_vertadr[model.geom_dataid[geom]]
+        count = model.mesh_vertnum[model.geom_dataid[geom]]
         in_world = model.mesh_vert[first : first + count] @ data.geom_xmat[geom].reshape(3, 3).T + data.geom_xpos[geom]
         hulls[link].append(ConvexHull((in_world - data.body(link).xpos) @ data.body(link).xmat.reshape(3, 3)))
     return hulls
@@ -68,11 +69,13 @@ def fit(hulls: list[ConvexHull], spare: float) -> np.ndarray:
     points = np.vstack([surface(hull, 12_000 // len(hulls)) for hull in hulls])
     centres = random.uniform(points.min(axis=0), points.max(axis=0), (60_000, 3))
     inside = depth(hulls, centres)
-    centres, inside = centres[inside > 0], inside[inside > 0]
+    centres = centres[inside > 0]
+    inside = inside[inside > 0]
     apart = cdist(centres[:8000], centres[:8000]).astype(np.float32)
     swallowed = (apart + inside[:8000, None] < inside[None, :8000] + 0.001) & (inside[:8000, None] < inside[:8000])
     keep = np.flatnonzero(~swallowed.any(axis=1))
-    centres, radii = centres[keep], inside[keep] + spare - BETWEEN_SAMPLES
+    centres = centres[keep]
+    radii = inside[keep] + spare - BETWEEN_SAMPLES
     covers = (cdist(centres, points) <= radii[:, None]).astype(np.float32)
     chosen: list[int] = []
     best = list(range(len(centres)))
@@ -93,5 +96,6 @@ if __name__ == "__main__":
     for link, hulls in link_hulls(Path(sys.argv[1])).items():
         print(f"<!-- {link} -->")
         for x, y, z, radius in sorted(fit(hulls, SPARE[link]).tolist()):
-            origin, sphere = f'<origin xyz="{x:.4f} {y:.4f} {z:.4f}"/>', f'<sphere radius="{radius:.4f}"/>'
+            origin = f'<origin xyz="{x:.4f} {y:.4f} {z:.4f}"/>'
+            sphere = f'<sphere radius="{radius:.4f}"/>'
             print(f"<collision>{origin}<geometry>{sphere}</geometry></collision>", flush=True)

@@ -14,9 +14,9 @@ from scipy.optimize import least_squares
 
 from apg_ros.arm.geometry import clearance
 from apg_ros.arm.kinematics import link_frames, tool_position
-from apg_ros.arm.robot import TICK, gen3_lite
+from apg_ros.arm.robot import TICK
 from apg_ros.arm.world import build_world
-from apg_ros.backends.mujoco_arm import MujocoArm
+from apg_ros.backends.simulators import open_simulator
 from apg_ros.files.motion import Motion
 from apg_ros.files.scene import Scene
 from apg_ros.policy.policy import Policy
@@ -27,12 +27,14 @@ from apg_ros.runtime.lockstep import adapt, policy_alone, reach, without_learnin
 from apg_ros.runtime.stepped import SteppedLoop
 from apg_ros.settings import Settings, SimSettings, TaskSettings
 
-WORLD, POLICY, ARM = build_world(gen3_lite()), Policy(resource(SAMPLE_POLICY)), MujocoArm((), SimSettings())
+POLICY = Policy(resource(SAMPLE_POLICY))
+WORLD = build_world(POLICY.robot)
+ARM = open_simulator("mujoco", (), SimSettings())
 SPREAD = 0.03  # rad; a cup that is picked up is upright to about this
 
 
 def up_in_tool(poses: np.ndarray) -> np.ndarray:
-    return link_frames(WORLD, poses)[:, -1, 2, :3] @ gen3_lite().tool[:, :3]
+    return link_frames(WORLD, poses)[:, -1, 2, :3] @ POLICY.robot.tool[:, :3]
 
 
 def tilt(motion: Motion, task: TaskSettings) -> float:
@@ -76,7 +78,8 @@ def broken_scenes(name: str, random: np.random.Generator) -> Iterator[tuple[Scen
     measure, bound = TASKS[name]
     while True:
         start = random.uniform([-1, -0.9, 0.8, -1.5, -1.5, -1.5], [1, 0.4, 2.1, 1.5, 1.5, 1.5])
-        bearing, radius = start[0] + random.uniform(-1.3, 1.3), random.uniform(0.3, 0.5)
+        bearing = start[0] + random.uniform(-1.3, 1.3)
+        radius = random.uniform(0.3, 0.5)
         goal = np.array([radius * np.cos(bearing), radius * np.sin(bearing), random.uniform(0.2, 0.5)])
         details = {
             "task.upright_axis": up_in_tool(start[None])[0].tolist(),
@@ -95,29 +98,27 @@ def broken_scenes(name: str, random: np.random.Generator) -> Iterator[tuple[Scen
 
 def main(count: int = 10, seed: int = 0) -> None:
     for name, (measure, bound) in TASKS.items():
-        random, rows = np.random.default_rng(seed), []
+        random = np.random.default_rng(seed)
+        rows = []
+        solved = met = 0
         for _, (scene, before) in zip(range(count), broken_scenes(name, random), strict=False):
-            situation, began = situation_of(scene, POLICY, Settings()), time.process_time()
+            situation = situation_of(scene, POLICY, Settings())
+            began = time.process_time()
             learned = adapt(ARM, situation, scene.start, scene.start_spread)
             spent = time.process_time() - began
             loop = SteppedLoop(POLICY, without_learning(situation.settings), learned.detours, learned.fit)
-            for start in scene.start, *(scene.start + random.uniform(-SPREAD, SPREAD, (2, 6))):
+            for start in scene.start, *(scene.start + random.uniform(-SPREAD, SPREAD, (2, len(scene.start)))):
                 motion = reach(ARM, loop, situation, start)
-                outcome, after = assess(situation, motion), measure(motion, situation.settings.task)
-                rows.append(
-                    [
-                        bool(outcome.arrival),
-                        after <= max(bound, before / 5),
-                        before,
-                        after,
-                        outcome.arrival or 15,
-                        spent,
-                    ]
-                )
-        solved, met = np.sum(rows, axis=0)[:2]
-        before, after, arrival, spent = np.median(rows, axis=0)[2:]
+                outcome = assess(situation, motion)
+                after = measure(motion, situation.settings.task)
+                if outcome.arrival:
+                    solved += 1
+                if after <= max(bound, before / 5):
+                    met += 1
+                rows.append([before, after, outcome.arrival or 15, spent])
+        before, after, arrival, spent = np.median(rows, axis=0)
         print(
-            f"{name}: of {len(rows)} motions, {solved:.0f} arrive and {met:.0f} cut the measure enough. "
+            f"{name}: of {len(rows)} motions, {solved} arrive and {met} cut the measure enough. "
             f"Medians: {before:.3f} to {after:.3f}, arrival after {arrival:.1f} s, {spent:.1f} s of computing.",
             flush=True,
         )

@@ -23,7 +23,8 @@ from apg_ros.bench.table import markdown
 from apg_ros.policy.policy import Policy
 from apg_ros.resources import SAMPLE_POLICY, resource
 
-POLICY, NODE = resource(SAMPLE_POLICY), resource("examples/policy/resolved_rate.py")
+POLICY = resource(SAMPLE_POLICY)
+NODE = resource("examples/policy/resolved_rate.py")
 FILES = f"--policy {POLICY} --out out"
 # Each command, what grows, and the usual amount of that, which stands for {} in the command.
 COMMANDS = {
@@ -54,7 +55,8 @@ def apg(line: str, folder: Path) -> float:
 
 
 def write_inputs(folder: Path, seed: int) -> None:
-    policy, random = Policy(POLICY), np.random.default_rng(seed)
+    policy = Policy(POLICY)
+    random = np.random.default_rng(seed)
     scene = generate("clutter", policy, random)
     for times in 1, 10:
         crowded = scene | {"obstacles": scene["obstacles"] + far_balls(8 * times - len(scene["obstacles"]), random)}

@@ -14,11 +14,13 @@ from apg_ros.arm.kinematics import SPEED
 from apg_ros.arm.robot import RATE, gen3_lite
 from apg_ros.arm.twist import joint_velocities, tool_motion, tool_velocities
 from apg_ros.arm.world import build_world
-from apg_ros.bench.scenes import draw_reach
 from apg_ros.dynamics.model import nominal_fit, response_of
 from apg_ros.dynamics.response import VELOCITY, Q, advance, at_rest
+from apg_ros.reach.sampling import draw_reach
 
-ARMS, TICKS, STEPS = 128, 4, 60  # side by side, in a step, and in an episode
+ARMS = 128  # side by side
+TICKS = 4  # in a step
+STEPS = 60  # in an episode
 OBSERVATION = ["joint_position", "joint_velocity", "tool_velocity", "goal_position_rel"]
 ACTIONS = {"tool_velocity": (3, 0.4), "joint_velocity": (6, 0.6)}  # width and scale
 
@@ -28,20 +30,28 @@ class Reaches(VecEnv):
 
     render_mode = None
 
-    def __init__(self, action, random):
-        self.action, self.random = action, random
-        self.response, self.limits = response_of(nominal_fit(gen3_lite())), build_world(gen3_lite()).limits
-        self.reaches = [np.array(column) for column in zip(*(draw_reach(random) for _ in range(1000)), strict=True)]
+    def __init__(self, robot, action, random):
+        self.robot = robot
+        self.action = action
+        self.random = random
+        self.response = response_of(nominal_fit(robot))
+        self.limits = build_world(robot).limits
+        self.reaches = [
+            np.array(column) for column in zip(*(draw_reach(robot, random) for _ in range(1000)), strict=True)
+        ]
         super().__init__(ARMS, Box(-np.inf, np.inf, (18,)), Box(-1, 1, (ACTIONS[action][0],)))
 
     def reset(self):
         starts, goals = (column[self.random.integers(len(column), size=ARMS)] for column in self.reaches)
-        self.states, self.goals, self.steps = at_rest(starts), goals, 0
+        self.states = at_rest(starts)
+        self.goals = goals
+        self.steps = 0
         return self.observe()
 
     def observe(self):
-        poses, velocities = self.states[:, Q], self.states[:, VELOCITY]
-        parts = [poses, velocities, tool_velocities(gen3_lite(), poses, velocities), self.goals - tool_motion(poses)[0]]
+        poses = self.states[:, Q]
+        velocities = self.states[:, VELOCITY]
+        parts = [poses, velocities, tool_velocities(self.robot, poses, velocities), self.goals - tool_motion(poses)[0]]
         return np.hstack(parts).astype(np.float32)
 
     def step_async(self, actions):
@@ -50,9 +60,10 @@ class Reaches(VecEnv):
     def step_wait(self):
         for _ in range(TICKS):
             by_tool = self.action == "tool_velocity"
-            commands = joint_velocities(gen3_lite(), self.states[:, Q], self.wanted) if by_tool else self.wanted
+            commands = joint_velocities(self.robot, self.states[:, Q], self.wanted) if by_tool else self.wanted
             advance(self.response, self.limits, self.states, commands.clip(-self.limits[SPEED], self.limits[SPEED]))
-        seen, self.steps = self.observe(), self.steps + 1
+        seen = self.observe()
+        self.steps = self.steps + 1
         distances = np.linalg.norm(seen[:, -3:], axis=1)
         rewards = -distances - 0.3 * distances / (distances + 0.05) - 0.02 * np.square(seen[:, 6:12]).sum(axis=1)
         if self.steps < STEPS:
@@ -73,7 +84,7 @@ def main():
     parser.add_argument("--steps", type=int, default=600_000)
     options = parser.parse_args()
     torch.set_num_threads(1)
-    reaches = VecNormalize(Reaches(options.action, np.random.default_rng(0)), gamma=0.95)
+    reaches = VecNormalize(Reaches(gen3_lite(), options.action, np.random.default_rng(0)), gamma=0.95)
     tuning = {"n_steps": STEPS, "batch_size": 960, "n_epochs": 6, "gamma": 0.95, "policy_kwargs": {"log_std_init": -1}}
     model = PPO("MlpPolicy", reaches, lambda left: 2e-3 * left, seed=0, device="cpu", **tuning).learn(options.steps)
     options.out.mkdir(parents=True, exist_ok=True)

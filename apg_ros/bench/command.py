@@ -34,9 +34,11 @@ def main(arguments: Sequence[str]) -> int:
     options = _parser().parse_args(arguments)
     if options.judge and not options.judge.is_file():
         raise InputError(f"--judge: there is no file '{options.judge}'")
-    policy, judge = (options.policy or resource(SAMPLE_POLICY)).absolute(), options.judge and options.judge.absolute()
+    policy = (options.policy or resource(SAMPLE_POLICY)).absolute()
+    judge = options.judge and options.judge.absolute()
     setup = Setup(options.out.absolute(), policy, judge, configure(options.set), options.episodes)
-    scenes, fingerprint = _scenes(options.scenes, setup.configuration.settings.cell), setup.fingerprint()
+    scenes = _scenes(options.scenes, setup.configuration.settings.cell)
+    fingerprint = setup.fingerprint()
     methods = [name for name in METHODS if name in options.methods or name == FREE]
     for name in methods:
         load(name)
@@ -44,7 +46,8 @@ def main(arguments: Sequence[str]) -> int:
     runs = [Run(name, scene, seed) for seed in sorted(set(options.seeds)) for scene in scenes for name in methods]
     with output_folder(setup.out, REPORT) as folder:
         ledger = Ledger(setup.out, fingerprint, {scene.stem: digest(scene) for scene in scenes})
-        due, work = [run for run in runs if not ledger.has(run)], partial(perform, setup, fingerprint)
+        due = [run for run in runs if not ledger.has(run)]
+        work = partial(perform, setup, fingerprint)
         print(f"{len(runs)} runs, of which {len(runs) - len(due)} are already made", flush=True)
         results = on_ray(work, due, options.ray) if options.ray else on_cores(work, due, options.workers)
         for count, result in enumerate(results, 1):
@@ -102,14 +105,15 @@ def _scenes(paths: Sequence[Path], cell: CellSettings) -> list[Path]:
 
 def _start_up(method: str) -> float | None:
     """How long a new process on this machine takes to be ready for ``method``, s; None if it cannot be loaded here."""
-    began, code = time.perf_counter(), "import sys; from apg_ros.bench.methods import load; load(sys.argv[1])"
+    began = time.perf_counter()
+    code = "import sys; from apg_ros.bench.methods import load; load(sys.argv[1])"
     failed = subprocess.run([sys.executable, "-c", code, method], capture_output=True, check=False).returncode
     return None if failed else time.perf_counter() - began
 
 
 def _summary(result: Result) -> str:
     words = f"{result.method} on {result.scene}, seed {result.seed}: "
-    words += f"{sum(trial.solved for trial in result.trials)} of {len(result.trials)} solved"
+    words += f"{[trial.solved for trial in result.trials].count(True)} of {len(result.trials)} solved"
     if METHODS[result.method].learns:
         words += f", adapted in {result.wall_time:.2f} s"
     return words + (f"; FAULT: {result.fault}" if result.fault else "")

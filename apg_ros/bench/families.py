@@ -8,7 +8,8 @@ import numpy as np
 from apg_ros.arm.rotations import rotation_from_rpy
 
 Listed = dict[str, Any]  # one entry of a scene file's obstacles
-BOARD, SHELF_DEPTH = 0.02, 0.24  # m
+BOARD = 0.02  # m thick
+SHELF_DEPTH = 0.24  # m
 CLUTTER = 8  # obstacles
 
 
@@ -43,7 +44,8 @@ def pole(path: np.ndarray, goal: np.ndarray, random: np.random.Generator) -> lis
 
 def shelf(path: np.ndarray, goal: np.ndarray, random: np.random.Generator) -> list[Listed]:
     """A compartment around the goal, open only towards the base."""
-    width, height = random.uniform(0.3, 0.4), random.uniform(0.24, 0.32)
+    width = random.uniform(0.3, 0.4)
+    height = random.uniform(0.24, 0.32)
     rpy = [0, 0, np.arctan2(goal[1], goal[0])]
     boards = {
         "top": ([0.03, 0, height / 2], [SHELF_DEPTH, width, BOARD]),

@@ -11,7 +11,8 @@ from apg_ros.errors import InputError
 from apg_ros.files.atomic import write_atomically
 from apg_ros.files.output import refuse_foreign
 
-SETTINGS, RESULT = "settings.json", "result.json"
+SETTINGS = "settings.json"
+RESULT = "result.json"
 
 
 class Ledger:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from apg_ros.adaptation.detours import Detour, Detours
-from apg_ros.arm.robot import gen3_lite
 from apg_ros.backends.interface import SimulatedArm
 from apg_ros.bench.timing import TimedLoop, TimedPolicy, ZeroPolicy
 from apg_ros.dynamics.model import nominal_fit
@@ -63,11 +62,13 @@ def _unguarded(assignment: Assignment) -> Driver:
 
 
 def _guard(assignment: Assignment) -> Driver:
-    return _product(assignment, (), nominal_fit(gen3_lite()))
+    return _product(assignment, (), nominal_fit(assignment.situation.robot))
 
 
 def _ours(assignment: Assignment) -> Driver:
-    arm, situation, record = assignment.arm, assignment.situation, assignment.episodes.append
+    arm = assignment.arm
+    situation = assignment.situation
+    record = assignment.episodes.append
     learned = adapt(arm, situation, assignment.start, assignment.spread, assignment.seed, record=record)
     return _product(assignment, learned.detours, learned.fit)
 
@@ -81,13 +82,13 @@ def _algorithm_one(assignment: Assignment) -> Driver:
 def _sac(assignment: Assignment) -> Driver:
     from apg_ros.bench.sac import ResidualSac, Tuning
 
-    student = ResidualSac(assignment, Tuning())
-    practice = Practice(assignment, student)
+    learner = ResidualSac(assignment, Tuning())
+    practice = Practice(assignment, learner)
     residual = practice.until_passed()
     loop = TimedLoop(assignment.situation, (), practice.loop.fit, assignment.ticks)
 
     def drive(arm: SimulatedArm, situation: Situation, start: np.ndarray) -> Motion:
-        return reach(arm, loop, situation, start, nominal=ResidualController(residual, student.repeat))
+        return reach(arm, loop, situation, start, nominal=ResidualController(residual, learner.repeat))
 
     return drive
 

@@ -8,9 +8,10 @@ import mink
 import mujoco
 import numpy as np
 
-from apg_ros.arm.robot import RATE, TICK, gen3_lite
+from apg_ros.arm.robot import RATE, TICK, Robot
 from apg_ros.backends.interface import SimulatedArm
 from apg_ros.backends.mujoco_arm import build_model
+from apg_ros.dynamics.macro_step import state_parts
 from apg_ros.dynamics.model import nominal_fit, response_of
 from apg_ros.dynamics.response import advance, anticipate, at_rest
 from apg_ros.files.motion import Motion
@@ -36,12 +37,10 @@ class Tuning:
 class _AccelerationLimit(mink.Limit):
     """mink has none of its own."""
 
-    def __init__(self) -> None:
-        self.last = np.zeros(gen3_lite().joint_count)  # rad/s
-        self._rows, self._most = (
-            np.vstack([np.eye(gen3_lite().joint_count), -np.eye(gen3_lite().joint_count)]),
-            gen3_lite().acceleration_limit * TICK,
-        )
+    def __init__(self, robot: Robot) -> None:
+        self.last = np.zeros(robot.joint_count)  # rad/s
+        self._rows = np.vstack([np.eye(robot.joint_count), -np.eye(robot.joint_count)])
+        self._most = robot.acceleration_limit * TICK
 
     def compute_qp_inequalities(self, configuration: mink.Configuration, dt: float) -> mink.Constraint:
         return mink.Constraint(self._rows, dt * np.concatenate([self._most + self.last, self._most - self.last]))
@@ -51,8 +50,10 @@ def reach_by_mink(
     tuning: Tuning, ticks: list[float], arm: SimulatedArm, situation: Situation, start: np.ndarray
 ) -> Motion:
     """One motion from ``start``. mink is given the pose that its command will meet on the nominal arm."""
-    robot, (model, pairs) = gen3_lite(), hull_model(situation)
-    configuration, acceleration = mink.Configuration(model), _AccelerationLimit()
+    robot = situation.robot
+    model, pairs = hull_model(situation)
+    configuration = mink.Configuration(model)
+    acceleration = _AccelerationLimit(robot)
     goal = mink.FrameTask("tool_frame", "site", position_cost=1.0, orientation_cost=0.0, gain=tuning.pull * TICK)
     goal.set_target(mink.SE3.from_translation(situation.goal.position))
     tasks = [goal, mink.DampingTask(model, tuning.damping / np.minimum(robot.acceleration_limit, 1))]
@@ -64,19 +65,22 @@ def reach_by_mink(
         acceleration,
     ]
     arm.reset(start)
-    response, state, motion, resting = response_of(nominal_fit(gen3_lite())), at_rest(start[None]), Motion(), 0
+    response = response_of(nominal_fit(robot))
+    state = at_rest(start[None])
+    motion = Motion()
+    resting = 0
     while resting < AT_REST and len(motion.times) < LONGEST_MOTION * RATE:
         reading = arm.read()
         state[0, :2] = reading.position, reading.velocity
-        pose, acceleration.last = anticipate(response, situation.world.limits, state)[
-            0, : 2 * gen3_lite().joint_count
-        ].reshape(2, -1)
+        ahead = anticipate(response, situation.world.limits, state)
+        poses, velocities, _ = state_parts(ahead)
+        acceleration.last = velocities[0]
         began = time.perf_counter()
-        configuration.update(pose)
+        configuration.update(poses[0])
         try:
             command = mink.solve_ik(configuration, tasks, TICK, "daqp", limits=limits)
         except mink.NoSolutionFound:
-            command = np.zeros(gen3_lite().joint_count)
+            command = np.zeros(robot.joint_count)
         ticks.append(time.perf_counter() - began)
         advance(response, situation.world.limits, state, command[None])
         motion.add(reading.time, reading.position, command)
@@ -92,7 +96,9 @@ def hull_model(situation: Situation) -> tuple[mujoco.MjModel, list[tuple[list[in
 
     On the product's 156 spheres, mink would take many times as long.
     """
-    robot, simulated, spec = gen3_lite(), build_model(situation.obstacles, situation.settings.cell), mujoco.MjSpec()
+    robot = situation.robot
+    simulated = build_model(situation.obstacles, situation.settings.cell)
+    spec = mujoco.MjSpec()
     spec.compiler.degree = False
     spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[2, 2, 1], pos=simulated.geom(0).pos)
     for index in range(len(situation.obstacles)):
@@ -105,7 +111,8 @@ def hull_model(situation: Situation) -> tuple[mujoco.MjModel, list[tuple[list[in
         body = body.add_body(name=link, pos=simulated.body(link).pos, quat=simulated.body(link).quat)
         if index:
             body.add_joint(name=robot.joints[index - 1], range=robot.position_limit[index - 1] * np.array([-1, 1]))
-        sides = np.sign(spheres[:, 1]).astype(int) * (spheres[:, 2] > FINGERS_FROM) * (index == gen3_lite().joint_count)
+        in_finger = (spheres[:, 2] > FINGERS_FROM) & (index == robot.joint_count)
+        sides = np.where(in_finger, np.sign(spheres[:, 1]), 0).astype(int)
         for side in np.unique(sides):
             part = spheres[sides == side, None]
             corners = (part[..., :3] + part[..., 3:] * directions).ravel()
@@ -115,7 +122,7 @@ def hull_model(situation: Situation) -> tuple[mujoco.MjModel, list[tuple[list[in
     model = spec.compile()
     table, *obstacles = mink.get_body_geom_ids(model, 0)
     links = [mink.get_body_geom_ids(model, model.body(link).id) for link in robot.links]
-    pairs = [(link, obstacles) for link in links[1:]] + [
-        (link, [table]) for link in links[gen3_lite().links_on_table :]
-    ]
-    return model, pairs + [(links[one], links[other]) for one, other in gen3_lite().self_collision_pairs]
+    pairs = [(link, obstacles) for link in links[1:]]
+    pairs += [(link, [table]) for link in links[robot.links_on_table :]]
+    pairs += [(links[one], links[other]) for one, other in robot.self_collision_pairs]
+    return model, pairs

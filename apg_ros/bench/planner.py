@@ -9,7 +9,8 @@ import numpy as np
 from apg_ros.arm.geometry import clearance
 from apg_ros.arm.kinematics import POSITION, World
 
-STEP, RESOLUTION = 0.5, 0.01  # rad: the longest edge, and the most that a joint moves between two checked poses
+STEP = 0.5  # rad: the longest edge
+RESOLUTION = 0.01  # rad: the most that a joint moves between two checked poses
 EXTENSIONS = 3000
 
 
@@ -20,7 +21,8 @@ def find_way(
     if not len(ends):
         return None
     limit = world.limits[POSITION]
-    from_start, from_ends = _Forest(world, start[None], gap), _Forest(world, ends, gap)
+    from_start = _Forest(world, start[None], gap)
+    from_ends = _Forest(world, ends, gap)
     for turn in range(EXTENSIONS):
         one, other = (from_start, from_ends) if turn % 2 else (from_ends, from_start)
         if one.extend(random.uniform(-limit, limit)):
@@ -32,8 +34,10 @@ def find_way(
 
 class _Forest:
     def __init__(self, world: World, roots: np.ndarray, gap: float) -> None:
-        self._world, self._gap = world, gap
-        self.poses, self._parents = roots, [-1] * len(roots)
+        self._world = world
+        self._gap = gap
+        self.poses = roots
+        self._parents = [-1] * len(roots)
 
     def extend(self, target: np.ndarray) -> bool:
         """Add a pose one step from the nearest one towards ``target``, if that step is clear."""
@@ -49,7 +53,8 @@ class _Forest:
 
     def way_back(self) -> list[np.ndarray]:
         """From the newest pose to its root."""
-        way, node = [], len(self.poses) - 1
+        way = []
+        node = len(self.poses) - 1
         while node >= 0:
             way.append(self.poses[node])
             node = self._parents[node]

@@ -85,23 +85,31 @@ def perform(setup: Setup, fingerprint: dict[str, Any], run: Run) -> Result:
     if setup.fingerprint() != fingerprint:
         raise InputError("a worker's apg_ros, policy or judge is not the one that the benchmark began with")
     cell = setup.configuration.settings.cell
-    method, scene, folder = load(run.method), load_scene(run.scene, cell=cell), run.folder(setup.out)
-    result, scene_file = Result(run.method, run.scene.stem, run.seed, digest(run.scene)), run.scene
+    method = load(run.method)
+    scene = load_scene(run.scene, cell=cell)
+    folder = run.folder(setup.out)
+    result = Result(run.method, run.scene.stem, run.seed, digest(run.scene))
+    scene_file = run.scene
     for name in *numbered(folder, "episodes/{:04}.csv"), *numbered(folder, "trials/{:04}.csv"):
         (folder / name).unlink()  # an interrupted run left it
     if run.method == FREE:
-        scene, scene_file = replace(scene, obstacles=()), folder / "scene.yaml"
+        scene = replace(scene, obstacles=())
+        scene_file = folder / "scene.yaml"
         write_atomically(scene_file, yaml.dump({"start": scene.start.tolist(), "goal": scene.goal.tolist()}).encode())
-    configuration, starts = setup.configuration.changed(method.changes), scene.trials or (scene.start,)
-    situation, trials = situation_of(scene, method.policy(setup.policy), configuration.settings), []
+    configuration = setup.configuration.changed(method.changes)
+    starts = scene.trials or (scene.start,)
+    situation = situation_of(scene, method.policy(setup.policy), configuration.settings)
+    trials = []
     with closing(open_simulator("mujoco", scene.obstacles, configuration.sim, cell)) as arm:
         assignment = Assignment(arm, situation, scene.start, scene.start_spread, run.seed, setup.budget)
         try:
-            wall, cpu = time.perf_counter(), time.process_time()
+            wall = time.perf_counter()
+            cpu = time.process_time()
             try:
                 drive = method.learn(assignment)
             finally:
-                result.wall_time, result.cpu_time = time.perf_counter() - wall, time.process_time() - cpu
+                result.wall_time = time.perf_counter() - wall
+                result.cpu_time = time.process_time() - cpu
             for start in starts:
                 trials.append(drive(arm, situation, start))
             result.ticks = [round(1e6 * tick) for tick in assignment.ticks]
@@ -116,7 +124,8 @@ def perform(setup: Setup, fingerprint: dict[str, Any], run: Run) -> Result:
     result.fault = result.fault or next(iter(faults), "")
     motions = {"episodes": assignment.episodes, "trials": trials}
     scores = _save_and_score(setup.judge, situation, scene_file, folder, motions)
-    result.episodes, result.trials = scores[: len(assignment.episodes)], scores[len(assignment.episodes) :]
+    result.episodes = scores[: len(assignment.episodes)]
+    result.trials = scores[len(assignment.episodes) :]
     result.trials += [Score(False, None, False)] * (len(starts) - len(trials))
     result.motion = TICK * sum(len(motion.times) for motion in assignment.episodes)
     result.model_errors = [float(np.mean(motion.model_errors)) for motion in trials if any(motion.model_errors)]
@@ -133,7 +142,7 @@ def _save_and_score(
     }
     for file, motion in files.items():
         refuse_foreign(file)
-        motion.save(file)
+        motion.save(file, situation.robot.joints)
     if judge:
         return judged(judge, scene_file, list(files))
     return [own_score(situation, motion) for motion in files.values()]

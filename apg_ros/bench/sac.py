@@ -11,13 +11,11 @@ from stable_baselines3.common.logger import Logger
 from apg_ros.adaptation.updates import TYPICAL
 from apg_ros.arm.geometry import crowding
 from apg_ros.arm.kinematics import tool_position
-from apg_ros.arm.robot import gen3_lite
 from apg_ros.dynamics.macro_step import state_parts
 from apg_ros.experiments.assignment import Assignment
 from apg_ros.experiments.on_arm import Residual
 from apg_ros.reach.situation import Situation
 
-OBSERVED = 4 * gen3_lite().joint_count + 4
 SENSED = 0.06  # m: obstacles nearer than this show in the observation and the reward
 
 
@@ -44,19 +42,22 @@ class Tuning:
 class _Spaces(gymnasium.Env):
     """Only tells SAC its sizes. The control loop calls the learner, where an environment would be called by it."""
 
-    observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (OBSERVED,))
-    action_space = gymnasium.spaces.Box(-1, 1, (gen3_lite().joint_count,))
+    def __init__(self, joints: int) -> None:
+        self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (4 * joints + 4,))
+        self.action_space = gymnasium.spaces.Box(-1, 1, (joints,))
 
 
 class ResidualSac:
-    """A ``Student``. It sees the state that its command will meet, the policy's command, the goal and what is near."""
+    """A ``ResidualLearner``. It sees the predicted state, the policy's command, the goal and what is near."""
 
     def __init__(self, assignment: Assignment, tuning: Tuning) -> None:
         torch.set_num_threads(1)
-        self._centre, self._tuning, self.repeat = assignment.start, tuning, tuning.repeat
+        self._centre = assignment.start
+        self._tuning = tuning
+        self.repeat = tuning.repeat
         self._sac = SAC(
             "MlpPolicy",
-            _Spaces(),
+            _Spaces(assignment.situation.robot.joint_count),
             learning_rate=tuning.rate,
             buffer_size=100_000,
             gamma=tuning.discount,
@@ -76,7 +77,8 @@ class ResidualSac:
         self._step = None
 
     def explore(self, situation: Situation, inputs: np.ndarray) -> np.ndarray:
-        tuning, buffer = self._tuning, self._sac.replay_buffer
+        tuning = self._tuning
+        buffer = self._sac.replay_buffer
         assert buffer is not None
         observation, distance, crowded = self._observe(situation, inputs)
         if self._step:

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from apg_ros.arm.robot import gen3_lite
 from apg_ros.errors import InputError
 from apg_ros.files.motion import Motion
 from apg_ros.reach.outcome import assess
@@ -26,7 +25,7 @@ class Score:
 def own_score(situation: Situation, motion: Motion) -> Score:
     """The simulator itself keeps to the speed and acceleration limits, so only the joints' range can be broken."""
     outcome = assess(situation, motion)
-    broken = bool((np.abs(motion.poses) > gen3_lite().position_limit).any())
+    broken = bool((np.abs(motion.poses) > situation.robot.position_limit).any())
     return Score(outcome.solved and not broken, outcome.arrival, bool(outcome.contacts) or broken)
 
 

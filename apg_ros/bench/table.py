@@ -30,7 +30,8 @@ def table(results: Sequence[Result], start_ups: Mapping[str, float]) -> list[lis
 
 def write_report(out: Path, results: Sequence[Result], start_ups: Mapping[str, float], notes: Sequence[str]) -> str:
     """Write ``table.md``, ``report.html`` and the plots. Returns the table."""
-    rows, charts = table(results, start_ups), _charts(results)
+    rows = table(results, start_ups)
+    charts = _charts(results)
     text = markdown(rows)
     write_atomically(out / "table.md", text.encode())
     for name, chart in charts.items():
@@ -78,6 +79,8 @@ def _figures(runs: list[Result], everything: Sequence[Result], start_up: float |
         if trial.solved and trial.arrival is not None and free.arrival
     ]
     motions = [score for run in runs for score in run.trials + run.episodes + run.originals]
+    unsafe = [score for score in motions if score.unsafe]
+    model_errors = [1000 * error for run in runs for error in run.model_errors]
     return {
         "Runs (scenes × seeds)": str(len(runs)),
         "Trials solved": solved(runs),
@@ -85,8 +88,8 @@ def _figures(runs: list[Result], everything: Sequence[Result], start_up: float |
             f"… {family}": solved([run for run in runs if family_of(run) == family])
             for family in sorted(set(map(family_of, everything)))
         },
-        "Motions with a contact or a broken limit": f"{sum(score.unsafe for score in motions)} of {len(motions)}",
-        "Runs ended by a fault": str(sum(bool(run.fault) for run in runs)),
+        "Motions with a contact or a broken limit": f"{len(unsafe)} of {len(motions)}",
+        "Runs ended by a fault": str(len([run for run in runs if run.fault])),
         "Episodes to learn, median": at(50, [len(run.episodes) for run in learning], "g"),
         "Arm motion to learn, median, s": at(50, [run.motion for run in learning], ".1f"),
         "Wall time to adapt, median, s": at(50, [run.wall_time for run in learning], ".2f"),
@@ -96,9 +99,7 @@ def _figures(runs: list[Result], everything: Sequence[Result], start_up: float |
         "Start-up, s": NOTHING if start_up is None else f"{start_up:.1f}",
         "Time to arrive, median, s": at(50, _arrivals(runs), ".2f"),
         "… as a multiple of the free policy's": at(50, lateness, ".2f"),
-        "Half-second prediction error, median, mrad": at(
-            50, [1e3 * e for run in runs for e in run.model_errors], ".2f"
-        ),
+        "Half-second prediction error, median, mrad": at(50, model_errors, ".2f"),
         "Original task: cases solved": share([score.solved for run in runs for score in run.originals]),
         "… within 1 cm of the policy's path": share([distance <= 1 for distance in departures]),
         "… greatest distance from it, cm": at(100, departures, ".2f"),
@@ -113,7 +114,7 @@ def _arrivals(runs: list[Result]) -> list[float]:
 
 
 def share(flags: list[bool]) -> str:
-    return f"{np.mean(flags):.1%} of {len(flags)}" if flags else NOTHING
+    return f"{flags.count(True) / len(flags):.1%} of {len(flags)}" if flags else NOTHING
 
 
 def at(percentile: float, values: Sequence[float], form: str) -> str:

@@ -19,7 +19,8 @@ class TimedPolicy(Policy):
 
     def __init__(self, file: Path) -> None:
         super().__init__(file)
-        self.spent, model = 0.0, self._model  # s
+        self.spent = 0.0  # s
+        model = self._model
 
         def timed(observations: np.ndarray) -> np.ndarray:
             began = time.perf_counter()
@@ -31,7 +32,7 @@ class TimedPolicy(Policy):
 
 
 class ZeroPolicy(TimedPolicy):
-    """Asks for no motion at all, so that the adapter has to do everything."""
+    """Asks for no motion at all, so that the detour has to do everything."""
 
     def act(self, position: np.ndarray, *_: Any, **__: Any) -> np.ndarray:
         return np.zeros(position.shape)
@@ -51,7 +52,8 @@ class TimedLoop(SteppedLoop):
         self._times = ticks
 
     def tick(self) -> np.ndarray:
-        policy, choice = self.policy, self.choice
+        policy = self.policy
+        choice = self.choice
         if self.status != "moving" or not isinstance(policy, TimedPolicy):
             return super().tick()
         began = time.perf_counter() - policy.spent

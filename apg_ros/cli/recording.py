@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from apg_ros.adaptation.store import FILE_NAME, save_adapter
-from apg_ros.arm.robot import TICK, gen3_lite
+from apg_ros.arm.robot import TICK
 from apg_ros.dynamics.model import nominal_fit, response_of
 from apg_ros.dynamics.response import at_rest
 from apg_ros.errors import ApgError
@@ -27,9 +27,7 @@ class Recording:
     folder: OutputFolder
     situation: Situation
     kind: str  # of motion: episode or trial
-    response: np.ndarray = field(
-        default_factory=lambda: response_of(nominal_fit(gen3_lite()))
-    )  # for the report's forecast
+    response: np.ndarray  # the model of the arm, for the report's forecast
     motions: dict[str, Motion] = field(default_factory=dict)
     outcomes: list[Outcome] = field(default_factory=list)
     curve: ArrayLike = ()
@@ -40,7 +38,7 @@ class Recording:
         file = self.folder.path / _pattern(self.kind).format(number)
         self.motions[file.stem] = motion
         try:
-            motion.save(file)
+            motion.save(file, self.situation.robot.joints)
         finally:  # a full disk must not hide a contact
             self.outcomes.append(assess(self.situation, motion))
             print(f"{self.kind} {number}: {self.outcomes[-1]}", flush=True)
@@ -63,7 +61,7 @@ class Recording:
 
 @contextmanager
 def recording(
-    out: Path, kind: str, most: int, report: str, scene_name: str, situation: Situation, start: np.ndarray
+    out: Path, kind: str, most: int, report: str, scene_file: Path, situation: Situation, start: np.ndarray
 ) -> Iterator[Recording]:
     """Hold ``out`` for up to ``most`` motions of a ``kind``, and write the file ``report`` on every way out.
 
@@ -71,14 +69,14 @@ def recording(
     """
     with output_folder(out, [report, *numbered(out, _pattern(kind), most)]) as folder:
         folder.clear()
-        record = Recording(folder, situation, kind)
+        record = Recording(folder, situation, kind, response_of(nominal_fit(situation.robot)))
         try:
             yield record
         except BaseException as error:
             record.summary = record.summary or f"ended early: {str(error) or 'interrupted'}"
             raise
         finally:
-            record.write_report(out / report, scene_name, start)
+            record.write_report(out / report, scene_file.name, start)
         if all(outcome.solved for outcome in record.outcomes):
             folder.ended_well()
 
@@ -90,7 +88,7 @@ def ending_as_adapter(out: Path, policy: Policy) -> Iterator[None]:
         yield
     finally:
         if not (out / FILE_NAME).exists():
-            save_adapter(out, (), nominal_fit(gen3_lite()), policy)
+            save_adapter(out, (), nominal_fit(policy.robot), policy)
 
 
 def _pattern(kind: str) -> str:

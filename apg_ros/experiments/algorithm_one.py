@@ -1,4 +1,4 @@
-"""The paper's Algorithm 1 on the arm: real episodes under the guard, with no route and no rehearsal."""
+"""The paper's Algorithm 1 on the arm: real episodes under the guard, with no warm start and no imagined rollouts."""
 
 from dataclasses import dataclass
 
@@ -36,12 +36,13 @@ class NetworkResidual:
 
 
 class AlgorithmOne:
-    """A ``Student`` whose step is one stride, with the product's networks and cost."""
+    """A ``ResidualLearner`` with one update for each macro step, with the product's networks and cost."""
 
     repeat = TICKS
 
     def __init__(self, assignment: Assignment, tuning: Tuning) -> None:
-        self._tuning, self._random = tuning, np.random.default_rng(assignment.seed)
+        self._tuning = tuning
+        self._random = np.random.default_rng(assignment.seed)
         self._problem = ReachProblem(assignment.situation, response_of(nominal_fit(assignment.situation.robot)))
         self._actor = blank_actor(assignment.start, self._random)
         critic = blank_critic(assignment.start, self._random)
@@ -50,7 +51,8 @@ class AlgorithmOne:
         self._noise = np.zeros_like(assignment.start)
 
     def begin(self, response: np.ndarray) -> None:
-        self._problem.response, self._step = response, None
+        self._problem.response = response
+        self._step = None
 
     def explore(self, situation: Situation, inputs: np.ndarray) -> np.ndarray:
         tuning = self._tuning

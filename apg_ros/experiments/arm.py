@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from apg_ros.arm.robot import gen3_lite
+from apg_ros.arm.robot import Robot, gen3_lite
 from apg_ros.backends.simulators import open_simulator
 from apg_ros.experiments.algorithm_one import AlgorithmOne, Tuning
 from apg_ros.experiments.assignment import Assignment
@@ -30,9 +30,11 @@ UNLIMITED = 50.0  # rad/s²: full speed within a tick
 Tester = Callable[[np.ndarray], Motion]  # one motion from a start, with what has been learned and no guard
 
 
-def run_arm(plan: Plan, policy_file: Path, ideal: bool) -> None:
+def run_arm(plan: Plan, robot: Robot, policy_file: Path, ideal: bool) -> None:
     """An ``ideal`` arm has no delay and no acceleration limit, as the paper's simulation seems to have had none."""
-    scene, run, policy = load_scene(resource(SAMPLE_SCENE)), plan.run, Policy(policy_file)
+    scene = load_scene(resource(SAMPLE_SCENE), robot=robot)
+    run = plan.run
+    policy = Policy(policy_file, robot=robot)
     simulation = SimSettings(delay=0.0) if ideal else SimSettings()
     with _accelerations(ideal), closing(open_simulator("mujoco", scene.obstacles, simulation)) as arm:
         situation = situation_of(scene, policy, Settings())
@@ -52,7 +54,9 @@ def run_arm(plan: Plan, policy_file: Path, ideal: bool) -> None:
 
 def _in_the_model(assignment: Assignment) -> Iterator[Tester]:
     """The rounds of ``apg adapt``, with no end: learn what is missing in the model, then reach once on the arm."""
-    arm, situation, start = assignment.arm, assignment.situation, assignment.start
+    arm = assignment.arm
+    situation = assignment.situation
+    start = assignment.start
     loop = SteppedLoop(situation.policy, situation.settings, seed=assignment.seed)
     while True:
         train_at_start(arm, loop, situation, start, assignment.spread)
@@ -61,18 +65,18 @@ def _in_the_model(assignment: Assignment) -> Iterator[Tester]:
 
 
 def _replay(assignment: Assignment, printed: Printed) -> Iterator[Tester]:
-    student = AlgorithmOne(assignment, Tuning(printed.replay, noise=printed.noise))
-    practice = Practice(assignment, student)
+    learner = AlgorithmOne(assignment, Tuning(printed.replay, noise=printed.noise))
+    practice = Practice(assignment, learner)
     while True:
         practice.explore()
-        nominal = NominalController(student.snapshot().actor)
+        nominal = NominalController(learner.snapshot().actor)
         yield partial(reach, assignment.arm, _unguarded(practice.loop), assignment.situation, nominal=nominal)
 
 
 def _unguarded(learner: SteppedLoop) -> SteppedLoop:
     """A loop to test what ``learner`` has learned: under the guard, any policy at all avoids the obstacles."""
     loop = SteppedLoop(learner.policy, without_learning(learner.settings), learner.library.detours, learner.fit)
-    loop.controller = _Unguarded(gen3_lite(), loop.controller.monitor.response)
+    loop.controller = _Unguarded(learner.policy.robot, loop.controller.monitor.response)
     return loop
 
 

@@ -18,7 +18,7 @@ class Assignment:
 
     arm: SimulatedArm
     situation: Situation
-    start: np.ndarray  # (6,) rad
+    start: np.ndarray  # (joints,) rad
     spread: float  # rad
     seed: int
     budget: int  # episodes, for the methods that learn on the arm

@@ -10,7 +10,9 @@ from apg_ros.experiments.trial import Trial
 from apg_ros.learning.generic import CostFunction, PolicyFunction
 from apg_ros.learning.tuner import Tuner
 
-STEPS, TARGET, FULL_FORCE = 500, 1.0, 10.0  # -, m, N
+STEPS = 500
+TARGET = 1.0  # m
+FULL_FORCE = 10.0  # N
 MOST_BALANCING_EPISODES = 60
 
 
@@ -24,12 +26,13 @@ class Pushed(gymnasium.ActionWrapper):
 
     def action(self, action: np.ndarray) -> np.int64:
         self._cartpole.force_mag = FULL_FORCE * min(abs(float(action[0])), 1.0)
-        return np.int64(action[0] > 0)
+        return np.int64(1 if action[0] > 0 else 0)  # to the right, or to the left
 
 
 def cost_about(target: float, pull: float) -> CostFunction:
     """Squares of the cart's distance from ``target``, weighted by ``pull``, of the tilt, both speeds and the force."""
-    centre, weights = torch.tensor([target, 0, 0, 0]), torch.tensor([pull, 0.1, 10.0, 0.1], dtype=torch.float64)
+    centre = torch.tensor([target, 0, 0, 0])
+    weights = torch.tensor([pull, 0.1, 10.0, 0.1], dtype=torch.float64)
     return lambda states, forces: (states - centre).square() @ weights + 0.1 * forces[:, 0].square()
 
 
@@ -40,9 +43,11 @@ _PHYSICS = CartPoleEnv()
 
 def true_dynamics(states: np.ndarray, commands: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """x⁺ by the equations of Barto, Sutton and Anderson, and its slopes by a complex step, which is exact."""
-    cart, nudge = _PHYSICS, 1e-20
+    cart = _PHYSICS
+    nudge = 1e-20
     _, speed, tilt, spin, force = (np.hstack([states, commands])[:, None] + 1j * nudge * np.eye(5)).transpose(2, 0, 1)
-    sine, cosine = np.sin(tilt), np.cos(tilt)
+    sine = np.sin(tilt)
+    cosine = np.cos(tilt)
     free = (FULL_FORCE * force + cart.polemass_length * spin**2 * sine) / cart.total_mass
     turn = (cart.gravity * sine - cosine * free) / (cart.length * (4 / 3 - cart.masspole * cosine**2 / cart.total_mass))
     change = cart.tau * np.stack([speed, free - cart.polemass_length * turn * cosine / cart.total_mass, spin, turn], 1)

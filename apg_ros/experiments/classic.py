@@ -39,7 +39,7 @@ def _set_up(run: Run) -> tuple[Trial, PolicyFunction, dict[str, Any]]:
     if run.experiment == "lunar-lander":
         from apg_ros.experiments import lander  # cartpole needs no Box2D
 
-        # An early flight can stray by a hundred metres, and rehearsing from there would drown the last half metre.
+        # An early flight can stray by a hundred metres, and rollouts from there would drown the last half metre.
         settings = RehearsalSettings(discount=0.98, critic_rate=0.003, memory=3)
         return lander.TRIAL, lander.land, {"noise": 0.3, "settings": settings}
     if run.experiment == "cartpole-lqr":

@@ -53,19 +53,22 @@ class Run:
         return cls(**values | {"scores": [Score(**score) for score in values["scores"]]})
 
     def __str__(self) -> str:
-        episode, last = self.converged(), self.scores[-1]
+        episode = self.converged()
+        last = self.scores[-1]
         if episode is None:
             outcome = f"not converged in {len(self.scores) - 1} episodes ({self.steps[-1]} real steps)"
         else:
             later = [score.passed for score in self.scores[episode:]]
             outcome = (
                 f"converged after {episode} episodes ({self.steps[episode]} real steps), "
-                f"and passed {sum(later)} of the {len(later)} tests from then on"
+                f"and passed {later.count(True)} of the {len(later)} tests from then on"
             )
         notes = [
             f"{self.experiment}, {self.method}, seed {self.seed}: {outcome}",
             f"at the end the original cost is {last.original:.4g} and the added cost {last.added:.4g}",
-            f"the original policy took {self.pretraining_steps} real steps before that" * bool(self.pretraining_steps),
-            self.cut_short,
         ]
-        return "; ".join(filter(None, notes))
+        if self.pretraining_steps:
+            notes.append(f"the original policy took {self.pretraining_steps} real steps before that")
+        if self.cut_short:
+            notes.append(self.cut_short)
+        return "; ".join(notes)

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from apg_ros.arm.robot import RATE, gen3_lite
+from apg_ros.arm.robot import RATE, Robot
 from apg_ros.experiments.free_reach import BEARING, GOAL, SIZE, SOFTENING
 from apg_ros.files.atomic import write_atomically
 from apg_ros.learning.network import Network
@@ -34,12 +34,14 @@ class _Graph:
         return self.nodes[-1].output[0]
 
 
-def export(actor: Network, folder: Path) -> Path:
+def export(robot: Robot, actor: Network, folder: Path) -> Path:
     """Returns the policy file. The model holds the arm's kinematics, since the network is given the goal's bearing."""
-    node, robot, columns = _Graph(), gen3_lite(), np.eye(BEARING.start)
+    node = _Graph()
+    columns = np.eye(BEARING.start)
     tool: str | np.ndarray = robot.tool[None, :, 3]
-    for joint in reversed(range(gen3_lite().joint_count)):
-        angle, rotation = node("MatMul", "observation", columns[:, [joint]]), robot.origins[joint, :, :3].T
+    for joint in reversed(range(robot.joint_count)):
+        angle = node("MatMul", "observation", columns[:, [joint]])
+        rotation = robot.origins[joint, :, :3].T
         tool = node(
             "Sum",
             node("Mul", node("Cos", angle), node("MatMul", tool, np.diag([1, 1, 0]) @ rotation)),
@@ -58,7 +60,7 @@ def export(actor: Network, folder: Path) -> Path:
     action = node("Min", node("Max", desired, -robot.speed_limit), robot.speed_limit)
     takes, gives = (
         [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["rows", width])]
-        for name, width in [("observation", BEARING.start), (action, gen3_lite().joint_count)]
+        for name, width in [("observation", BEARING.start), (action, robot.joint_count)]
     )
     graph = helper.make_graph(node.nodes, "reach", takes, gives, node.constants)
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)

@@ -23,7 +23,8 @@ def draw_run(run: Run, folder: Path) -> None:
 
 def charts(experiment: str, groups: Groups) -> dict[str, Chart]:
     """Both costs by episode (figures 2 and 3), the actor's loss (figure 4) and its gradient (theorem 1)."""
-    by_episode, by_update = "log₁₀(1 + episodes)", "log₁₀ updates"
+    by_episode = "log₁₀(1 + episodes)"
+    by_update = "log₁₀ updates"
     # A lander that flies off misses by a hundred metres, which would flatten the rest of its curve.
     unit, scaled = ("log₁₀ m", np.log10) if experiment == "lunar-lander" else ("m", np.asarray)
     drawn = {

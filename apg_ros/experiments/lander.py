@@ -1,5 +1,6 @@
 """Gymnasium's lunar lander with continuous thrust: hover between the flags instead of landing there."""
 
+import Box2D  # noqa: F401  Gymnasium would report its absence with advice that does not work on Python 3.14
 import gymnasium
 import numpy as np
 import torch

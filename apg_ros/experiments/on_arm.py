@@ -16,7 +16,7 @@ from apg_ros.reach.situation import Situation
 from apg_ros.runtime.lockstep import MOST_EPISODES, reach, without_learning
 from apg_ros.runtime.stepped import SteppedLoop
 
-# What to add to the policy's command, rad/s, for one row of a stride's state and that command.
+# What to add to the policy's command, rad/s, for one row of a macro step's state and that command.
 Residual = Callable[[Situation, np.ndarray], np.ndarray]
 
 EXPLORING = 7.0  # s: the longest episode with noise
@@ -25,7 +25,7 @@ PASSES = 4  # tests in a row that end the learning
 START_GAP = 0.02  # m
 
 
-class Student[Snapshot: Residual](Protocol):
+class ResidualLearner[Snapshot: Residual](Protocol):
     repeat: int  # ticks that each residual is held for
 
     def begin(self, response: np.ndarray) -> None:
@@ -43,8 +43,10 @@ class ResidualController(NominalController):
 
     def __init__(self, residual: Residual, repeat: int) -> None:
         super().__init__(None)
-        self._residual, self._repeat = residual, repeat
-        self._ticks, self._held = 0, np.empty(0)
+        self._residual = residual
+        self._repeat = repeat
+        self._ticks = 0
+        self._held = np.empty(0)
 
     def command(self, situation: Situation, response: np.ndarray, states: np.ndarray, ahead: np.ndarray) -> np.ndarray:
         proposed = proposals(situation, ahead)
@@ -55,39 +57,44 @@ class ResidualController(NominalController):
 
 
 class Practice[Learned: Residual]:
-    """A student on the arm. The model of the arm learns from as many episodes as it may in ``apg adapt``."""
+    """A learner on the arm. The model of the arm learns from as many episodes as it may in ``apg adapt``."""
 
-    def __init__(self, assignment: Assignment, student: Student[Learned]) -> None:
-        self._assignment, self._student = assignment, student
+    def __init__(self, assignment: Assignment, learner: ResidualLearner[Learned]) -> None:
+        self._assignment = assignment
+        self._learner = learner
         self._random = np.random.default_rng([assignment.seed, 1])
         self.loop = SteppedLoop(assignment.situation.policy, assignment.situation.settings)
 
     def explore(self) -> Motion:
         """One episode with noise, and the updates that go with it."""
-        self._student.begin(self.loop.controller.monitor.response)
-        return self._episode(self._student.explore, EXPLORING)
+        self._learner.begin(self.loop.controller.monitor.response)
+        return self._episode(self._learner.explore, EXPLORING)
 
     def until_passed(self) -> Learned:
         """Explore and test until the tests pass or the budget is spent. Returns the residual that tested best."""
-        assignment, student = self._assignment, self._student
-        best, most = student.snapshot(), 0
+        assignment = self._assignment
+        learner = self._learner
+        best = learner.snapshot()
+        most = 0
         for count, motion in enumerate(self._while_budget_lasts(self.explore), 1):
             if count % TEST_EVERY and not assess(assignment.situation, motion).solved:
                 continue
-            candidate = student.snapshot()
+            candidate = learner.snapshot()
             passes = self._passes(candidate)
             if passes >= most:
-                best, most = candidate, passes
+                best = candidate
+                most = passes
             if passes == PASSES:
                 break
-        return best if most else student.snapshot()
+        return best if most else learner.snapshot()
 
     def _passes(self, residual: Residual) -> int:
         passes = 0
         for motion in self._while_budget_lasts(lambda: self._episode(residual, inf)):
-            solved = assess(self._assignment.situation, motion).solved
-            passes += solved
-            if not solved or passes == PASSES:
+            if not assess(self._assignment.situation, motion).solved:
+                break
+            passes += 1
+            if passes == PASSES:
                 break
         return passes
 
@@ -98,9 +105,10 @@ class Practice[Learned: Residual]:
     def _episode(self, residual: Residual, duration: float) -> Motion:
         assignment = self._assignment
         starts = assignment.start + assignment.spread * self._random.uniform(-1, 1, (20, len(assignment.start)))
-        start = next(iter(starts[clearance(assignment.situation.world, starts, START_GAP)[1] < 0]), assignment.start)
+        clear = starts[clearance(assignment.situation.world, starts, START_GAP)[1] < 0]
+        start = clear[0] if len(clear) else assignment.start
         if len(assignment.episodes) == MOST_EPISODES:
             self.loop.inputs.set_settings(without_learning(assignment.situation.settings))
-        nominal = ResidualController(residual, self._student.repeat)
+        nominal = ResidualController(residual, self._learner.repeat)
         reach(assignment.arm, self.loop, assignment.situation, start, assignment.episodes.append, nominal, duration)
         return assignment.episodes[-1]

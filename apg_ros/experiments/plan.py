@@ -30,8 +30,8 @@ def load_printed(file: Path, section: str) -> Printed:
         discount=keys["discount"].number(0.01, 0.9999),
         actor_rate=keys["actor_rate"].number(0, 1000),
         critic_rate=keys["critic_rate"].number(0, 1000),
-        batch=round(keys["batch"].number(1, 10_000)),
-        capacity=round(keys["capacity"].number(1, 1e6)),
+        batch=keys["batch"].whole_number(1, 10_000),
+        capacity=keys["capacity"].whole_number(1, 1e6),
     )
     return Printed(replay, keys["noise"].number(0, 2))
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from apg_ros.learning.dynamics import LearnedDynamics
 
-LEARNED_FROM, TESTED_ON = 10, 5  # episodes
+LEARNED_FROM = 10  # episodes
+TESTED_ON = 5
 HORIZONS = 1, 20  # steps
 
 

@@ -49,7 +49,8 @@ class _AfterEachEpisode(BaseCallback):
 
 def run_rival(plan: Plan) -> None:
     """Each of the two tasks may take as many steps as ``plan.episodes`` whole episodes have."""
-    run, rewarded = plan.run, _Rewarded(Pushed())
+    run = plan.run
+    rewarded = _Rewarded(Pushed())
     algorithm, options = SETTINGS[run.method]
     env = gymnasium.wrappers.TransformObservation(rewarded, lambda state: state / SCALE, None)
     rival: BaseAlgorithm = algorithm("MlpPolicy", env, seed=run.seed, device="cpu", **deepcopy(options))
@@ -63,7 +64,8 @@ def run_rival(plan: Plan) -> None:
         return run.converged() is None
 
     rival.learn(plan.episodes * STEPS, _AfterEachEpisode(lambda: score().original > -STEPS))
-    run.pretraining_steps, rewarded.added = rival.num_timesteps, True
+    run.pretraining_steps = rival.num_timesteps
+    rewarded.added = True
     run.add(score(), 0)
     if run.scores[0].original > -STEPS:
         run.cut_short = "the original task was not mastered within the budget"

@@ -26,13 +26,16 @@ class Trial:
         """On unseen starts, without noise. An episode that ends early counts as staying where it ended."""
         envs = [self.make_env() for _ in STARTS]
         states = np.array([env.reset(seed=seed)[0] for env, seed in zip(envs, STARTS, strict=True)], float)
-        going, rewards, misses = np.ones(len(envs), bool), 0.0, []
+        going = np.ones(len(envs), bool)
+        rewards = 0.0
+        misses = []
         for _ in range(self.steps):
             if going.any():
                 actions = policy(states)
             for index in np.flatnonzero(going):
                 states[index], reward, terminated, _, _ = envs[index].step(actions[index])
-                rewards, going[index] = rewards + float(reward), not terminated
+                rewards += float(reward)
+                going[index] = not terminated
             misses.append(self.miss(states))
         held = np.array(misses[-HOLD:])
         return Score(-rewards / len(envs), float(held.mean()), bool(going.all() and held.max() < self.tolerance))

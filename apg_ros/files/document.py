@@ -1,23 +1,18 @@
 """Reads the YAML that users write, and says exactly what is wrong with it."""
 
-import re
-import reprlib
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
-from math import inf
 from pathlib import Path
 from typing import Any, NoReturn
 
-import numpy as np
 import yaml
 
 from apg_ros.errors import InputError, suggestion
 from apg_ros.files.yaml_loader import load_yaml
+from apg_ros.validation import Validator
 
 LARGEST_FILE = 2_000_000  # bytes
-_SHORT = reprlib.Repr()  # quotes a bad value, cut short if it is huge
-_SHORT.maxlist, _SHORT.maxlevel, _SHORT.maxstring = 12, 2, 80
 
 
 def parse_yaml(text: str, source: str) -> Any:
@@ -25,7 +20,7 @@ def parse_yaml(text: str, source: str) -> Any:
 
 
 @dataclass(frozen=True)
-class Entry:
+class Entry(Validator):
     """A value in a file, with the key that leads to it."""
 
     file: Path
@@ -63,9 +58,6 @@ class Entry:
     def refuse(self, problem: str) -> NoReturn:
         raise InputError(f"{self.file}: {self.key + ': ' if self.key else ''}{problem}")
 
-    def expected(self, what: str) -> NoReturn:
-        self.refuse(f"must be {what}, not {_SHORT.repr(self.value)}")
-
     def mapping(self, required: Collection[str], optional: Collection[str] = ()) -> dict[str, "Entry"]:
         """The entries under this one. An optional key with no value counts as left out."""
         known = [*required, *optional]
@@ -91,48 +83,6 @@ class Entry:
 
     def text(self) -> str:
         """A name or a path as it was typed, though YAML takes it for something else: ``no``, ``010``, ``1.10``."""
-        if isinstance(self.value, str):
-            return self.value
         if not isinstance(self.value, int | float):
-            self.expected("text")
+            return super().text()
         return self.node.value if self.node else str(self.value)
-
-    def flag(self) -> bool:
-        if not isinstance(self.value, bool):
-            self.expected("true or false")
-        return self.value
-
-    def choice(self, choices: Collection[str]) -> str:
-        if not isinstance(self.value, str) or self.value not in choices:
-            self.refuse(f"unknown value {_SHORT.repr(self.value)}; {suggestion(self.value, choices)}")
-        return self.value
-
-    def number(self, low: float = -inf, high: float = inf, unit: str = "") -> float:
-        if not is_number(self.value):
-            self.expected(f"a number{_number_hint(self.value)}")
-        if not low <= self.value <= high:
-            self.expected(f"from {low:g} to {high:g} {unit}".strip())
-        return float(self.value)
-
-    def numbers(self, count: int) -> np.ndarray:
-        if not isinstance(self.value, list) or len(self.value) != count or not all(map(is_number, self.value)):
-            hints = map(_number_hint, self.value) if isinstance(self.value, list) else ()
-            self.expected(f"a list of {count} numbers{next(filter(None, hints), '')}")
-        return np.array(self.value, float)
-
-    def angles(self, count: int) -> np.ndarray:
-        angles = self.numbers(count)
-        if np.abs(angles).max() > 2 * np.pi + 0.01:
-            self.expected("in radians (these look like degrees)")
-        return angles
-
-
-def _number_hint(value: Any) -> str:
-    """Why text that looks like a number is none."""
-    if isinstance(value, str) and re.fullmatch(r"[-+]?[0-9]*[.,]?[0-9]+", value):
-        return " with a decimal point" if "," in value else " without quotes"
-    return ""
-
-
-def is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e300

@@ -1,11 +1,11 @@
 """A recorded motion, and its CSV file."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from apg_ros.arm.robot import gen3_lite
 from apg_ros.files.atomic import write_atomically
 
 
@@ -34,8 +34,8 @@ class Motion:
         for column in self.times, self.poses, self.commands, self.verdicts:
             del column[len(self.model_errors) :]
 
-    def save(self, file: Path) -> None:
-        joints = gen3_lite().joints
+    def save(self, file: Path, joints: Sequence[str]) -> None:
+        """``joints`` are the names for the header."""
         header = ["time", *joints, *(f"{joint}_command" for joint in joints), "guard", "model_error"]
         times = np.array(self.times) - self.times[0]
         table = np.column_stack([times, self.poses, self.commands, self.verdicts, self.model_errors]).round(7)

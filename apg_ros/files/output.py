@@ -34,7 +34,8 @@ class OutputFolder:
     """``names`` are the files that a command may write, relative to ``path``."""
 
     def __init__(self, path: Path, names: Iterable[str]) -> None:
-        self.path, self._names = path, list(names)
+        self.path = path
+        self._names = list(names)
         self._superseded: list[Path] = []
 
     def check(self) -> None:

@@ -8,22 +8,15 @@ from itertools import pairwise
 from typing import Any
 
 from apg_ros.errors import InputError, suggestion
-from apg_ros.files.document import is_number, parse_yaml
-from apg_ros.files.parameters import SECTION, for_ros, read_parameter_file
+from apg_ros.files.document import parse_yaml
+from apg_ros.files.parameters import SECTION, for_ros, read_parameter_file, settle
 from apg_ros.resources import user_path
-from apg_ros.settings import Configuration
+from apg_ros.settings import PARAMETERS
+from apg_ros.validation import NamedValue
 
 OUR_NODES = ("apg_adapter", "koopman_model", "moveit_scene", "sim_arm")
 # These mean the same to all our nodes. Written under any one of them, they go to those that use them.
-SHARED = (*(entry.name for entry in Configuration().parameters()), "joint_prefix")
-# Where a limit is given twice, the stricter holds.
-STRICTER = {
-    "reach.speed_scale": min,
-    "guard.tool_speed": min,
-    "guard.margin": max,
-    "guard.reaction": max,
-    "connection_timeout": min,
-}
+SHARED = (*PARAMETERS, "joint_prefix")
 NEEDED_INPUTS = ("obstacle_sources", "camera.others")  # comma-separated, and all that are named are needed
 COMMAND_LINE = "the command line"
 
@@ -67,6 +60,8 @@ class Overrides:
         addressed = any(self._is_ours(given.section) for given in self._given if self._has_our_namespace(given))
         for given in self._given:
             if given.name in declared:
+                if given.name in PARAMETERS and self._applies(given):  # even if a later value has replaced it
+                    PARAMETERS[given.name].checked(NamedValue(f"{given.source}: {given.name}", given.value))
                 meant_for_us = given.name in SHARED or given.section.endswith(f"/{self._name}")
                 if meant_for_us and not addressed and not self._applies(given):
                     raise InputError(
@@ -113,13 +108,11 @@ class Overrides:
     def _take(self, name: str, value: Any) -> None:
         earlier = self.values.get(name, value)
         if name in NEEDED_INPUTS and earlier != value:
-            value = f"{earlier},{value}"
-        elif earlier != value:
-            strict = name in STRICTER and is_number(earlier) and is_number(value)
-            both = f"{name} is given as {earlier} and then as {value}"
-            value = STRICTER[name](earlier, value) if strict else value
-            self.notes.append(f"{both}; the {'stricter' if strict else 'later'}, {value}, holds")
-        self.values[name] = value
+            self.values[name] = f"{earlier},{value}"
+            return
+        self.values[name], note = settle(name, earlier, value)
+        if note:
+            self.notes.append(note)
 
 
 def _remapped(executable: str, words: Sequence[str], *names: str) -> str:

@@ -12,36 +12,72 @@ from typing import Any
 import numpy as np
 
 from apg_ros.errors import InputError
-from apg_ros.files.document import Entry, is_number, parse_yaml
+from apg_ros.files.document import Entry, parse_yaml
 from apg_ros.resources import user_path
-from apg_ros.settings import Configuration, TaskSettings
+from apg_ros.settings import PARAMETERS, Configuration, TaskSettings
+from apg_ros.validation import NamedValue, is_number
 
-REQUIRED_KEYS, OPTIONAL_KEYS = ["start", "goal"], ["start_spread", "goal_orientation", "obstacles", "trials", "tasks"]
-NAMES = {"obstacles": "cost.obstacle"} | {entry.name: f"task.{entry.name}" for entry in fields(TaskSettings)}
-SECTION, GROUPS = "ros__parameters", {entry.group for entry in Configuration().parameters()}
+# The keys of a scene file, and the parameter that each key under its ``tasks`` sets.
+REQUIRED_KEYS = ["start", "goal"]
+OPTIONAL_KEYS = ["start_spread", "goal_orientation", "obstacles", "trials", "tasks"]
+TASK_KEYS = {"obstacles": "cost.obstacle"} | {entry.name: f"task.{entry.name}" for entry in fields(TaskSettings)}
+SECTION = "ros__parameters"
+GROUPS = {parameter.group for parameter in PARAMETERS.values()}
+# Where a limit is given twice, the stricter holds.
+STRICTER = {
+    "reach.speed_scale": min,
+    "guard.tool_speed": min,
+    "guard.margin": max,
+    "guard.reaction": max,
+    "connection_timeout": min,
+}
+# How the names of the parameters begin that need sensors, moving obstacles or a node's services.
+LIVE_ONLY = ("camera.", "reach.step_aside", "reach.practice_rounds")
 
 
-def configure(assignments: Sequence[str], defaults: Mapping[str, Any] | None = None) -> Configuration:
-    """The configuration after ``defaults``, and then each ``NAME=VALUE`` of ``--set``."""
-    changes = dict(defaults or {})
+def configure(
+    assignments: Sequence[str], defaults: Mapping[str, Any] | None = None, unused: tuple[str, ...] = LIVE_ONLY
+) -> Configuration:
+    """The configuration after ``defaults``, and then each ``NAME=VALUE`` of ``--set``.
+
+    A parameter whose name begins as one of ``unused`` would have no effect on the command, and is refused.
+    """
+    changes: dict[str, Any] = {}
     for assignment in assignments:
-        name, equals, value = assignment.replace(":=", "=").partition("=")
+        name, equals, text = assignment.replace(":=", "=").partition("=")
         if not equals:
             raise InputError(f"--set takes NAME=VALUE, not '{assignment}'")
-        changes[name.strip()] = parse_yaml(value, f"--set {assignment}")
-    return Configuration().changed(changes)
+        name = name.strip()
+        value = parse_yaml(text, f"--set {assignment}")
+        Configuration().changed({name: value})  # a bad value is refused even if another would replace it
+        if name.startswith(unused):
+            raise InputError(f"--set: '{name}' has no effect on this command; leave it out")
+        changes[name], note = settle(name, changes.get(name, value), value)
+        if note:
+            print(f"note: {note}")
+    return Configuration().changed({**(defaults or {}), **changes})
+
+
+def settle(name: str, earlier: Any, later: Any) -> tuple[Any, str]:
+    """Which of two values for one parameter holds, and a note that says so, unless they are equal."""
+    if earlier == later:
+        return later, ""
+    both = f"{name} is given as {earlier} and then as {later}"
+    if name not in STRICTER:
+        return later, f"{both}; the later, {later}, holds"
+    stricter = STRICTER[name](earlier, later, key=lambda value: NamedValue(name, value).number())
+    return stricter, f"{both}; the stricter, {stricter}, holds"
 
 
 def scene_parameters(document: Entry) -> dict[str, Any]:
     """By their ROS names: the scene's ``tasks``, and its ``goal_orientation``, which a goal sent as a point lacks."""
     keys = document.mapping(REQUIRED_KEYS, OPTIONAL_KEYS)
-    known, parameters = {entry.name: entry for entry in Configuration().parameters()}, {}
-    for key, entry in (keys["tasks"].mapping([], NAMES) if "tasks" in keys else {}).items():
-        try:
-            value = known[NAMES[key]].checked(entry.value)
-        except InputError as error:
-            entry.refuse(str(error).removeprefix(f"{NAMES[key]} "))
-        parameters[NAMES[key]] = list(value) if isinstance(value, tuple) else value
+    tasks = keys["tasks"].mapping([], TASK_KEYS) if "tasks" in keys else {}
+    parameters = {}
+    for key, entry in tasks.items():
+        parameter = PARAMETERS[TASK_KEYS[key]]
+        value = parameter.checked(entry)
+        parameters[parameter.name] = list(value) if isinstance(value, tuple) else value
     source, _, function = str(parameters.get("task.custom", "")).rpartition(":")
     if source.endswith(".py"):  # beside the scene, wherever that is read from
         parameters["task.custom"] = f"{(document.file.parent / user_path(source)).resolve()}:{function}"

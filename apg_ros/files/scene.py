@@ -10,7 +10,7 @@ from apg_ros.arm.gaps import narrowest
 from apg_ros.arm.geometry import clearance
 from apg_ros.arm.kinematics import POSITION
 from apg_ros.arm.obstacle import MOST_OBSTACLES, Obstacle, Shape
-from apg_ros.arm.robot import gen3_lite
+from apg_ros.arm.robot import Robot, gen3_lite
 from apg_ros.arm.rotations import rotation_from_rpy
 from apg_ros.arm.world import build_world
 from apg_ros.files.document import Entry
@@ -28,7 +28,7 @@ USUAL_CELL = CellSettings()
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    start: np.ndarray  # (6,) rad
+    start: np.ndarray  # (joints,) rad
     goal: np.ndarray  # (3,) m in base_link
     obstacles: tuple[Obstacle, ...] = ()
     start_spread: float = 0.0  # rad
@@ -37,20 +37,24 @@ class Scene:
     orientation: np.ndarray | None = None  # (4,) w, x, y, z that the tool must end in
 
 
-def load_scene(file: Path, with_trials: bool = True, cell: CellSettings | None = USUAL_CELL) -> Scene:
-    """Read and check a scene. Learning reads it without its trials, which it must never see.
+def load_scene(
+    file: Path, with_trials: bool = True, cell: CellSettings | None = USUAL_CELL, robot: Robot | None = None
+) -> Scene:
+    """Read and check a scene for ``robot``, or else the Gen3 Lite. Learning must never see its trials.
 
     The starts must be clear with the table and the held object of ``cell``. Give None if no arm will be put there.
     """
-    return parse_scene(Entry.read(file), with_trials, cell)
+    return parse_scene(Entry.read(file), with_trials, cell, robot)
 
 
-def parse_scene(document: Entry, with_trials: bool = True, cell: CellSettings | None = USUAL_CELL) -> Scene:
+def parse_scene(
+    document: Entry, with_trials: bool = True, cell: CellSettings | None = USUAL_CELL, robot: Robot | None = None
+) -> Scene:
     keys = document.mapping(REQUIRED_KEYS, OPTIONAL_KEYS)
     obstacles = parse_obstacles(keys["obstacles"]) if "obstacles" in keys else ()
     goal = parse_goal(keys["goal"])
     trials = keys["trials"].items(MOST_TRIALS) if with_trials and "trials" in keys else []
-    start, *trial_starts = _starts([keys["start"], *trials], obstacles, cell)
+    start, *trial_starts = _starts(robot or gen3_lite(), [keys["start"], *trials], obstacles, cell)
     parameters = scene_parameters(document)
     return Scene(
         start=start,
@@ -71,9 +75,10 @@ def parse_obstacles(entry: Entry) -> tuple[Obstacle, ...]:
     return tuple(_obstacle(each, f"obstacle {number}") for number, each in enumerate(entry.items(MOST_OBSTACLES), 1))
 
 
-def _starts(entries: list[Entry], obstacles: tuple[Obstacle, ...], cell: CellSettings | None) -> np.ndarray:
-    robot = gen3_lite()
-    poses = np.array([entry.angles(6) for entry in entries])
+def _starts(
+    robot: Robot, entries: list[Entry], obstacles: tuple[Obstacle, ...], cell: CellSettings | None
+) -> np.ndarray:
+    poses = np.array([entry.angles(robot.joint_count) for entry in entries])
     for entry, pose in zip(entries, poses, strict=True):
         for joint, angle, limit in zip(robot.joints, pose, robot.position_limit, strict=True):
             if abs(angle) > limit + PAST_LIMIT:
@@ -81,12 +86,12 @@ def _starts(entries: list[Entry], obstacles: tuple[Obstacle, ...], cell: CellSet
     if cell is None:
         return poses
     for first_link, overlap in (1, 0.0), (0, BASE_OVERLAP):
-        world = build_world(gen3_lite(), obstacles, Settings(cell=cell), first_link=first_link)
+        world = build_world(robot, obstacles, Settings(cell=cell), first_link=first_link)
         world.limits[POSITION] += PAST_LIMIT
         _, pairs = clearance(world, poses, -overlap)
         for entry, pose, pair in zip(entries, poses, pairs, strict=True):
             if pair >= 0:
-                gap, names = narrowest(gen3_lite(), world, obstacles, pose, -overlap)
+                gap, names = narrowest(robot, world, obstacles, pose, -overlap)
                 entry.refuse(
                     f"at {entry.value}, {names} are in contact, or within about 1 cm: "
                     f"their collision shapes overlap by {-1000 * gap:.0f} mm"
@@ -95,7 +100,8 @@ def _starts(entries: list[Entry], obstacles: tuple[Obstacle, ...], cell: CellSet
 
 
 def _obstacle(entry: Entry, default_name: str) -> Obstacle:
-    common, optional = ["shape", "position"], ["name", "rpy"]
+    common = ["shape", "position"]
+    optional = ["name", "rpy"]
     shape = entry.mapping(common, [*optional, "radius", "size", "height"])["shape"].choice(SIZE_KEYS)
     keys = entry.mapping(common + SIZE_KEYS[shape], optional)
     if shape == "box":
@@ -104,9 +110,8 @@ def _obstacle(entry: Entry, default_name: str) -> Obstacle:
             keys["size"].expected("three positive lengths")
     else:
         diameter = 2 * _length(keys["radius"], FARTHEST_OBSTACLE / 2)
-        size = np.array(
-            [diameter, diameter, _length(keys["height"], FARTHEST_OBSTACLE) if "height" in keys else diameter]
-        )
+        height = _length(keys["height"], FARTHEST_OBSTACLE) if "height" in keys else diameter
+        size = np.array([diameter, diameter, height])
     return Obstacle(
         name=keys["name"].text() if "name" in keys else default_name,
         shape=cast(Shape, shape),

@@ -10,7 +10,8 @@ from yaml.composer import Composer
 from apg_ros.errors import InputError
 
 # With each alias written out in full, since whoever walks or prints the result meets it that often.
-MOST_VALUES, MOST_LEVELS = 200_000, 40
+MOST_VALUES = 200_000
+MOST_LEVELS = 40
 CHARACTERS_A_VALUE = 20  # a long text counts as several values
 TAG = "tag:yaml.org,2002:"
 DECIMAL = r"[0-9]+(_[0-9]{3})*"
@@ -61,7 +62,8 @@ class _Loader(Composer, yaml.CSafeLoader):
     def __init__(self, text: str | bytes, source: str, drop_python_tags: bool) -> None:
         yaml.CSafeLoader.__init__(self, text)
         Composer.__init__(self)
-        self._source, self._drop_python_tags = source, drop_python_tags
+        self._source = source
+        self._drop_python_tags = drop_python_tags
         self._path: list[str] = []  # to the node in hand
         self._values = 0
         self._extents: dict[yaml.Node, tuple[int, int]] = {}  # the values and the levels of each finished node

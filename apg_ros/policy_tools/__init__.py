@@ -1,1 +1,1 @@
-"""Commands that check, import or stand in for a policy."""
+"""Diagnosing a policy, importing one, and fitting a stand-in for one."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from apg_ros.arm.robot import RATE, gen3_lite
+from apg_ros.arm.robot import RATE
 from apg_ros.dynamics.model import nominal_fit, response_of
 from apg_ros.dynamics.response import at_rest
 from apg_ros.errors import InputError
@@ -18,7 +18,8 @@ from apg_ros.reach.forecast import forecast
 from apg_ros.reach.situation import Situation
 
 PATIENCE = 10.0  # s for a reach
-MOST_TRIED, MOST_MISSED = 5, 1  # reaches that a correction is tried on, and that it may miss if there are so many
+MOST_TRIED = 5  # reaches that a correction is tried on
+MOST_MISSED = 1  # of those, if there are so many
 NEAR = 0.1  # m
 TWINS = {
     "joint_position": "joint_position_rel",
@@ -31,15 +32,16 @@ Reach = tuple[Situation, np.ndarray]  # with its start
 
 def likely_cause(missed: list[Reach], motions: list[Motion]) -> str:
     """``motions`` are the policy's own, on the reaches that it ``missed``."""
-    policy, cures = missed[0][0].policy, []
+    policy = missed[0][0].policy
+    remedies = []
     written = Entry.read(policy.file)
     for correction in _corrections(policy, written.value):
         try:
-            corrected = Policy(policy.file, replace(written, value=written.value | correction))
-            cures.append((_arrival(corrected, missed[:MOST_TRIED]), correction))
+            corrected = Policy(policy.file, replace(written, value=written.value | correction), policy.robot)
+            remedies.append((_arrival(corrected, missed[:MOST_TRIED]), correction))
         except InputError:  # the correction makes no sense for this policy
             continue
-    soonest, correction = min(cures, key=lambda cure: cure[0], default=(np.inf, {}))
+    soonest, correction = min(remedies, key=lambda remedy: remedy[0], default=(np.inf, {}))
     if np.isinf(soonest):
         return _symptom(missed, motions)
     lines = " and ".join(f"'{key}: {_plain(value)}'" for key, value in correction.items())
@@ -47,9 +49,10 @@ def likely_cause(missed: list[Reach], motions: list[Motion]) -> str:
 
 
 def _corrections(policy: Policy, keys: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    joints, observation = keys.get("joints") or list(gen3_lite().joints), policy.observation
+    joints = keys.get("joints") or list(policy.robot.joints)
+    observation = policy.observation
     scale = np.array(keys.get("action_scale") or 1.0)
-    yield {"joints": list(gen3_lite().joints)}
+    yield {"joints": list(policy.robot.joints)}
     yield {"joints": joints[::-1]}
     for first, second in combinations(range(len(joints)), 2):
         yield {"joints": _swapped(joints, first, second)}
@@ -79,17 +82,20 @@ def _corrections(policy: Policy, keys: dict[str, Any]) -> Iterator[dict[str, Any
 
 def _arrival(policy: Policy, reaches: list[Reach]) -> float:
     """The mean time that it takes, s, with a miss counted as twice the patience; infinite if it misses too many."""
-    response, times = response_of(nominal_fit(gen3_lite())), []
+    response = response_of(nominal_fit(policy.robot))
+    times = []
+    allowed_misses = MOST_MISSED if len(reaches) == MOST_TRIED else 0
     for situation, start in reaches:
         tried = forecast(replace(situation, policy=policy), response, None, at_rest(start[None]), False, PATIENCE)
         times.append(tried.arrivals[0])
-        if np.isinf(times).sum() > MOST_MISSED * (len(reaches) == MOST_TRIED):
+        if times.count(np.inf) > allowed_misses:
             return np.inf
     return float(np.minimum(times, 2 * PATIENCE).mean())
 
 
 def _symptom(missed: list[Reach], motions: list[Motion]) -> str:
-    policy, last = missed[0][0].policy, round(2 * RATE)
+    policy = missed[0][0].policy
+    last = round(2 * RATE)
     distances = np.array([one.distance(np.array(each.poses)) for (one, _), each in zip(missed, motions, strict=True)])
     first, lately, end = np.median(distances[:, [0, -last, -1]], axis=0)
     fastest = np.median([np.abs(motion.commands).max() for motion in motions])

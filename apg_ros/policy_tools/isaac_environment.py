@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from apg_ros.arm.robot import gen3_lite
+from apg_ros.arm.robot import Robot
 from apg_ros.files.document import Entry
 from apg_ros.policy.policy_file import GOAL_LINKS
 
@@ -38,7 +38,8 @@ COMMAND_KEYS = (
 
 def quaternion_order(environment: Entry, stated: str | None) -> str:
     """``wxyz`` or ``xyzw``. Isaac Lab 3 moved w to the end, and put ``sim.physics`` in the place of ``sim.physx``."""
-    simulation, rotation = environment.at("sim"), environment.at("scene", "robot", "init_state", "rot")
+    simulation = environment.at("sim")
+    rotation = environment.at("scene", "robot", "init_state", "rot")
     if isinstance(simulation.value, dict) and "physics" in simulation.value:
         if stated == "wxyz":
             simulation.at("physics").refuse("is a key of Isaac Lab 3, which puts w last; leave out --quaternion wxyz")
@@ -48,28 +49,34 @@ def quaternion_order(environment: Entry, stated: str | None) -> str:
     return stated or "wxyz"
 
 
-def describe(environment: Entry, quaternion: str, position_gain: float) -> dict[str, Any]:
+def describe(robot: Robot, environment: Entry, quaternion: str, position_gain: float) -> dict[str, Any]:
     """The policy file's keys, but for the model. Whatever a policy file cannot say is refused, not dropped."""
-    robot = environment.at("scene", "robot")
-    rest = _by_joint(robot.at("init_state", "joint_pos"), 0.0)
-    _check_robot(robot)
+    asset = environment.at("scene", "robot")
+    rest = _by_joint(robot, asset.at("init_state", "joint_pos"), 0.0)
+    _check_asset(robot, asset)
     action = _only(environment.at("actions"))
-    kind, joints = ACTIONS[_function(action, "class_type", ACTIONS)], _joints(action)
+    kind = ACTIONS[_function(action, "class_type", ACTIONS)]
+    joints = _joints(robot, action)
     _unset_but(action, ACTION_KEYS)
     require(action.at("chunk_length"), 1)
     require(action.at("asset_name"), "robot")
-    offsets = _by_joint(action.at("offset"), 0.0)
+    offsets = _by_joint(robot, action.at("offset"), 0.0)
     if _is_on(action.at("use_default_offset")):
         offsets = rest if kind == "joint_position_rel" else dict.fromkeys(joints, 0.0)
-    observation, scales = _observation(environment.at("observations", "policy"), joints, quaternion)
-    if any(offsets.values()) if kind == "joint_velocity" else "joint_position_rel" in observation and offsets != rest:
+    observation, scales = _observation(robot, environment.at("observations", "policy"), joints, quaternion)
+    if kind == "joint_velocity":
+        second_offset = any(offsets.values())
+    else:
+        second_offset = "joint_position_rel" in observation and offsets != rest
+    if second_offset:
         action.at("offset").refuse("a policy file has one offset, the default pose, for observations and targets")
     command = _only(environment.at("commands"))
     _function(command, "class_type", ["UniformPoseCommand"])
     _unset_but(command, COMMAND_KEYS)
     require(command.at("asset_name"), "robot")
     period = environment.at("sim", "dt").number(1e-6, 1, "s") * environment.at("decimation").number(1, 1000)
-    default, scale = offsets if kind == "joint_position_rel" else rest, _by_joint(action.at("scale"), 1.0)
+    default = offsets if kind == "joint_position_rel" else rest
+    scale = _by_joint(robot, action.at("scale"), 1.0)
     keys = {
         "rate": round(1 / period, 6),
         "joints": joints,
@@ -91,18 +98,19 @@ def require(entry: Entry, value: object) -> None:
         entry.expected(f"{value!r}, since a policy file cannot say anything else")
 
 
-def _check_robot(robot: Entry) -> None:
-    require(robot.at("spawn", "scale"), [1, 1, 1])
-    speeds, ordering = robot.at("init_state", "joint_vel"), robot.at("joint_ordering")
-    if speeds.value is not None and any(_by_joint(speeds, 0.0).values()):
+def _check_asset(robot: Robot, asset: Entry) -> None:
+    require(asset.at("spawn", "scale"), [1, 1, 1])
+    speeds = asset.at("init_state", "joint_vel")
+    ordering = asset.at("joint_ordering")
+    if speeds.value is not None and any(_by_joint(robot, speeds, 0.0).values()):
         speeds.expected("zero, since a policy file has no default velocity")
     # The name of a convention may stand here too, and all of them list a serial arm's joints alike.
-    own = list(gen3_lite().joints)
+    own = list(robot.joints)
     if isinstance(ordering.value, list) and ordering.value[: len(own)] != own:
         ordering.expected(f"unset, or begin with {own[0]} to {own[-1]} in order")
 
 
-def _observation(group: Entry, joints: list[str], quaternion: str) -> tuple[list[str], dict[str, float]]:
+def _observation(robot: Robot, group: Entry, joints: list[str], quaternion: str) -> tuple[list[str], dict[str, float]]:
     observation: list[str] = []
     scales: dict[str, float] = {}
     terms = _terms(group)
@@ -115,7 +123,7 @@ def _observation(group: Entry, joints: list[str], quaternion: str) -> tuple[list
         if _is_on(group.at("enable_corruption")):
             _check_unbiased(term.at("noise"))
         if function.startswith("joint"):
-            _check_observed_joints(term, joints)
+            _check_observed_joints(robot, term, joints)
         scale = 1.0 if term.at("scale").value is None else term.at("scale").number()
         for name in (name.format(quaternion) for name in TERMS[function]):
             if scales.setdefault(name, scale) != scale:
@@ -124,13 +132,13 @@ def _observation(group: Entry, joints: list[str], quaternion: str) -> tuple[list
     return observation, {name: scale for name, scale in scales.items() if scale != 1}
 
 
-def _check_observed_joints(term: Entry, joints: list[str]) -> None:
+def _check_observed_joints(robot: Robot, term: Entry, joints: list[str]) -> None:
     asset = term.at("params", "asset_cfg")
     require(asset.at("name"), "robot")
-    if _joints(asset) != joints:
+    if _joints(robot, asset) != joints:
         term.refuse("has the joints in another order than the action, and a policy file has one order for both")
     if asset.at("joint_ids").value != [None, None, None]:  # Python's slice of everything
-        require(asset.at("joint_ids"), [gen3_lite().joints.index(joint) for joint in joints])
+        require(asset.at("joint_ids"), [robot.joints.index(joint) for joint in joints])
 
 
 def _check_unbiased(noise: Entry) -> None:
@@ -180,9 +188,9 @@ def _is_on(entry: Entry) -> bool:
     return entry.value is not None and entry.flag()
 
 
-def _matching(entry: Entry, pattern: object) -> list[str]:
+def _matching(robot: Robot, entry: Entry, pattern: object) -> list[str]:
     """The arm's joints that one of Isaac Lab's patterns names. A name from another robot is refused."""
-    joints = gen3_lite().joints
+    joints = robot.joints
     try:
         matched = [joint for joint in joints if re.fullmatch(str(pattern), joint)]
     except re.error:
@@ -195,21 +203,22 @@ def _matching(entry: Entry, pattern: object) -> list[str]:
     return matched
 
 
-def _joints(term: Entry) -> list[str]:
+def _joints(robot: Robot, term: Entry) -> list[str]:
     """The joints that a term picks, in its order."""
-    entry, own = term.at("joint_names"), list(gen3_lite().joints)
+    entry = term.at("joint_names")
+    own = list(robot.joints)
     patterns = entry.value if isinstance(entry.value, list) else [entry.value or ".*"]
-    picked = [joint for pattern in patterns for joint in _matching(entry, pattern)]
+    picked = [joint for pattern in patterns for joint in _matching(robot, entry, pattern)]
     if sorted(picked) != own:
         entry.expected("each of the arm's six joints once")
     return picked if _is_on(term.at("preserve_order")) else own
 
 
-def _by_joint(entry: Entry, otherwise: float) -> dict[str, float]:
+def _by_joint(robot: Robot, entry: Entry, otherwise: float) -> dict[str, float]:
     """From one number for all, or a number for each pattern."""
-    values = dict.fromkeys(gen3_lite().joints, otherwise)
+    values = dict.fromkeys(robot.joints, otherwise)
     if not isinstance(entry.value, dict):
         return dict.fromkeys(values, entry.number())
     for pattern in entry.value:
-        values |= dict.fromkeys(_matching(entry, pattern), entry.at(pattern).number())
+        values |= dict.fromkeys(_matching(robot, entry, pattern), entry.at(pattern).number())
     return values

@@ -13,7 +13,8 @@ from apg_ros.reach.situation import Situation
 from apg_ros.report.chart import BLUE, BROWN, GREEN, RED, SVG, add
 from apg_ros.report.reach import outline
 
-PANEL, FRAME = 380, 0.1  # px a side, and s between two frames
+PANEL = 380  # px a side
+FRAME = 0.1  # s between two frames
 STYLE = "background:white;font:bold 16px sans-serif"
 FINGERS = np.array([[0, 0.08, 0.143], [0, 0.03, 0.07], [0, -0.03, 0.07], [0, -0.08, 0.143]])  # m, in the last link
 
@@ -27,7 +28,8 @@ def write_animation(file: Path, situation: Situation, before: Motion, after: Mot
         ("the policy alone", RED, _figures(situation, before, moments)),
         ("adapted", BLUE, _figures(situation, after, moments)),
     ]
-    goal, outlines = axes @ situation.goal.position, [outline(obstacle, axes).T for obstacle in situation.obstacles]
+    goal = axes @ situation.goal.position
+    outlines = [outline(obstacle, axes).T for obstacle in situation.obstacles]
     everything = np.vstack([*outlines, *(figures.reshape(-1, 3) @ axes.T for _, _, figures in panels)])
     middle = (everything.min(axis=0) + everything.max(axis=0)) / 2
     scale = 0.85 * PANEL / np.ptp(everything, axis=0).max()
@@ -37,7 +39,8 @@ def write_animation(file: Path, situation: Situation, before: Motion, after: Mot
 
     svg = ET.Element("svg", xmlns=SVG, viewBox=f"0 0 {2 * PANEL} {PANEL}", width=str(2 * PANEL), style=STYLE)
     for place, (title, colour, figures) in enumerate(panels):
-        panel, flat = add(svg, "g", transform=f"translate({place * PANEL} 0)"), figures @ axes.T
+        panel = add(svg, "g", transform=f"translate({place * PANEL} 0)")
+        flat = figures @ axes.T
         add(panel, "text", title, x=PANEL / 2, y=20, fill=colour, text_anchor="middle")
         for shape in outlines:
             add(panel, "polygon", points=listed(shape), fill=BROWN, fill_opacity=0.25, stroke=BROWN)
@@ -46,7 +49,8 @@ def write_animation(file: Path, situation: Situation, before: Motion, after: Mot
         add(lines, "polyline", points=listed(np.array([goal, goal])), stroke=GREEN, stroke_width=12)
         for part, thickness in (flat[:, :8], 0.04), (flat[:, 8:12], 0.016):
             line = add(lines, "polyline", points=listed(part[-1]), stroke_width=round(thickness * scale))
-            frames, duration = ";".join(map(listed, part)), f"{moments[-1]:.1f}s"
+            frames = ";".join(map(listed, part))
+            duration = f"{moments[-1]:.1f}s"
             add(line, "animate", attributeName="points", values=frames, dur=duration, repeatCount="indefinite")
     write_atomically(file, ET.tostring(svg))
 
@@ -57,5 +61,6 @@ def _figures(situation: Situation, motion: Motion, moments: np.ndarray) -> np.nd
     poses = np.column_stack([np.interp(moments, times, joint) for joint in np.transpose(motion.poses)])
     frames = link_frames(situation.world, poses)
     fingers = FINGERS @ frames[:, -1, :, :3].transpose(0, 2, 1) + frames[:, -1:, :, 3]
-    palm, tool = fingers[:, 1:3].mean(axis=1, keepdims=True), tool_position(situation.world, poses)[0][:, None]
+    palm = fingers[:, 1:3].mean(axis=1, keepdims=True)
+    tool = tool_position(situation.world, poses)[0][:, None]
     return np.concatenate([frames[..., 3], palm, fingers, tool], axis=1)

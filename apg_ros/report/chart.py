@@ -95,7 +95,8 @@ def write_page(
 ) -> None:
     """One HTML file that needs nothing else. The table's first row is its header. All text stays text."""
     page = ET.Element("html", lang="en")
-    head, body = add(page, "head"), add(page, "body")
+    head = add(page, "head")
+    body = add(page, "body")
     add(head, "meta", charset="utf-8")
     add(head, "title", title)
     add(head, "style", STYLE)

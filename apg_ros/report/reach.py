@@ -28,7 +28,7 @@ def write_report(
     notes: Sequence[str] = (),
     before_interval: float = TICK,
 ) -> None:
-    """``before`` holds the poses of the policy alone, ``before_interval`` s apart; ``curve`` is a lesson's."""
+    """``before`` holds the poses of the policy alone, ``before_interval`` s apart; ``curve`` is the training's."""
     outcomes = {name: assess(situation, motion) for name, motion in motions.items()}
     drawn = list(motions)[:MOST_DRAWN]
     paths = [tool_position(situation.world, np.array(motions[name].poses))[0] for name in drawn]
@@ -73,7 +73,8 @@ def outline(obstacle: Obstacle, axes: np.ndarray) -> np.ndarray:
     """The obstacle's shadow on the plane of two ``axes``, (2, corners): its farthest point in each direction."""
     angles = np.linspace(0.01, 2 * np.pi, 48)
     directions = np.column_stack([np.cos(angles), np.sin(angles)]) @ axes @ obstacle.rotation
-    farthest, round_part = np.sign(directions), ROUND_AXES[obstacle.shape]
+    farthest = np.sign(directions)
+    round_part = ROUND_AXES[obstacle.shape]
     farthest[:, :round_part] = directions[:, :round_part] / (
         np.linalg.norm(directions[:, :round_part], axis=1, keepdims=True) + 1e-12
     )

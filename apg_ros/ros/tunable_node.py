@@ -17,8 +17,7 @@ from std_srvs.srv import Trigger
 
 from apg_ros.errors import ApgError, InputError
 from apg_ros.files.document import parse_yaml
-from apg_ros.files.overrides import STRICTER
-from apg_ros.files.parameters import for_ros
+from apg_ros.files.parameters import STRICTER, for_ros
 from apg_ros.resources import user_path
 from apg_ros.ros.arguments import overrides
 from apg_ros.settings import Configuration, Parameter

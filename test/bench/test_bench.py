@@ -204,10 +204,11 @@ def test_departure_is_from_the_path_whatever_the_pace():
     poses = np.linspace([0, -0.5, 1.5, 0, 0, 0], [1, -0.5, 1.5, 0, 0, 0], 101)
     astray = poses.copy()
     astray[50, 1] += 0.05
-    tools = tool_position(build_world(gen3_lite()), np.array([poses[50], astray[50]]))[0]
-    assert departure(Motion(poses=list(poses)), Motion(poses=list(poses[::4]))) < 1e-3
+    world = build_world(gen3_lite())
+    tools = tool_position(world, np.array([poses[50], astray[50]]))[0]
+    assert departure(world, Motion(poses=list(poses)), Motion(poses=list(poses[::4]))) < 1e-3
     expected = np.linalg.norm(tools[0] - tools[1])
-    assert departure(Motion(poses=list(astray)), Motion(poses=list(poses))) == pytest.approx(expected, rel=0.02)
+    assert departure(world, Motion(poses=list(astray)), Motion(poses=list(poses))) == pytest.approx(expected, rel=0.02)
 
 
 def test_the_zero_policy_stays_still_and_the_timed_one_is_the_policy(scene, policy):
@@ -223,10 +224,10 @@ def test_algorithm_one_updates_once_a_step_and_stops_when_it_passes(scene, polic
     reach = load_scene(scene)
     situation = situation_of(Scene(reach.start, reach.goal), policy, Settings())
     assignment = Assignment(MujocoArm((), SimSettings()), situation, reach.start, 0.05, seed=0, budget=30)
-    student = AlgorithmOne(assignment, Tuning(noise=0.01))
-    practice = Practice(assignment, student)
+    learner = AlgorithmOne(assignment, Tuning(noise=0.01))
+    practice = Practice(assignment, learner)
     driven = np.flatnonzero(np.any(practice.explore().commands, axis=1))[-1] + 1
-    assert abs(student.replay.steps - driven / student.repeat) <= 1
+    assert abs(learner.replay.steps - driven / learner.repeat) <= 1
     assert np.abs(practice.until_passed().actor.weights[-1]).max() > 0
     assert PASSES < len(assignment.episodes) < assignment.budget
 

@@ -11,7 +11,7 @@ from pose_policy import pose_policy
 from support import POLICY, SCENE
 
 from apg_ros.backends.mujoco_arm import MujocoArm
-from apg_ros.cli import commands
+from apg_ros.cli import simulation
 from apg_ros.cli.main import main
 from apg_ros.files.output import output_folder
 from apg_ros.files.scene import load_scene
@@ -106,7 +106,7 @@ def test_a_motion_that_ends_in_a_fault_is_kept_and_its_contact_is_told(tmp_path,
     assert apg("run", scene, out) == 0
     shelf = load_scene(SCENE).obstacles
     with monkeypatch.context() as patch:
-        patch.setattr(commands, "open_simulator", lambda name, _, *settings: MujocoArm(shelf, *settings))
+        patch.setattr(simulation, "open_simulator", lambda name, _, *settings: MujocoArm(shelf, *settings))
         assert apg("run", scene, out) == 1
     assert "CONTACT between" in capsys.readouterr().err
     assert (out / "trials.html").read_text().count("<td>CONTACT between") == 5

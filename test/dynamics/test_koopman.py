@@ -7,12 +7,12 @@ from plant import Plant, dithered_ramps
 from apg_ros.arm.robot import TICK, gen3_lite
 from apg_ros.arm.world import build_world
 from apg_ros.backends.mujoco_arm import MujocoArm
-from apg_ros.bench.scenes import draw_reach
 from apg_ros.dynamics.model import ArmModel, df_du, nominal_fit, parse_fit, response_of
 from apg_ros.dynamics.response import DRIFT, Q, at_rest, replay
 from apg_ros.dynamics.sampler import Sampler
 from apg_ros.errors import InputError
 from apg_ros.policy.policy import Policy
+from apg_ros.reach.sampling import draw_reach
 from apg_ros.reach.situation import Situation
 from apg_ros.resources import resource
 from apg_ros.runtime.controller import Controller
@@ -73,10 +73,10 @@ def test_and_from_a_minute_of_ordinary_reaches_with_noise_and_no_dither(kind):
         Policy(resource("examples/policy/reach.yaml")),
         Controller(gen3_lite(), response_of(nominal_fit(gen3_lite()))),
     )
-    arm.reset(draw_reach(random)[0])
+    arm.reset(draw_reach(gen3_lite(), random)[0])
     for tick in range(round(60 / TICK)):
         if tick % 200 == 0:
-            situation = Situation(policy, PointTask(draw_reach(random)[1]), (), Settings())
+            situation = Situation(policy, PointTask(draw_reach(gen3_lite(), random)[1]), (), Settings())
             controller.drive(None)
         position, velocity = arm.position + random.normal(0, 2e-4, 6), arm.velocity + random.normal(0, 2e-3, 6)
         command, fit = controller.tick(situation, position, velocity), model.fit

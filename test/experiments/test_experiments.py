@@ -139,13 +139,15 @@ def test_bad_options_are_refused_at_once(tmp_path, capsys, words, complaint):
 
 
 def test_the_exported_model_is_the_network(tmp_path):
-    random, limit = np.random.default_rng(0), gen3_lite().speed_limit
+    random = np.random.default_rng(0)
+    robot = gen3_lite()
+    limit = robot.speed_limit
     actor = Network.zero(random.normal(0, 0.2, 24), random.uniform(0.5, 2, 24), 6, random, width=8)
     for weight in actor.weights:
         weight += random.normal(0, 0.2, weight.shape)
-    (poses, goals), velocities = random_reaches(5, random), random.normal(0, 0.3, (5, 6))
-    states = FreeReach(response_of(nominal_fit(gen3_lite()))).states(np.hstack([poses, velocities]), goals[[0] * 5])[0]
-    exported = Policy(export(actor, tmp_path)).act(poses, velocities, Goal(goals[0], np.eye(4)[0]), 0 * poses)
+    (poses, goals), velocities = random_reaches(robot, 5, random), random.normal(0, 0.3, (5, 6))
+    states = FreeReach(robot, response_of(nominal_fit(robot))).states(np.hstack([poses, velocities]), goals[[0] * 5])[0]
+    exported = Policy(export(robot, actor, tmp_path)).act(poses, velocities, Goal(goals[0], np.eye(4)[0]), 0 * poses)
     assert exported == pytest.approx(adapted(actor, states, 0 * poses).clip(-limit, limit), abs=1e-4)
 
 

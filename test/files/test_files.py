@@ -91,7 +91,7 @@ def test_a_scene_means_the_same_however_it_is_saved(tmp_path, variant):
         ("shape: sphere", "shape: cone", "obstacles[0].shape: unknown value 'cone'"),
         ("shape: sphere", "shape: cylinder", "obstacles[0]: the key 'height' is missing"),
         ("[0.4, -0.1, 0.3]", "[0.42, 0.15, 0.45]", "and 'ball' are in contact"),
-        ("start_spread: 0.15", "start_spread: 9", "start_spread: must be from 0 to 1 rad, not 9"),
+        ("start_spread: 0.15", "start_spread: 9", "start_spread: must be a number from 0 to 1 rad, not 9"),
         ("start_spread: 0.15", "obstacles: []", "line 4: not valid YAML: 'obstacles' is given twice"),
         ("  radius", "\tradius", "line 8: not valid YAML"),
         (CLEAN, "", "must be a mapping"),
@@ -210,12 +210,23 @@ def test_the_policy_file_says_what_goes_in_and_what_comes_out(tmp_path):
         (np.zeros((15, 6)), {"observation": ["joint_positions"]}, "did you mean 'joint_position'?"),
         (np.zeros((15, 6)), {"joints": ["joint_1"] * 6}, "joints: must be the Gen3 Lite's six joints"),
         (np.zeros((15, 6)), {"action": "joint_position_rel"}, "the key 'default_position' is missing"),
-        (np.zeros((15, 6)), {"rate": 0}, "rate: must be from 1 to 1000 Hz, not 0"),
+        (np.zeros((15, 6)), {"rate": 0}, "rate: must be a number from 1 to 1000 Hz, not 0"),
     ],
 )
 def test_a_bad_policy_is_refused_by_file_and_key(tmp_path, weights, keys, message):
     with pytest.raises(InputError, match=f"policy.yaml: .*{re.escape(message)}"):
         Policy(linear_policy(tmp_path, weights, **keys))
+
+
+def test_of_two_values_for_a_limit_the_stricter_holds(capsys):
+    pairs = {"guard.margin": (0.02, 0.01), "reach.speed_scale": (0.2, 0.5), "cost.goal": (2, 3)}
+    settings = configure([f"{name}={value}" for name, pair in pairs.items() for value in pair]).settings
+    assert (settings.guard.margin, settings.reach.speed_scale, settings.cost.goal) == (0.02, 0.2, 3)
+    assert "the stricter, 0.02, holds" in capsys.readouterr().out
+
+
+def test_an_obstacle_keeps_the_name_that_was_typed(tmp_path):
+    assert scene_from(tmp_path, CLEAN.replace("ball", "010")).obstacles[0].name == "010"
 
 
 def test_parameters_are_set_as_people_type_them():
@@ -238,6 +249,9 @@ def test_parameters_are_set_as_people_type_them():
         ("reach.goal_orientation=[0, 0, 0, 0]", "must have length 1"),
         ("sim.delay={a: 0,05}", "'0,05' is ambiguous"),
         ("sim.delay", "--set takes NAME=VALUE"),
+        ("guard.margin='0.02'", "guard.margin must be a number from 0.002 to 0.2 m without quotes, not '0.02'"),
+        ("cell.tool_size=[0, 0, 40]", "must be a list of 3 numbers from 0 to 0.6 m, not [0, 0, 40]"),
+        ("camera.error=0.01", "'camera.error' has no effect on this command"),
     ],
 )
 def test_a_bad_parameter_is_refused_with_the_reason(assignment, message):

@@ -78,6 +78,13 @@ def test_of_two_limits_the_stricter_holds_and_every_value_that_gives_way_is_note
     assert [note.split()[0] for note in settled.notes] == list(settled.values)
 
 
+@pytest.mark.parametrize("words", [[], ["-p", "guard.margin:=0.01", "-p", "cost.goal:=1"]], ids=["alone", "replaced"])
+@pytest.mark.parametrize("name", ["guard.margin", "cost.goal"])
+def test_a_quoted_number_is_refused(settle, name, words):
+    with pytest.raises(InputError, match=f"{name} must be a number .*without quotes, not '0.02'"):
+        settle(section("/**", f'{name}: "0.02"'), *words)
+
+
 def test_every_source_of_obstacles_that_is_named_anywhere_is_needed(settle):
     settled = settle(section("/**", "obstacle_sources: lidar"), "-p", "obstacle_sources:=moveit_scene")
     assert settled.values["obstacle_sources"] == "lidar,moveit_scene"

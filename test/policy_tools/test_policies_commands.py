@@ -6,6 +6,7 @@ import yaml
 from policies import linear_policy, python_policy
 from support import POLICY, ROOT, SCENE, SHARED, require
 
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.cli.main import main
 from apg_ros.errors import InputError
 from apg_ros.policy.policy import Goal, Policy
@@ -68,7 +69,7 @@ def test_a_node_with_a_memory_is_not_fitted():
         return np.array([np.add(total, 0.01 * state[:6], out=total).copy() for state in states])
 
     with pytest.raises(InputError, match="answers the same state and goal differently"):
-        fit_stand_in(integrator, 300, np.random.default_rng(0))
+        fit_stand_in(gen3_lite(), integrator, 300, np.random.default_rng(0))
 
 
 @pytest.mark.parametrize("name", ["policy.yaml", "stand_in.safetensors"])

@@ -16,11 +16,12 @@ from apg_ros.arm.robot import TICK, gen3_lite
 from apg_ros.arm.world import build_world
 from apg_ros.bench.families import FAMILIES
 from apg_ros.bench.planner import find_way
-from apg_ros.bench.scenes import START_GAP, WAY_GAP, draw_reach, generate, policy_paths
+from apg_ros.bench.scenes import WAY_GAP, generate, policy_paths
 from apg_ros.files.document import Entry
 from apg_ros.files.scene import Scene, parse_scene
 from apg_ros.policy.policy import Policy
 from apg_ros.reach.forecast import REVIEW_EVERY
+from apg_ros.reach.sampling import START_GAP, draw_reach
 
 SAMPLE = REVIEW_EVERY * TICK  # s between two poses of a forecast
 SLOWEST, FASTEST = 0.05, 0.1  # m/s, of a moving obstacle
@@ -140,7 +141,7 @@ def cycle(number: int, policy: Policy, random: np.random.Generator) -> list[Case
     cases = [unseen(number, policy, random)]
     scene, world = cases[0].scene, build_world(gen3_lite(), cases[0].scene.obstacles)
     while len(cases) < CYCLE:
-        goal = draw_reach(random)[1]
+        goal = draw_reach(policy.robot, random)[1]
         if min(np.linalg.norm(goal - case.scene.goal) for case in cases) < 0.15:
             continue
         ends = goal_poses(world, goal, START_GAP, random)

@@ -53,7 +53,7 @@ def score(
     scene_file, motion_file = file.with_suffix(".yaml"), file.with_suffix(".csv")
     refuse_foreign(motion_file)
     write_atomically(scene_file, yaml.safe_dump(case.document, default_flow_style=None).encode())
-    motion.save(motion_file)
+    motion.save(motion_file, policy.robot.joints)
     if judge:
         (verdict,) = judged(judge, scene_file, [motion_file])
     else:

@@ -4,11 +4,12 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.errors import InputError
 from apg_ros.experiments.curve import Run
 from apg_ros.experiments.figures import draw_run
-from apg_ros.experiments.options import command_parser, count, needing_extra
 from apg_ros.experiments.plan import EPISODES, PAPER_SETTINGS, RIVALS, Plan, load_printed
+from apg_ros.files.options import command_parser, positive_count
 from apg_ros.files.output import output_folder
 from apg_ros.resources import resource
 
@@ -17,16 +18,17 @@ RESULTS = ["curve.csv", "run.json", "original_cost.svg", "added_cost.svg", "loss
 
 def main(arguments: Sequence[str]) -> int:
     options = _options(arguments)
-    name, method, ideal = options.experiment, options.method, options.ideal_arm
+    name = options.experiment
+    method = options.method
+    ideal = options.ideal_arm
     printed = None
     if method == "paper":
         printed = load_printed(options.settings or resource(PAPER_SETTINGS), "ideal-arm" if ideal else name)
-    papers, target = EPISODES[name]
-    run = Run(name, method + " on an ideal arm" * ideal, options.seed)
-    plan = Plan(run, options.episodes or (2 * target if method == "default" else papers), printed)
+    papers_episodes, target = EPISODES[name]
+    run = Run(name, f"{method} on an ideal arm" if ideal else method, options.seed)
+    plan = Plan(run, options.episodes or (2 * target if method == "default" else papers_episodes), printed)
     with output_folder(options.out, RESULTS) as folder:
-        with needing_extra():
-            _carry_out(plan, options)
+        _carry_out(plan, options)
         folder.clear()
         run.save(options.out)
         draw_run(run, options.out)
@@ -47,7 +49,7 @@ def _options(arguments: Sequence[str]) -> argparse.Namespace:
         help="ours, Algorithm 1 as printed, or a rival on cartpole-rl",
     )
     parser.add_argument(
-        "--episodes", type=count, metavar="N", help="default: twice our target, or else the paper's count"
+        "--episodes", type=positive_count, metavar="N", help="default: twice our target, or else the paper's count"
     )
     parser.add_argument("--settings", type=Path, metavar="FILE", help=f"of Algorithm 1; default: {PAPER_SETTINGS}")
     parser.add_argument("--policy", type=Path, metavar="POLICY.yaml", help="the arm's; default: pretrain one")
@@ -68,8 +70,12 @@ def _carry_out(plan: Plan, options: argparse.Namespace) -> None:
         from apg_ros.experiments.arm import run_arm
         from apg_ros.experiments.pretrain import IDENTIFYING_TICKS, pretrain
 
-        plan.run.pretraining_steps = 0 if options.policy else IDENTIFYING_TICKS
-        run_arm(plan, options.policy or pretrain(options.out / "policy", options.seed), options.ideal_arm)
+        robot = gen3_lite()
+        policy_file = options.policy
+        if not policy_file:
+            policy_file = pretrain(robot, options.out / "policy", options.seed)
+            plan.run.pretraining_steps = IDENTIFYING_TICKS
+        run_arm(plan, robot, policy_file, options.ideal_arm)
     elif options.method in RIVALS:
         from apg_ros.experiments.rivals import run_rival
 

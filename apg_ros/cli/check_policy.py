@@ -9,21 +9,22 @@ from pathlib import Path
 
 import numpy as np
 
-from apg_ros.arm.robot import RATE, TICK, gen3_lite
+from apg_ros.arm.robot import RATE, TICK, Robot
 from apg_ros.backends.simulators import open_simulator
-from apg_ros.bench.scenes import draw_reach
 from apg_ros.files.motion import Motion
 from apg_ros.files.options import seed_number, whole_number
-from apg_ros.files.parameters import configure
+from apg_ros.files.parameters import LIVE_ONLY, configure
 from apg_ros.files.scene import Scene, load_scene
 from apg_ros.policy.policy import Policy
 from apg_ros.policy_tools.diagnosis import PATIENCE, likely_cause
 from apg_ros.reach.outcome import assess
+from apg_ros.reach.sampling import draw_reach
 from apg_ros.reach.situation import Situation, situation_of
 from apg_ros.runtime.lockstep import policy_alone
 
 WANTED = 0.8  # share of the reaches that must arrive
 TIME_SHARE = 0.5  # of a control tick, which the policy may take
+UNUSED = (*LIVE_ONLY, "cost.", "learner.", "koopman.")  # nothing is learned here
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -35,13 +36,14 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument("--seed", type=seed_number, default=0, metavar="N", help="of the random reaches")
     parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="set a parameter")
     options = parser.parse_args(arguments)
-    policy, configuration = Policy(options.policy), configure(options.set)
+    policy = Policy(options.policy)
+    configuration = configure(options.set, unused=UNUSED)
     if options.scene:
-        scene = load_scene(options.scene, cell=configuration.settings.cell)
+        scene = load_scene(options.scene, cell=configuration.settings.cell, robot=policy.robot)
         scenes = [replace(scene, start=start, obstacles=()) for start in (scene.start, *scene.trials)]
     else:
         random = np.random.default_rng(options.seed)
-        scenes = [Scene(*draw_reach(random)) for _ in range(options.goals)]
+        scenes = [Scene(*draw_reach(policy.robot, random)) for _ in range(options.goals)]
     tries = [(situation_of(scene, policy, configuration.settings), scene.start) for scene in scenes]
 
     stand_in = f"; what is tried here is the stand-in for '{policy.topic}'" if policy.topic else ""
@@ -50,7 +52,7 @@ def main(arguments: Sequence[str]) -> int:
     quick = _check_time(*tries[0])
     with closing(open_simulator("mujoco", (), configuration.sim, configuration.settings.cell)) as arm:
         motions = [policy_alone(arm, situation, start, PATIENCE) for situation, start in tries]
-    _describe_output(motions)
+    _describe_output(policy.robot, motions)
     outcomes = [assess(situation, motion) for (situation, _), motion in zip(tries, motions, strict=True)]
     arrivals = [outcome.arrival for outcome in outcomes if outcome.arrival is not None]
     after = f", after a median {np.median(arrivals):.1f} s" if arrivals else ""
@@ -70,7 +72,9 @@ def main(arguments: Sequence[str]) -> int:
 
 
 def _check_time(situation: Situation, start: np.ndarray) -> bool:
-    policy, rest, times = situation.policy, np.zeros((1, len(start))), []
+    policy = situation.policy
+    rest = np.zeros((1, len(start)))
+    times = []
     for _ in range(21):
         began = time.perf_counter()
         policy.act(start[None], rest, situation.goal, rest)
@@ -83,9 +87,9 @@ def _check_time(situation: Situation, start: np.ndarray) -> bool:
     return quick
 
 
-def _describe_output(motions: list[Motion]) -> None:
+def _describe_output(robot: Robot, motions: list[Motion]) -> None:
     commands = np.concatenate([motion.commands for motion in motions])
-    over = (np.abs(commands) > 1.01 * gen3_lite().speed_limit).any(axis=1).mean()
+    over = (np.abs(commands) > 1.01 * robot.speed_limit).any(axis=1).mean()
     print(
         f"output: up to {np.abs(commands).max(axis=0).round(2).tolist()} rad/s; "
         f"over a speed limit in {over:.0%} of the ticks"

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import yaml
 
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.errors import InputError
 from apg_ros.files.atomic import write_atomically
 from apg_ros.files.document import Entry
@@ -35,7 +36,7 @@ def main(arguments: Sequence[str]) -> int:
     keys = {"format": options.format, "model": os.path.relpath(options.model.resolve(), options.out.resolve().parent)}
     environment = Entry.read(options.environment, drop_python_tags=True)  # Isaac Lab tags its tuples and slices
     quaternion = quaternion_order(environment, options.quaternion)
-    keys |= describe(environment, quaternion, options.position_gain)
+    keys |= describe(gen3_lite(), environment, quaternion, options.position_gain)
     notes = [f"the goal's quaternion is given as {', '.join(quaternion)}"]
     agent_file = options.environment.with_name("agent.yaml")
     if agent_file.exists():
