@@ -26,6 +26,7 @@ setup(
         ),
     ],
     install_requires=[
+        "matplotlib>=3.11.2",
         "mujoco>=4.2",
         "numba>=0.68",
         "numpy>=1.26.4",  # Jazzy's

@@ -3,13 +3,18 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from apg_ros.bench.methods import FREE, METHODS
 from apg_ros.bench.run import Result
 from apg_ros.files.atomic import write_atomically
-from apg_ros.report.chart import BLUE, BROWN, GREEN, GREY, RED, Chart, write_page
+from apg_ros.report.chart import BLUE, BROWN, GREEN, GREY, RED, new_chart, save_chart
+from apg_ros.report.page import write_page
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 NOTHING = "–"
 PALETTE = [GREY, "#000000", BROWN, BLUE, "#18a7b5", "#7a4fc9", "#d75fb0", "#8a9a1a", "#e8801a", RED, GREEN]
@@ -35,7 +40,7 @@ def write_report(out: Path, results: Sequence[Result], start_ups: Mapping[str, f
     text = markdown(rows)
     write_atomically(out / "table.md", text.encode())
     for name, chart in charts.items():
-        chart.save(out / f"{name}.svg")
+        save_chart(chart, out / f"{name}.svg")
     legend = [f"{name}: {METHODS[name].description}." for name in rows[0][1:]]
     write_page(out / "report.html", "Benchmark", [*notes, " ".join(legend)], rows, list(charts.values()))
     return text
@@ -121,21 +126,23 @@ def at(percentile: float, values: Sequence[float], form: str) -> str:
     return format(np.percentile(values, percentile), form) if values else NOTHING
 
 
-def _charts(results: Sequence[Result]) -> dict[str, Chart]:
-    arrival = Chart("Trials solved, by time to arrive", "time to arrive, s", "share of trials, %")
-    adapting = Chart("Runs with every trial solved, by time to adapt", "log₁₀ of wall time, s", "share of runs, %")
-    tick = Chart("Control ticks, by duration", "log₁₀ of duration, ms", "share of ticks, %")
+def _charts(results: Sequence[Result]) -> dict[str, "Axes"]:
+    arrival = new_chart("Trials solved, by time to arrive", "time to arrive, s", "share of trials, %")
+    adapting = new_chart(
+        "Runs with every trial solved, by time to adapt", "wall time, s", "share of runs, %", xscale="log"
+    )
+    tick = new_chart("Control ticks, by duration", "duration, ms", "share of ticks, %", xscale="log")
     for name, runs in _by_method(results).items():
         _cumulative(arrival, name, _arrivals(runs), sum(len(run.trials) for run in runs))
         if METHODS[name].learns:
             times = [run.wall_time for run in runs if all(trial.solved for trial in run.trials)]
-            _cumulative(adapting, name, np.log10(times).tolist(), len(runs))
+            _cumulative(adapting, name, times, len(runs))
         if ticks := [tick / 1000 for run in runs for tick in run.ticks]:
-            _cumulative(tick, name, np.log10(np.percentile(ticks, range(1, 100))).tolist(), 100)
+            _cumulative(tick, name, np.percentile(ticks, range(1, 100)).tolist(), 100)
     return {"arrival": arrival, "adapting": adapting, "tick": tick}
 
 
-def _cumulative(chart: Chart, method: str, values: list[float], total: int) -> None:
+def _cumulative(chart: "Axes", method: str, values: list[float], total: int) -> None:
     if values:
         shares = 100 * np.arange(len(values) + 1) / total
-        chart.line(np.sort(values).repeat(2), shares.repeat(2)[1:-1], COLOURS[method], method)
+        chart.step([min(values), *sorted(values)], shares, where="post", color=COLOURS[method], label=method)

@@ -16,6 +16,7 @@ from apg_ros.files.atomic import write_atomically
 
 EARLIER = "earlier"  # the folder of earlier results
 REPLACEABLE = ".apg_replaceable.json"  # the SHA-256 of each result of a command that ended well
+CHART_MARK = b"<!-- A chart by apg_ros -->\n"  # tells ours from a user's own matplotlib figures
 # How each kind of result begins, in this release and in all before it.
 BEGINNINGS = {
     "curve.csv": rb"episode,original_cost,added_cost,real_steps,passed\n",
@@ -26,7 +27,8 @@ BEGINNINGS = {
     "reach.onnx": rb"(?s)\x08\x08:.{,12}\n\x0bobservation\n\x02c0\x12\x02n0",
     ".csv": rb"time,(joint_\d,){6}(joint_\d_command,){6}guard,model_error",
     ".html": rb'(?s)<!doctype html>\n<html lang="en"><head>.*</title><style>body\{font:15px/1\.5 sans-serif;max-width',
-    ".svg": rb'<svg xmlns="[^"]+" viewBox="0 0 (520 400|760 380)" width="\d+" style="[^"]*background:white',
+    ".svg": CHART_MARK
+    + rb'|<svg xmlns="[^"]+" viewBox="0 0 (520 400|760 380)" width="\d+" style="[^"]*background:white',
 }
 
 

@@ -1,4 +1,4 @@
-"""A looping SVG of the arm before and after, side by side."""
+"""A looping SVG of the arm before and after, side by side. matplotlib cannot write an SVG that moves."""
 
 import xml.etree.ElementTree as ET
 from pathlib import Path
@@ -10,11 +10,12 @@ from apg_ros.arm.rotations import rotation_from_rpy
 from apg_ros.files.atomic import write_atomically
 from apg_ros.files.motion import Motion
 from apg_ros.reach.situation import Situation
-from apg_ros.report.chart import BLUE, BROWN, GREEN, RED, SVG, add
+from apg_ros.report.chart import BLUE, BROWN, GREEN, RED
 from apg_ros.report.reach import outline
 
 PANEL = 380  # px a side
 FRAME = 0.1  # s between two frames
+SVG = "http://www.w3.org/2000/svg"
 STYLE = "background:white;font:bold 16px sans-serif"
 FINGERS = np.array([[0, 0.08, 0.143], [0, 0.03, 0.07], [0, -0.03, 0.07], [0, -0.08, 0.143]])  # m, in the last link
 
@@ -39,19 +40,19 @@ def write_animation(file: Path, situation: Situation, before: Motion, after: Mot
 
     svg = ET.Element("svg", xmlns=SVG, viewBox=f"0 0 {2 * PANEL} {PANEL}", width=str(2 * PANEL), style=STYLE)
     for place, (title, colour, figures) in enumerate(panels):
-        panel = add(svg, "g", transform=f"translate({place * PANEL} 0)")
+        panel = _add(svg, "g", transform=f"translate({place * PANEL} 0)")
         flat = figures @ axes.T
-        add(panel, "text", title, x=PANEL / 2, y=20, fill=colour, text_anchor="middle")
+        _add(panel, "text", title, x=PANEL / 2, y=20, fill=colour, text_anchor="middle")
         for shape in outlines:
-            add(panel, "polygon", points=listed(shape), fill=BROWN, fill_opacity=0.25, stroke=BROWN)
-        lines = add(panel, "g", fill="none", stroke=colour, stroke_linecap="round", stroke_linejoin="round")
-        add(lines, "polyline", points=listed(flat[:, -1]), stroke_dasharray="2 5", stroke_width=2)
-        add(lines, "polyline", points=listed(np.array([goal, goal])), stroke=GREEN, stroke_width=12)
+            _add(panel, "polygon", points=listed(shape), fill=BROWN, fill_opacity=0.25, stroke=BROWN)
+        lines = _add(panel, "g", fill="none", stroke=colour, stroke_linecap="round", stroke_linejoin="round")
+        _add(lines, "polyline", points=listed(flat[:, -1]), stroke_dasharray="2 5", stroke_width=2)
+        _add(lines, "polyline", points=listed(np.array([goal, goal])), stroke=GREEN, stroke_width=12)
         for part, thickness in (flat[:, :8], 0.04), (flat[:, 8:12], 0.016):
-            line = add(lines, "polyline", points=listed(part[-1]), stroke_width=round(thickness * scale))
+            line = _add(lines, "polyline", points=listed(part[-1]), stroke_width=round(thickness * scale))
             frames = ";".join(map(listed, part))
             duration = f"{moments[-1]:.1f}s"
-            add(line, "animate", attributeName="points", values=frames, dur=duration, repeatCount="indefinite")
+            _add(line, "animate", attributeName="points", values=frames, dur=duration, repeatCount="indefinite")
     write_atomically(file, ET.tostring(svg))
 
 
@@ -64,3 +65,9 @@ def _figures(situation: Situation, motion: Motion, moments: np.ndarray) -> np.nd
     palm = fingers[:, 1:3].mean(axis=1, keepdims=True)
     tool = tool_position(situation.world, poses)[0][:, None]
     return np.concatenate([frames[..., 3], palm, fingers, tool], axis=1)
+
+
+def _add(parent: ET.Element, tag: str, text: str | None = None, **attributes: object) -> ET.Element:
+    element = ET.SubElement(parent, tag, {key.replace("_", "-"): str(value) for key, value in attributes.items()})
+    element.text = text
+    return element

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +14,11 @@ from apg_ros.arm.robot import TICK
 from apg_ros.files.motion import Motion
 from apg_ros.reach.outcome import FAR, assess
 from apg_ros.reach.situation import Situation
-from apg_ros.report.chart import BLUE, BROWN, GREEN, GREY, RED, Chart, write_page
+from apg_ros.report.chart import BLUE, BROWN, GREEN, GREY, RED, new_chart
+from apg_ros.report.page import write_page
+
+if TYPE_CHECKING:
+    from matplotlib.collections import PolyCollection
 
 MOST_DRAWN = 20  # motions
 
@@ -35,38 +40,42 @@ def write_report(
     policy_path = tool_position(situation.world, before.copy())[0]
     travel = situation.goal.position - policy_path[0]
     heading = np.arctan2(travel[1], travel[0])
-    above = Chart("The tool's path from above", "x (m)", "y (m)", same_scale=True)
-    beside = Chart("The tool's path from the side", "towards the goal (m)", "z (m)", same_scale=True)
+    above = new_chart("The tool's path from above", "x (m)", "y (m)")
+    beside = new_chart("The tool's path from the side", "towards the goal (m)", "z (m)")
     for chart, axes in (above, np.eye(3)[:2]), (beside, np.array([[np.cos(heading), np.sin(heading), 0], [0, 0, 1]])):
-        across, up = axes
-        for obstacle in situation.obstacles:
-            x, y = outline(obstacle, axes)
-            chart.area(x, y, BROWN, "obstacles")
-        chart.line(policy_path @ across, policy_path @ up, RED, "the policy alone")
+        chart.set_aspect("equal", adjustable="datalim")
+        if situation.obstacles:
+            chart.add_collection(_shadows(situation.obstacles, axes))
+        chart.plot(*(axes @ policy_path.T), color=RED, label="the policy alone")
         for path in paths:
-            chart.line(path @ across, path @ up, BLUE, "the arm")
-        chart.dots(0, 0, GREY, "base")
-        chart.dots(situation.goal.position @ across, situation.goal.position @ up, GREEN, "goal")
+            chart.plot(*(axes @ path.T), color=BLUE, label="the arm")
+        chart.plot(0, 0, "o", color=GREY, label="base")
+        chart.plot(*(axes @ situation.goal.position), "o", color=GREEN, label="goal")
 
-    gaps = Chart("Clearance of the whole arm", "time (s)", "least gap (cm)")
-    gaps.line(
-        before_interval * np.arange(len(before)),
-        100 * clearance(situation.world, before.copy(), FAR)[0],
-        RED,
-        "the policy alone",
-    )
-    errors = Chart("The model's error, half a second ahead", "time (s)", "worst joint (mrad)")
+    gaps = new_chart("Clearance of the whole arm", "time (s)", "least gap (cm)")
+    policy_gaps = clearance(situation.world, before.copy(), FAR)[0]
+    gaps.plot(before_interval * np.arange(len(before)), 100 * policy_gaps, color=RED, label="the policy alone")
+    errors = new_chart("The model's error, half a second ahead", "time (s)", "worst joint (mrad)")
     for name in drawn:
         times = np.array(motions[name].times) - motions[name].times[0]
-        gaps.line(times, 100 * outcomes[name].gaps, BLUE, "the arm")
-        errors.line(times, 1000 * np.array(motions[name].model_errors), BLUE)
+        gaps.plot(times, 100 * outcomes[name].gaps, color=BLUE, label="the arm")
+        errors.plot(times, 1000 * np.array(motions[name].model_errors), color=BLUE)
     charts = [above, beside, gaps, errors]
     if len(updates := np.reshape(curve, (-1, 2))):
-        charts.append(Chart("Learning curve", "update", "mean cost of an imagined step"))
-        charts[-1].line(np.arange(1, len(updates) + 1), updates[:, 0], BLUE)
+        learning = new_chart("Learning curve", "update", "mean cost of an imagined step")
+        learning.plot(np.arange(1, len(updates) + 1), updates[:, 0], color=BLUE)
+        charts.append(learning)
     table = [["Motion", "Outcome", "Ticks on which the guard stepped in"]]
     table += [[name, str(outcomes[name]), str(np.count_nonzero(motions[name].verdicts))] for name in motions]
     write_page(file, f"{situation.policy.file.name} in {scene_name}", notes, table, charts)
+
+
+def _shadows(obstacles: Sequence[Obstacle], axes: np.ndarray) -> "PolyCollection":
+    """All in one, since a scene may have thousands."""
+    from matplotlib.collections import PolyCollection
+
+    corners = [outline(obstacle, axes).T for obstacle in obstacles]
+    return PolyCollection(corners, color=BROWN, alpha=0.3, label="obstacles")
 
 
 def outline(obstacle: Obstacle, axes: np.ndarray) -> np.ndarray:

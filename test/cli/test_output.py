@@ -13,8 +13,10 @@ from support import POLICY, SCENE
 from apg_ros.backends.mujoco_arm import MujocoArm
 from apg_ros.cli import simulation
 from apg_ros.cli.main import main
-from apg_ros.files.output import output_folder
+from apg_ros.errors import InputError
+from apg_ros.files.output import output_folder, refuse_foreign
 from apg_ros.files.scene import load_scene
+from apg_ros.report.chart import new_chart, save_chart
 
 
 def contents(folder):
@@ -81,6 +83,20 @@ def test_a_rerun_replaces_only_its_own_good_results(tmp_path):
         "trials/trial_0001.csv",
         "trials/trial_2024.csv",
     ]
+
+
+def test_our_charts_are_known_as_ours_and_a_user_s_own_figure_is_not(tmp_path):
+    chart = new_chart("title", "x", "y")
+    save_chart(chart, tmp_path / "ours.svg")
+    chart.figure.savefig(tmp_path / "theirs.svg")
+    refuse_foreign(tmp_path / "ours.svg")
+    (tmp_path / "released.svg").write_text(
+        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 520 400" width="520" '
+        'style="font:12px sans-serif;background:white"></svg>'
+    )
+    refuse_foreign(tmp_path / "released.svg")
+    with pytest.raises(InputError, match="not written by apg"):
+        refuse_foreign(tmp_path / "theirs.svg")
 
 
 def test_a_folder_from_before_results_were_listed_is_taken(tmp_path):

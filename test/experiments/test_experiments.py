@@ -28,7 +28,7 @@ def reproduce(folder, *words):
     status = main(["reproduce", *map(str, words), "--out", str(folder)])
     with (folder / "curve.csv").open() as stream:
         rows = list(csv.DictReader(stream))
-    assert ET.parse(folder / "added_cost.svg").find("{*}polyline") is not None
+    assert ET.parse(folder / "added_cost.svg").find(".//*[@id='median']/{*}path") is not None
     return status, {name: [float(row[name]) for row in rows] for name in rows[0]}
 
 
@@ -78,7 +78,7 @@ def test_algorithm_1_updates_once_a_step_and_its_runs_are_drawn_together(tmp_pat
     assert Run.load(tmp_path / "long/run.json").updates[-1][0] == curve["real_steps"][-1]
     reproduce(tmp_path / "short", "cartpole-lqr", "--method", "paper", "--episodes", 1, "--seed", 1)
     subprocess.run([sys.executable, "-m", "apg_ros.experiments.figures", tmp_path, tmp_path], check=True, cwd=ROOT)
-    assert ET.parse(tmp_path / "cartpole-lqr_gradient.svg").find("{*}polygon") is not None  # the spread
+    assert ET.parse(tmp_path / "cartpole-lqr_gradient.svg").find(".//*[@id='range']//{*}path") is not None
 
 
 @pytest.mark.parametrize("words", [["cartpole-lqr"], ["arm", "--policy", POLICY]])
