@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from apg_ros.adaptation.problem import goal_cost
 from apg_ros.arm.geometry import clearance, crowding
 from apg_ros.arm.kinematics import ACCELERATION, tool_position
 from apg_ros.arm.robot import Robot
@@ -20,9 +21,7 @@ SOFTENING = 0.1  # m: the bearing is a unit vector from the tool to the goal, wh
 START_RANGE = np.array([[-1.8, -1.25, 0.3, -2.2, -2.2, -2.2], [1.8, 0.7, 2.3, 2.2, 2.2, 2.2]])  # rad
 GOAL_RANGE = np.array([[0.25, -np.pi / 2, 0.08], [0.6, np.pi / 2, 0.55]])  # m out, rad round, m up
 MARGIN = 0.03  # m from the table, the arm itself and its joint limits
-NEAR_GOAL = 0.04  # m
 # Weights in the cost, beside 1 a metre from the goal.
-ARRIVAL = 0.3
 CROWDING = 0.15
 EFFORT = 0.004
 SPEED = 0.02
@@ -79,15 +78,13 @@ class FreeReach:
         velocities = states[:, MOTION]
         along_state = np.zeros_like(states)
         tools, jacobians = tool_position(self._world, poses)
-        error = tools - states[:, GOAL]
-        distance = np.sqrt(np.square(error).sum(axis=1) + 0.004**2)
-        steepness = (1 + ARRIVAL * NEAR_GOAL / (distance + NEAR_GOAL) ** 2) / distance
+        cost, along_pose = goal_cost(tools - states[:, GOAL], jacobians)
         crowded, away, _ = crowding(self._world, poses, np.zeros(len(poses)), MARGIN)
         within_reach = np.minimum(self._world.limits[ACCELERATION], 2) * DURATION
         effort = (commands - velocities) / within_reach
-        cost = distance + ARRIVAL * distance / (distance + NEAR_GOAL) + CROWDING * crowded
+        cost += CROWDING * crowded
         cost += EFFORT * np.square(effort).sum(axis=1) + SPEED * np.square(velocities).sum(axis=1)
         along_command = 2 * EFFORT * effort / within_reach
-        along_state[:, POSE] = ((steepness[:, None] * error)[:, None] @ jacobians)[:, 0] + CROWDING * away
+        along_state[:, POSE] = along_pose + CROWDING * away
         along_state[:, MOTION] = 2 * SPEED * velocities - along_command
         return cost.reshape(shape), along_state.reshape(*shape, -1), along_command.reshape(*shape, -1)
