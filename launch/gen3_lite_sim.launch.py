@@ -29,7 +29,8 @@ def nodes(given: Mapping[str, str]) -> list[NodeSpec]:
     simulator = installed if given["sim"] == "auto" else given["sim"]
     if simulator == "gazebo" and installed != "gazebo":
         raise InputError(f"sim:=gazebo: {NO_GAZEBO}")
-    scene, policy = user_path(given["scene"]), user_path(given["policy"])
+    scene = user_path(given["scene"])
+    policy = user_path(given["policy"])
     started = simulation(scene, policy, given["adapter"], simulator, use_sim_time=True) + rviz_nodes(given, True)
 
     lack = "" if shutil.which("gz") else "the command 'gz' is not on the PATH"

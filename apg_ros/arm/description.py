@@ -4,8 +4,7 @@ import os
 import xml.etree.ElementTree as ET
 from pathlib import Path
 
-from apg_ros.arm.robot import URDF, gen3_lite
-from apg_ros.resources import resource
+from apg_ros.arm.robot import Robot
 
 ARM_MESHES, GRIPPER_MESHES = "arms/gen3_lite/6dof/meshes", "grippers/gen3_lite_2f/meshes"
 # Where each of the open gripper's meshes sits in gripper_base_link: xyz, m, and rpy, rad.
@@ -24,9 +23,9 @@ def ros_package(name: str) -> Path | None:
     return next(filter(Path.is_dir, (Path(prefix, "share", name).absolute() for prefix in prefixes)), None)
 
 
-def robot_description() -> str:
-    urdf = ET.parse(resource(URDF)).getroot()
-    *arm, gripper = gen3_lite().links
+def robot_description(robot: Robot) -> str:
+    urdf = ET.fromstring(robot.description)
+    *arm, gripper = robot.links
     parts = [(link, f"{ARM_MESHES}/{link}.STL", "0 0 0", "0 0 0") for link in arm]
     parts += [(gripper, f"{GRIPPER_MESHES}/{name}.STL", *place) for name, place in GRIPPER_PARTS.items()]
     package = ros_package("kortex_description")

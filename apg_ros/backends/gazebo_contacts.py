@@ -51,5 +51,6 @@ class ContactListener:
         self._touching.update(" and ".join(sorted(pair)) for pair in zip(links[::2], links[1::2], strict=True))
 
     def _on_clock(self, _: bytes) -> None:
-        touched, self._touching = self._touching, set()
+        touched = self._touching
+        self._touching = set()
         self._steps.put(touched)

@@ -9,16 +9,14 @@ import numpy as np
 
 from apg_ros.arm.description import robot_description
 from apg_ros.arm.obstacle import Obstacle
-from apg_ros.arm.robot import TOOL_FRAME, gen3_lite
+from apg_ros.arm.robot import TOOL_FRAME, Robot
 from apg_ros.arm.rotations import quaternion_from_rotation
 from apg_ros.backends.bodies import HELD_BODY, THINNEST
 from apg_ros.backends.servo import SAG, STEP
 from apg_ros.settings import CellSettings
 
-ARM_MODEL, TABLE_LINK = "gen3_lite", "table"
-# Two shapes collide if their masks share one of 16 bits: one for each link, then one for each pair that can touch.
-EVERY_LINK = (1 << len(gen3_lite().links)) - 1
-OFF_THE_TABLE = EVERY_LINK >> gen3_lite().links_on_table << gen3_lite().links_on_table
+ARM_MODEL = "gen3_lite"
+TABLE_LINK = "table"
 
 # The window only looks: it cannot pause the arm, or move an obstacle behind the adapter's back.
 WORLD = """<sdf version="1.9"><world name="{name}">
@@ -44,7 +42,7 @@ WORLD = """<sdf version="1.9"><world name="{name}">
     <visualize>false</visualize>
   </light>
   <model name="scene"><static>true</static>{solids}</model>
-  <include><uri>{arm}</uri></include>
+  <include><uri>{arm}</uri><name>{model}</name></include>
 </world></sdf>"""
 HIDDEN = """<gz-gui>
   <property type="string" key="state">floating</property><property type="bool" key="showTitleBar">false</property>
@@ -77,42 +75,49 @@ def contact_topic(world: str) -> str:
     return f"/world/{world}/contacts"
 
 
-def write_world(folder: Path, name: str, obstacles: Sequence[Obstacle], cell: CellSettings) -> Path:
+def write_world(folder: Path, name: str, robot: Robot, obstacles: Sequence[Obstacle], cell: CellSettings) -> Path:
     """Write the world ``name`` into ``folder``. Obstacle number n becomes the link ``obstacle_n``."""
-    arm, world = folder / "arm.urdf", folder / "world.sdf"
-    arm.write_text(_arm(contact_topic(name), cell))
+    arm = folder / "arm.urdf"
+    world = folder / "world.sdf"
+    arm.write_text(_arm(robot, contact_topic(name), cell))
+    # Two shapes collide if their masks share one of 16 bits: one for each link, then one for each pair that can touch.
+    every_link = (1 << len(robot.links)) - 1
+    off_the_table = every_link >> robot.links_on_table << robot.links_on_table
     plane = "<plane><normal>0 0 1</normal><size>4 4</size></plane>"
     table = SOLID.format(
         name=TABLE_LINK,
         pose=f"0 0 {cell.table_height} 0 0 0 1",
         geometry=plane,
-        surface=_surface(OFF_THE_TABLE),
+        surface=_surface(off_the_table),
         colour="0.4 0.43 0.47 1",
     )
-    solids = table + "".join(_obstacle(index, obstacle) for index, obstacle in enumerate(obstacles))
-    world.write_text(WORLD.format(name=name, step=STEP, solids=solids, hidden=HIDDEN, arm=escape(str(arm))))
+    solids = table + "".join(_obstacle(index, obstacle, every_link) for index, obstacle in enumerate(obstacles))
+    world.write_text(
+        WORLD.format(name=name, step=STEP, solids=solids, hidden=HIDDEN, model=ARM_MODEL, arm=escape(str(arm)))
+    )
     return world
 
 
-def _arm(topic: str, cell: CellSettings) -> str:
-    urdf, robot = ET.fromstring(robot_description()), gen3_lite()
+def _arm(robot: Robot, topic: str, cell: CellSettings) -> str:
+    urdf = ET.fromstring(robot_description(robot))
     ET.SubElement(ET.SubElement(urdf, "gazebo"), "self_collide").text = "true"
     for limit, reach in zip(urdf.iter("limit"), robot.position_limit + SAG, strict=True):
         # The servo holds the speed limit. A joint that reached Gazebo's own would stay at it, deaf to commands.
         limit.attrib.update(lower=str(-reach), upper=str(reach), velocity="100")
     for index, link in enumerate(robot.links):
-        urdf.append(_sensed(link, index, len(robot.spheres[index]), topic))
+        urdf.append(_sensed(robot, link, index, len(robot.spheres[index]), topic))
     if any(cell.tool_size):
-        size, offset = _words(np.maximum(cell.tool_size, THINNEST)), _words(cell.tool_offset)
+        size = _words(np.maximum(cell.tool_size, THINNEST))
+        offset = _words(cell.tool_offset)
         urdf.extend(list(ET.fromstring(HELD_LINK.format(name=HELD_BODY, parent=TOOL_FRAME, size=size, offset=offset))))
-        urdf.append(_sensed(HELD_BODY, len(gen3_lite().links) - 1, 1, topic))
+        urdf.append(_sensed(robot, HELD_BODY, len(robot.links) - 1, 1, topic))
     return ET.tostring(urdf, encoding="unicode")
 
 
-def _sensed(link: str, index: int, shapes: int, topic: str) -> ET.Element:
+def _sensed(robot: Robot, link: str, index: int, shapes: int, topic: str) -> ET.Element:
     """Makes the ``shapes`` of ``link`` collide as the arm's link number ``index`` can, and report it on ``topic``."""
     mask = (1 << index) + sum(
-        1 << bit for bit, pair in enumerate(gen3_lite().self_collision_pairs, len(gen3_lite().links)) if index in pair
+        1 << bit for bit, pair in enumerate(robot.self_collision_pairs, len(robot.links)) if index in pair
     )
     # These are the names that Gazebo gives to a URDF link's collision shapes.
     names = [f"{link}_collision", *(f"{link}_collision_{number}" for number in range(1, shapes))]
@@ -120,8 +125,9 @@ def _sensed(link: str, index: int, shapes: int, topic: str) -> ET.Element:
     return ET.fromstring(SENSED_LINK.format(link=link, surface=_surface(mask), collisions=collisions, topic=topic))
 
 
-def _obstacle(index: int, obstacle: Obstacle) -> str:
-    radius, height = obstacle.size[0] / 2, obstacle.size[2]
+def _obstacle(index: int, obstacle: Obstacle, mask: int) -> str:
+    radius = obstacle.size[0] / 2
+    height = obstacle.size[2]
     geometry = {
         "box": f"<box><size>{_words(obstacle.size)}</size></box>",
         "cylinder": f"<cylinder><radius>{radius}</radius><length>{height}</length></cylinder>",
@@ -129,7 +135,7 @@ def _obstacle(index: int, obstacle: Obstacle) -> str:
     }[obstacle.shape]
     pose = _words([*obstacle.position, *quaternion_from_rotation(obstacle.rotation)[[1, 2, 3, 0]]])
     return SOLID.format(
-        name=f"obstacle_{index}", pose=pose, geometry=geometry, surface=_surface(EVERY_LINK), colour="0.8 0.55 0.25 1"
+        name=f"obstacle_{index}", pose=pose, geometry=geometry, surface=_surface(mask), colour="0.8 0.55 0.25 1"
     )
 
 

@@ -11,8 +11,8 @@ from apg_ros.settings import SimSettings
 @dataclass(frozen=True, eq=False)
 class Reading:
     time: float  # s on the arm's own clock
-    position: np.ndarray  # (6,) rad
-    velocity: np.ndarray  # (6,) rad/s
+    position: np.ndarray  # (joints,) rad
+    velocity: np.ndarray  # (joints,) rad/s
     contacts: tuple[str, ...] = ()  # what has touched what since the last reading, if the arm can tell
 
 
@@ -20,7 +20,7 @@ class Arm(Protocol):
     """An arm that takes joint velocities. Every method may raise ``ArmError``."""
 
     def command(self, velocities: np.ndarray) -> None:
-        """Ask for six joint velocities, rad/s. They hold until the next command."""
+        """Ask for a velocity for each joint, rad/s. They hold until the next command."""
 
     def advance(self, duration: float) -> None:
         """Let ``duration`` s pass for the arm."""

@@ -7,12 +7,11 @@ import mujoco
 import numpy as np
 
 from apg_ros.arm.obstacle import Obstacle
-from apg_ros.arm.robot import URDF, gen3_lite
+from apg_ros.arm.robot import Robot
 from apg_ros.arm.rotations import quaternion_from_rotation
 from apg_ros.backends.bodies import HELD_BODY, THINNEST, body_names
 from apg_ros.backends.physics_arm import PhysicsArm
 from apg_ros.backends.servo import SAG, STEP
-from apg_ros.resources import resource
 from apg_ros.settings import CellSettings, SimSettings
 
 # The collision spheres stand up to 1 cm proud of the real arm, so a contact only hardens over that depth.
@@ -20,25 +19,35 @@ SOFT_SKIN = [0.0001, 0.95, 0.02, 0.7, 6]
 
 
 class MujocoArm(PhysicsArm):
-    def __init__(self, obstacles: Sequence[Obstacle], settings: SimSettings, cell: CellSettings | None = None) -> None:
-        super().__init__(settings)
-        self.model = build_model(obstacles, cell or CellSettings())
+    def __init__(
+        self,
+        obstacles: Sequence[Obstacle],
+        settings: SimSettings,
+        cell: CellSettings | None = None,
+        robot: Robot | None = None,
+    ) -> None:
+        super().__init__(robot, settings)
+        self.model = build_model(self.robot, obstacles, cell or CellSettings())
         self.data = mujoco.MjData(self.model)
-        names = body_names(obstacles, "world")
+        names = body_names(self.robot, obstacles, "world")
         self._geom_names = [
             names.get(self.model.geom(geom).name) or names[self.model.body(body).name]
             for geom, body in enumerate(self.model.geom_bodyid)
         ]
-        self._effort, self._torque = gen3_lite().effort_limit, np.zeros(6)
+        self._effort = self.robot.effort_limit
+        self._torque = np.zeros(self.robot.joint_count)
 
     def close(self) -> None:
         """There is nothing to release."""
 
     def _place(self, pose: np.ndarray) -> None:
-        self.data.qpos[:], self.data.qvel[:] = pose, 0
+        self.data.qpos[:] = pose
+        self.data.qvel[:] = 0
 
     def _step(self, velocities: np.ndarray) -> set[str]:
-        model, data, torque = self.model, self.data, self._torque
+        model = self.model
+        data = self.data
+        torque = self._torque
         mujoco.mj_step1(model, data)
         mujoco.mj_mulM(model, data, torque, (velocities - data.qvel) / STEP)
         data.qfrc_applied = np.minimum(np.maximum(torque, -self._effort), self._effort) + data.qfrc_bias
@@ -50,9 +59,10 @@ class MujocoArm(PhysicsArm):
         return self.data.qpos.copy(), self.data.qvel.copy()
 
 
-def build_model(obstacles: Sequence[Obstacle], cell: CellSettings) -> mujoco.MjModel:
+def build_model(robot: Robot, obstacles: Sequence[Obstacle], cell: CellSettings) -> mujoco.MjModel:
     """The URDF on its table among ``obstacles``, with what it holds, colliding wherever the real arm could."""
-    urdf, links = ET.parse(resource(URDF)).getroot(), gen3_lite().links
+    urdf = ET.fromstring(robot.description)
+    links = robot.links
     ET.SubElement(ET.SubElement(urdf, "mujoco"), "compiler", fusestatic="false", discardvisual="true")
     spec = mujoco.MjSpec.from_string(ET.tostring(urdf, encoding="unicode"))
     spec.option.timestep = STEP
@@ -60,7 +70,8 @@ def build_model(obstacles: Sequence[Obstacle], cell: CellSettings) -> mujoco.MjM
         joint.range += [-SAG, SAG]
     spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[2, 2, 1], pos=[0, 0, cell.table_height])
     if any(cell.tool_size):
-        turn, origin = gen3_lite().tool[:, :3], gen3_lite().tool[:, 3]
+        turn = robot.tool[:, :3]
+        origin = robot.tool[:, 3]
         spec.body(links[-1]).add_geom(
             name=HELD_BODY,
             type=mujoco.mjtGeom.mjGEOM_BOX,
@@ -70,16 +81,17 @@ def build_model(obstacles: Sequence[Obstacle], cell: CellSettings) -> mujoco.MjM
         )
     scene = spec.worldbody.add_body(name="scene")  # one for all: MuJoCo needs memory for every pair of bodies
     for index, obstacle in enumerate(obstacles):
-        quaternion, half = np.zeros(4), obstacle.size / 2
+        quaternion = np.zeros(4)
+        half = obstacle.size / 2
         mujoco.mju_mat2Quat(quaternion, obstacle.rotation.ravel())
         shape = getattr(mujoco.mjtGeom, f"mjGEOM_{obstacle.shape.upper()}")
         size = half if obstacle.shape == "box" else [half[0], half[2], 0]
         scene.add_geom(name=f"obstacle_{index}", type=shape, size=size, pos=obstacle.position, quat=quaternion)
     for second, link in enumerate(links):
-        if second < gen3_lite().links_on_table:
+        if second < robot.links_on_table:
             spec.add_exclude(bodyname1="world", bodyname2=link)
         for first in range(second):
-            if (first, second) not in gen3_lite().self_collision_pairs:
+            if (first, second) not in robot.self_collision_pairs:
                 spec.add_exclude(bodyname1=links[first], bodyname2=link)
     for geom in spec.geoms:
         geom.solimp = SOFT_SKIN

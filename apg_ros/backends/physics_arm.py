@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
+from apg_ros.arm.robot import Robot, gen3_lite
 from apg_ros.backends.interface import Reading
 from apg_ros.backends.servo import STEP, Servo
 from apg_ros.settings import SimSettings
@@ -12,12 +13,15 @@ from apg_ros.settings import SimSettings
 class PhysicsArm(ABC):
     """Each joint's motor follows the servo with the torque that it has, so an obstacle really stops the arm."""
 
-    def __init__(self, settings: SimSettings) -> None:
-        self._servo, self._time, self._owed = Servo(settings), 0.0, 0.0
+    def __init__(self, robot: Robot | None, settings: SimSettings) -> None:
+        self.robot = robot or gen3_lite()
+        self._servo = Servo(self.robot, settings)
+        self._time = 0.0  # s
+        self._owed = 0.0  # s that are yet to be simulated
         self._contacts: set[str] = set()
 
     def reset(self, pose: np.ndarray) -> None:
-        self._servo = Servo(self._servo.settings)
+        self._servo = Servo(self.robot, self._servo.settings)
         self._place(pose)
         self._contacts.clear()
 
@@ -35,7 +39,8 @@ class PhysicsArm(ABC):
             self._contacts.update(self._step(self._servo.step()))
 
     def read(self) -> Reading:
-        contacts, self._contacts = tuple(sorted(self._contacts)), set()
+        contacts = tuple(sorted(self._contacts))
+        self._contacts = set()
         return Reading(self._time, *self._joint_state(), contacts)
 
     @abstractmethod

@@ -5,7 +5,7 @@ from math import exp
 
 import numpy as np
 
-from apg_ros.arm.robot import gen3_lite
+from apg_ros.arm.robot import Robot
 from apg_ros.settings import SimSettings
 
 STEP = 0.005  # s: one step of physics
@@ -15,12 +15,14 @@ SAG = 0.05  # rad from a joint's limit to its hard stop
 class Servo:
     """Obeys late, with a gain and a lag, within the speed and acceleration limits. A velocity never expires."""
 
-    def __init__(self, settings: SimSettings) -> None:
-        self.settings, self._robot = settings, gen3_lite()
+    def __init__(self, robot: Robot, settings: SimSettings) -> None:
+        self.settings = settings
+        self._robot = robot
         self._most = self._robot.acceleration_limit * STEP
         self._time = 0.0
         self._in_flight: deque[tuple[float, np.ndarray]] = deque()
-        self._target, self._velocity = np.zeros(6), np.zeros(6)
+        self._target = np.zeros(robot.joint_count)
+        self._velocity = np.zeros(robot.joint_count)
 
     def command(self, velocities: np.ndarray) -> None:
         limit = self._robot.speed_limit

@@ -1,14 +1,20 @@
-"""The simulators, by name."""
+"""The simulators, by name. Importing this is instant, so that ``--help`` and the launch files can list them."""
+
+from __future__ import annotations
 
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
-from apg_ros.arm.obstacle import Obstacle
-from apg_ros.backends.interface import SimulatedArm
 from apg_ros.errors import ArmError, InputError, suggestion
 from apg_ros.resources import ros_apt_package
-from apg_ros.settings import CellSettings, SimSettings
+
+if TYPE_CHECKING:
+    from apg_ros.arm.obstacle import Obstacle
+    from apg_ros.arm.robot import Robot
+    from apg_ros.backends.interface import SimulatedArm
+    from apg_ros.settings import CellSettings, SimSettings
 
 SIMULATORS = ("gazebo", "mujoco")
 GAZEBO_MODULES = ("gz.sim", "gz.sim9", "gz.sim8")  # from version 10 on, the name has no number
@@ -24,15 +30,19 @@ def gazebo_module() -> str | None:
 
 
 def open_simulator(
-    name: str, obstacles: Sequence[Obstacle], settings: SimSettings, cell: CellSettings | None = None
+    name: str,
+    obstacles: Sequence[Obstacle],
+    settings: SimSettings,
+    cell: CellSettings | None = None,
+    robot: Robot | None = None,
 ) -> SimulatedArm:
-    """Start a simulator. Each is imported only here, since it is slow to load and may not be installed."""
+    """Simulate ``robot``, or else the Gen3 Lite. Each engine is imported only here: it is slow, or may be missing."""
     if name not in SIMULATORS:
         raise InputError(f"there is no simulator '{name}'; {suggestion(name, SIMULATORS)}")
     if name == "mujoco":
         from apg_ros.backends.mujoco_arm import MujocoArm
 
-        return MujocoArm(obstacles, settings, cell)
+        return MujocoArm(obstacles, settings, cell, robot)
     from apg_ros.backends.gazebo_arm import GazeboArm
 
     if not (module := gazebo_module()):
@@ -41,4 +51,4 @@ def open_simulator(
         gazebo = import_module(module)
     except ImportError as error:
         raise ArmError(f"Gazebo is installed, but does not load ({error}); repair it, or use mujoco") from None
-    return GazeboArm(gazebo, obstacles, settings, cell or CellSettings())
+    return GazeboArm(gazebo, obstacles, settings, cell, robot)

@@ -7,19 +7,22 @@ from sensor_msgs.msg import PointCloud2, PointField
 
 from apg_ros.arm.kinematics import pose_links
 from apg_ros.arm.obstacle import ROUND_AXES, Obstacle
-from apg_ros.arm.robot import BASE_FRAME, gen3_lite
+from apg_ros.arm.robot import BASE_FRAME, Robot
 
 NOISE = 0.002  # m, each axis
 # Shares of the points. The rest lie on the obstacles, or on the table if there are none.
-ON_ARM, ON_TABLE, MISSING, STRAY = 0.15, 0.25, 0.03, 0.002
+ON_ARM = 0.15
+ON_TABLE = 0.25
+MISSING = 0.03
+STRAY = 0.002
 SKIN = 0.006  # m from the collision spheres in to the real arm, on average
 
 
 def scene_points(
-    obstacles: Sequence[Obstacle], pose: np.ndarray, count: int, random: np.random.Generator
+    robot: Robot, obstacles: Sequence[Obstacle], pose: np.ndarray, count: int, random: np.random.Generator
 ) -> np.ndarray:
     """``count`` points, m in ``base_link``: on the obstacles, the arm at ``pose`` and the table, NaN, and strays."""
-    robot, frames = gen3_lite(), np.zeros((len(gen3_lite().links), 3, 4))
+    frames = np.zeros((len(robot.links), 3, 4))
     pose_links(robot.origins, pose, frames)
     centres = np.vstack(
         [spheres[:, :3] @ frame[:, :3].T + frame[:, 3] for spheres, frame in zip(robot.spheres, frames, strict=True)]
@@ -52,7 +55,8 @@ def cloud_message(points: np.ndarray, frame: str = BASE_FRAME) -> PointCloud2:
 
 def _surface(obstacle: Obstacle, count: int, random: np.random.Generator) -> np.ndarray:
     """Points on the faces of the obstacle's box, drawn in to its round sides."""
-    points, faces = random.uniform(-1, 1, (count, 3)), 1 / obstacle.size
+    points = random.uniform(-1, 1, (count, 3))
+    faces = 1 / obstacle.size
     points[np.arange(count), random.choice(3, count, p=faces / faces.sum())] = random.choice([-1, 1], count)
     if round_axes := ROUND_AXES[obstacle.shape]:
         part = points[:, :round_axes]

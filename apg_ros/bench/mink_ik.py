@@ -97,7 +97,7 @@ def hull_model(situation: Situation) -> tuple[mujoco.MjModel, list[tuple[list[in
     On the product's 156 spheres, mink would take many times as long.
     """
     robot = situation.robot
-    simulated = build_model(situation.obstacles, situation.settings.cell)
+    simulated = build_model(robot, situation.obstacles, situation.settings.cell)
     spec = mujoco.MjSpec()
     spec.compiler.degree = False
     spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[2, 2, 1], pos=simulated.geom(0).pos)

@@ -11,7 +11,7 @@ from std_msgs.msg import Float64, Float64MultiArray, String
 
 from apg_ros.adaptation.detours import Detours
 from apg_ros.adaptation.store import AdapterStore
-from apg_ros.arm.robot import TICK, gen3_lite
+from apg_ros.arm.robot import TICK
 from apg_ros.dynamics.model import parse_fit
 from apg_ros.errors import InputError
 from apg_ros.learning.fit import Fit
@@ -40,11 +40,12 @@ class AdapterNode(TunableNode):
         started = time.time_ns()
         super().__init__(name, ["reach", "guard", "cell", "camera", "cost", "task", "learner"])
         policy = Policy(self.declare_file("policy", "Path of the policy file."))
+        self._robot = policy.robot
         folder = self.declare("adapter", "", "Folder that the adapter is loaded from, and saved to.", live=True)
         self._enabled = self.declare("enabled", False, "Whether the arm may move. A change drops the goal.", live=True)
         if self.declare("fixed_limits", False, FIXED_LIMITS):
             self.cap("reach.speed_scale", "guard.tool_speed", "guard.reaction")
-        self._joints = JointReader(self.declare("joint_prefix", "", JOINT_PREFIX))
+        self._joints = JointReader(policy.robot, self.declare("joint_prefix", "", JOINT_PREFIX))
 
         self._store = AdapterStore(policy, user_path(folder) if folder else None)
         self._saver = ThreadPoolExecutor(1)
@@ -55,8 +56,9 @@ class AdapterNode(TunableNode):
             self._store.fit,
             clock=time.monotonic,
             executor=ProcessExecutor(policy),
-            planner=PlannerClient(self),
+            planner=PlannerClient(self, policy.robot),
         )
+        loop.clear_fault_name = "apg_adapter/clear_fault"
         loop.enable(self._enabled)
         warm_up()
         top_speed(policy)  # measured once, and not in a tick
@@ -88,7 +90,7 @@ class AdapterNode(TunableNode):
             self._loop.enable(self._enabled)
 
     def finish(self) -> None:
-        topics.send_last_zeros(self._commands)
+        topics.send_last_zeros(self._commands, self._robot)
         self._loop.executor.close()
         self._obstacles.close()
         self._saver.shutdown()  # a save that has begun is finished
@@ -115,7 +117,7 @@ class AdapterNode(TunableNode):
     def _on_joint_state(self, message: JointState, info: dict[str, Any]) -> None:
         received = topics.arrival_time(info)
         try:
-            check_lateness(message, self.get_clock().now().nanoseconds / 1e9)
+            check_lateness(message, self.seconds())
             state = self._joints.read(message, received)
         except InputError as error:
             self._loop.inputs.refuse_joint_state(str(error))
@@ -124,14 +126,17 @@ class AdapterNode(TunableNode):
             self._loop.inputs.set_joint_state(*state, received)
         elif mismatch := self._joints.mismatch(message):
             self._loop.inputs.refuse_joint_state(mismatch)
-        self._obstacles.sense(message, state[0] if state else None)
+        self._obstacles.add_joint_state(message, state[0] if state else None)
 
     def _on_limits(self, message: Float64MultiArray) -> None:
         limits = tuple(message.data)
-        if len(limits) == 12 and all(limit > 0.01 for limit in limits):
-            self._loop.inputs.set_arm_limits((limits[:6], limits[6:]))
+        joints = self._robot.joint_count
+        if len(limits) == 2 * joints and all(limit > 0.01 for limit in limits):
+            self._loop.inputs.set_arm_limits((limits[:joints], limits[joints:]))
         else:
-            self._loop.fail(InputError(f"{topics.ARM_LIMITS} must hold six positive speeds and six accelerations"))
+            self._loop.fail(
+                InputError(f"{topics.ARM_LIMITS} must hold each joint's speed, then acceleration, all positive")
+            )
 
     def _on_reaction(self, message: Float64) -> None:
         if 0 <= message.data <= 1:
@@ -144,13 +149,14 @@ class AdapterNode(TunableNode):
 
     def _on_model(self, message: String, _: int) -> None:
         try:
-            self._loop.set_model(parse_fit(gen3_lite(), message.data, topics.MODEL))
+            self._loop.set_model(parse_fit(self._robot, message.data, topics.MODEL))
         except InputError as error:
             self.get_logger().error(f"{error}; keeping the last model", throttle_duration_sec=5)
 
     def _save(self) -> Future[str]:
         """In a thread, since a disk can take many ticks."""
-        loop, folder = self._loop, self.get_parameter("adapter").value
+        loop = self._loop
+        folder = self.get_parameter("adapter").value
         return self._saver.submit(self._write, folder, loop.library.detours, loop.fit)
 
     def _write(self, folder: str, detours: Detours, fit: Fit) -> str:

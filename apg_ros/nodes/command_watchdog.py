@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension, String
 
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.ros import topics
 from apg_ros.ros.arm_node import COMMAND_TIMEOUT, PERIOD
 from apg_ros.ros.process import run
@@ -25,9 +26,14 @@ class WatchdogNode(TunableNode):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self._heard = time.monotonic()
-        self._moving = self._tripped = False
-        self._zeros = topics.vector_message(np.zeros(6))
-        self._zeros.layout.dim = [MultiArrayDimension(label=NAME, size=6, stride=6)]  # so that it knows its own
+        self._moving = False
+        self._tripped = False
+        self._robot = gen3_lite()
+        joints = self._robot.joint_count
+        self._zeros = topics.vector_message(np.zeros(joints))
+        self._zeros.layout.dim = [
+            MultiArrayDimension(label=NAME, size=joints, stride=joints)
+        ]  # so that it knows its own
         self._commands = self.create_publisher(Float64MultiArray, topics.COMMANDS, 1)
         self._senders = Senders(self, topics.COMMANDS, own=1)
         self._fault = ""
@@ -38,14 +44,15 @@ class WatchdogNode(TunableNode):
         self.every(0.5, self._report)
 
     def finish(self) -> None:
-        topics.send_last_zeros(self._commands)
+        topics.send_last_zeros(self._commands, self._robot)
 
     def _on_command(self, message: Float64MultiArray, info: dict[str, Any]) -> None:
         if message.layout != self._zeros.layout:
             self._senders.hear(info)
         # The controller drops a malformed command and keeps the one before, so that counts as silence.
-        if (command := topics.read_command(message)) is not None:
-            self._heard, self._moving = topics.arrival_time(info), bool(command.any())
+        if (command := topics.read_command(message, self._robot)) is not None:
+            self._heard = topics.arrival_time(info)
+            self._moving = bool(command.any())
             self._tripped &= not self._moving
 
     def _watch(self) -> None:

@@ -23,8 +23,10 @@ class KoopmanNode(TunableNode):
     def __init__(self, name: str) -> None:
         import_module("apg_ros.learning.lifting")  # loads torch now, rather than in the middle of a motion
         super().__init__(name, ["koopman"])
-        self._model, self._sampler = ArmModel(gen3_lite()), Sampler()
-        self._joints = JointReader(self.declare("joint_prefix", "", JOINT_PREFIX))
+        self._robot = gen3_lite()
+        self._model = ArmModel(self._robot)
+        self._sampler = Sampler()
+        self._joints = JointReader(self._robot, self.declare("joint_prefix", "", JOINT_PREFIX))
         self._published: Fit | None = None
         self._model_out = self.create_publisher(String, topics.MODEL, topics.LATCHED)
         self._df_du_out = self.create_publisher(Float64MultiArray, topics.DF_DU, topics.LATCHED)
@@ -40,7 +42,7 @@ class KoopmanNode(TunableNode):
                 self._sampler.add_state(sent, *state)
 
     def _on_command(self, message: Float64MultiArray, info: dict[str, Any]) -> None:
-        if (command := topics.read_command(message)) is not None:
+        if (command := topics.read_command(message, self._robot)) is not None:
             self._sampler.add_command(info["source_timestamp"] / 1e9, command)
 
     def _learn(self) -> None:

@@ -2,7 +2,6 @@
 
 import sys
 
-from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Float64MultiArray, String
 
 from apg_ros.arm.robot import FINGER_JOINT, RATE, gen3_lite
@@ -30,7 +29,7 @@ class KortexNode(ArmNode):
 
     def __init__(self, name: str) -> None:
         kortex_api()
-        super().__init__(name)
+        super().__init__(name, gen3_lite())
         if not (robot_ip := self.declare("robot_ip", "", "The arm's IPv4 address. There is no default.")):
             raise InputError("the parameter 'robot_ip' is needed: the arm's IPv4 address")
         options = {name: self.declare(name, getattr(Login, name), text) for name, text in OPTIONS.items()}
@@ -53,14 +52,11 @@ class KortexNode(ArmNode):
         if reading is self._published:
             return
         self._published = reading
-        state = JointState(
-            name=list(gen3_lite().joints), position=reading.position.tolist(), velocity=reading.velocity.tolist()
-        )
+        state = self.joint_state(reading)
         if reading.finger is not None:
             state.name.append(FINGER_JOINT)
             state.position.append(reading.finger)
             state.velocity.append(0.0)  # the fingers' speed is not read
-        state.header.stamp = self.now().to_msg()
         self._states.publish(state)
 
     def _connect(self, clear_faults: bool) -> KortexArm:

@@ -15,6 +15,7 @@ from std_msgs.msg import Float64MultiArray, String
 from visualization_msgs.msg import Marker, MarkerArray
 
 from apg_ros.arm.obstacle import Obstacle
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.world import fixtures
 from apg_ros.errors import ApgError
 from apg_ros.resources import ros_apt_package
@@ -28,7 +29,9 @@ from apg_ros.ros.tunable_node import ERROR, OK, TunableNode
 from apg_ros.runtime.worker import Worker
 
 NAME = "moveit_scene"  # of the node, of its markers' namespace, and on obstacles_alive
-POLL, FRESH, GIVE_UP = 0.1, 0.4, 1.0  # s: between questions, that an answer is vouched for, and to wait for one
+POLL = 0.1  # s between two requests for the scene
+FRESH = 0.4  # s for which an answer is vouched for
+GIVE_UP = 1.0  # s to wait for one
 HEARTBEAT = 0.025  # s
 
 
@@ -44,11 +47,14 @@ class MoveItSceneNode(TunableNode):
         standalone = self.declare("standalone", False, "Whether to keep a planning scene here, with no move_group.")
         self._scenes = self.create_client(GetPlanningScene, "get_planning_scene" if standalone else service)
         self._request = GetPlanningScene.Request()  # for no components, which means all
+        self._robot = gen3_lite()
         buffer = tf2_ros.Buffer()
-        self._frames, self._frame_listener = Frames(buffer), tf2_ros.TransformListener(buffer, self)
+        self._frames = Frames(self._robot, buffer)
+        self._frame_listener = tf2_ros.TransformListener(buffer, self)
         self._question: Any = None
         self._asked = self._fresh = -np.inf
-        self._shown, self._refusals = MarkerArray(), list[str]()
+        self._shown = MarkerArray()
+        self._refusals = list[str]()
         self._obstacles = self.create_publisher(MarkerArray, topics.OBSTACLES, topics.LATCHED)
         self._alive = self.create_publisher(String, topics.OBSTACLES_ALIVE, 1)
         self._worker: Worker | None = None
@@ -71,18 +77,20 @@ class MoveItSceneNode(TunableNode):
             self._scenes.remove_pending_request(self._question)
             self._question = None
         if not self._question and self._scenes.service_is_ready():
-            self._asked, self._question = time.monotonic(), self._scenes.call_async(self._request)
+            self._asked = time.monotonic()
+            self._question = self._scenes.call_async(self._request)
             self._question.add_done_callback(self._on_scene)
 
     def _on_scene(self, question: Any) -> None:
         if question is not self._question:
             return
         self._catch_up()
-        obstacles, self._refusals = scene_obstacles(question.result().scene, self._locate)
+        obstacles, self._refusals = scene_obstacles(self._robot, question.result().scene, self._locate)
         if (markers := scene_markers(obstacles, self._refusals)) != self._shown:
             self._shown = markers
             self._obstacles.publish(markers)
-        self._question, self._fresh = None, self._asked + FRESH
+        self._question = None
+        self._fresh = self._asked + FRESH
 
     def _locate(self, frame: str) -> np.ndarray:
         return self._frames.placement(frame, None, "it")
@@ -100,35 +108,37 @@ class MoveItSceneNode(TunableNode):
     def _offer_plans(self, standalone: bool) -> None:
         # Beside a move_group, ours keeps to a namespace of its own, lest it publish over the other's scene.
         self._instance = self.get_namespace() if standalone else self.get_fully_qualified_name(), standalone
-        self._worker, self._markers = Worker(moveit_planner.start, *self._instance), MarkerScene(self._frames)
+        self._worker = Worker(moveit_planner.start, self._robot, *self._instance)
+        self._markers = MarkerScene(self._frames)
         self._plans = self.create_publisher(Float64MultiArray, topics.PLAN, 1)
         # From every source, since a plan must also clear what MoveIt does not know of.
         topics.listen(self, MarkerArray, topics.OBSTACLES, self._on_markers)
         self.create_subscription(Float64MultiArray, topics.PLAN_REQUEST, self._on_request, 1)
 
-    def _on_markers(self, news: MarkerArray, number: int | None) -> None:
-        self._markers.update([Report(news.markers, self._catch_up(), number)])
+    def _on_markers(self, news: MarkerArray, number: int | None, publishers: int) -> None:
+        self._markers.update([Report(news.markers, self._catch_up(), number, publishers)])
 
     def _catch_up(self) -> float:
         """Bring the frames to the node's time, and return that, s."""
-        now = self.get_clock().now().nanoseconds / 1e9
+        now = self.seconds()
         self._frames.advance(now)
         return now
 
     def _on_request(self, request: Float64MultiArray) -> None:
         assert self._worker
-        ends, settings = np.array(request.data), self.configuration.settings
+        ends = np.array(request.data)
+        settings = self.configuration.settings
         now = self._catch_up()
         self._markers.expire(now)
         obstacles, trouble = self._markers.obstacles(now)
-        if ends.size != 12 or not np.isfinite(ends).all():
+        if ends.size != 2 * self._robot.joint_count or not np.isfinite(ends).all():
             trouble = "a request must be two poses of six finite angles"
         if trouble:
             return self._refuse_plan(trouble)
         obstacles += fixtures(settings.cell)
         try:
             job = self._worker.submit(
-                moveit_planner.plan, self._instance, ends.reshape(2, 6), obstacles, settings.guard.margin
+                moveit_planner.plan, self._robot, self._instance, ends.reshape(2, -1), obstacles, settings.guard.margin
             )
         except BrokenExecutor:
             return self._refuse_plan("moveit_py has crashed; start this node again")
@@ -151,7 +161,8 @@ def scene_markers(obstacles: list[Obstacle], refusals: list[str]) -> MarkerArray
     texts = [Marker(type=Marker.TEXT_VIEW_FACING, text=STOP + refusal) for refusal in refusals]
     markers = [Marker(action=Marker.DELETEALL), *solids, *texts]
     for number, marker in enumerate(markers):
-        marker.ns, marker.id = NAME, number
+        marker.ns = NAME
+        marker.id = number
     return MarkerArray(markers=markers)
 
 

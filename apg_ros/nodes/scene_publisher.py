@@ -3,6 +3,7 @@
 import sys
 
 from geometry_msgs.msg import PointStamped, Pose, PoseStamped, Quaternion
+from rclpy.publisher import Publisher
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
@@ -11,7 +12,11 @@ from apg_ros.files.scene import load_scene
 from apg_ros.ros import topics
 from apg_ros.ros.markers import obstacle_markers, point
 from apg_ros.ros.process import run
+from apg_ros.ros.start_goal import StartGoal
 from apg_ros.ros.tunable_node import TunableNode
+
+SEND_GOAL = "Whether to publish the goal at start, or only when the service is called."
+WAIT_FOR_ADAPTER = "Whether the goal at start waits until apg_adapter is ready for it, and is withdrawn once taken."
 
 
 class SceneNode(TunableNode):
@@ -21,23 +26,34 @@ class SceneNode(TunableNode):
         self.create_publisher(MarkerArray, topics.OBSTACLES, topics.LATCHED).publish(
             obstacle_markers(self._scene.obstacles)
         )
-        kind, topic = (
-            (PointStamped, topics.GOAL) if self._scene.orientation is None else (PoseStamped, topics.GOAL_POSE)
-        )
+        self._start_goal: StartGoal | None = None
+        posed = self._scene.orientation is not None
+        kind = PoseStamped if posed else PointStamped
+        topic = topics.GOAL_POSE if posed else topics.GOAL
         self._goal = self.create_publisher(kind, topic, topics.LATCHED)
         self.offer("send_goal", self._send_goal)
-        if self.declare("send_goal", True, "Whether to publish the goal at start, or only when the service is called."):
+        at_start = self.declare("send_goal", True, SEND_GOAL)
+        waits = self.declare("wait_for_adapter", False, WAIT_FOR_ADAPTER)
+        if at_start and waits:
+            self._start_goal = StartGoal(self, kind, topic, self._publish_goal)
+        elif at_start:
             self._send_goal()
 
     def _send_goal(self) -> str:
-        header, position = Header(frame_id=BASE_FRAME, stamp=self.get_clock().now().to_msg()), point(self._scene.goal)
+        if self._start_goal:
+            self._start_goal.withdraw()
+        self._publish_goal(self._goal)
+        return f"sent the goal {self._scene.goal.tolist()}"
+
+    def _publish_goal(self, publisher: Publisher) -> None:
+        header = Header(frame_id=BASE_FRAME, stamp=self.get_clock().now().to_msg())
+        position = point(self._scene.goal)
         if self._scene.orientation is None:
-            self._goal.publish(PointStamped(header=header, point=position))
+            publisher.publish(PointStamped(header=header, point=position))
         else:
             w, x, y, z = self._scene.orientation.tolist()
             pose = Pose(position=position, orientation=Quaternion(w=w, x=x, y=y, z=z))
-            self._goal.publish(PoseStamped(header=header, pose=pose))
-        return f"sent the goal {self._scene.goal.tolist()}"
+            publisher.publish(PoseStamped(header=header, pose=pose))
 
 
 def main() -> int:

@@ -8,6 +8,7 @@ from rclpy.parameter import Parameter
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.backends.interface import Reading
 from apg_ros.backends.servo import STEP
 from apg_ros.backends.simulators import open_simulator
@@ -22,19 +23,20 @@ class SimArmNode(ArmNode):
     """With ``use_sim_time``, this node is the source of that time."""
 
     def __init__(self, name: str) -> None:
-        super().__init__(name, ["sim", "cell"])
+        super().__init__(name, gen3_lite(), ["sim", "cell"])
         cell = self.configuration.settings.cell
         self._scene = load_scene(self.declare_file("scene", "Path of the scene file."), with_trials=False, cell=cell)
         simulator = self.declare("simulator", "mujoco", "The physics engine: gazebo or mujoco.")
-        self._simulator = open_simulator(simulator, self._scene.obstacles, self.configuration.sim, cell)
+        self._simulator = open_simulator(simulator, self._scene.obstacles, self.configuration.sim, cell, self.robot)
         self.add_on_set_parameters_callback(_keep_cell)
         self._simulator.reset(self._scene.start)
         self._clock_out = self.create_publisher(Clock, CLOCK, 1) if self.get_parameter("use_sim_time").value else None
-        self._epoch, self._published = 0 if self._clock_out else self.get_clock().now().nanoseconds, 0.0  # ns, s
+        self._epoch = 0 if self._clock_out else self.get_clock().now().nanoseconds  # when the simulator's time was 0
+        self._published = 0.0  # s on the simulator's clock
         self.offer("reset", self._reset)
         self.serve(self._simulator)
         if self._clock_out:
-            self.stride = 2 * STEP  # so on a busy machine the clock slows down, and does not stall and leap
+            self.longest_step = 2 * STEP  # so on a busy machine the clock slows down, and does not stall and leap
             self.every(STEP, self._publish_clock)  # a coarser clock would make the adapter's ticks uneven
 
     def tuned(self, changes: dict[str, Any]) -> None:

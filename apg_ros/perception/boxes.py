@@ -5,7 +5,7 @@ from scipy.spatial import KDTree
 
 from apg_ros.arm.geometry import distance_to_obstacle
 from apg_ros.arm.obstacle import Obstacle
-from apg_ros.arm.robot import gen3_lite
+from apg_ros.arm.robot import Robot
 from apg_ros.arm.world import build_world
 from apg_ros.jit import kernel
 
@@ -15,8 +15,10 @@ SUPPORT = 0.6  # share of a box's points that must remain for it to stand
 BITE = 3  # points seen to have gone at once, from which their box is fitted again
 PADDING = 0.005  # m around the points: a surface goes on a little past its last one
 EMPTY = 0.018  # m: a box may hold no place that is further than this from every point
-PROBE_SPACING, MOST_PROBES = 0.03, 16  # m, and along a side
-BOARD, STANDING_OUT = 0.032, 1.8  # m: a slice this thick is a board if it holds that many times its share of points
+PROBE_SPACING = 0.03  # m
+MOST_PROBES = 16  # along a side
+BOARD = 0.032  # m: the thickness of a slice that may be a board
+STANDING_OUT = 1.8  # times its share of the points that such a slice must hold
 YAWS = np.radians(np.arange(0, 180, 0.5))
 HEADINGS = np.array([np.cos(YAWS), np.sin(YAWS)])
 
@@ -24,9 +26,10 @@ HEADINGS = np.array([np.cos(YAWS), np.sin(YAWS)])
 class Cover:
     """Boxes that stay put from one frame to the next: each one that changes has the adapter look at its way again."""
 
-    def __init__(self) -> None:
+    def __init__(self, robot: Robot) -> None:
+        self._robot = robot
         self.boxes: list[Obstacle] = []
-        self._rows = build_world(gen3_lite()).obstacles[1:]
+        self._rows = build_world(robot).obstacles[1:]
         self._support = np.empty(0)  # points in each box when it was fitted
 
     def update(self, points: np.ndarray, holders: np.ndarray, emptied: np.ndarray) -> np.ndarray:
@@ -42,7 +45,7 @@ class Cover:
         renumbered = np.append(np.where(standing, standing.cumsum() - 1, -1), -1)
         kept = [box for box, stands in zip(self.boxes, standing, strict=True) if stands]
         self.boxes = kept + _fit_boxes(points[bare], KDTree(points, balanced_tree=False))
-        self._rows = build_world(gen3_lite(), self.boxes).obstacles[1:]
+        self._rows = build_world(self._robot, self.boxes).obstacles[1:]
         holders = _holders(self._rows, points, renumbered[holders])
         self._support = np.r_[self._support[standing], np.maximum(self._tally(holders)[len(kept) :], 1)]
         return holders
@@ -66,12 +69,14 @@ def _holders(boxes: np.ndarray, points: np.ndarray, likely: np.ndarray) -> np.nd
 
 def _fit_boxes(points: np.ndarray, everything: KDTree) -> list[Obstacle]:
     """Boxes around ``points``, m. ``everything`` holds them and all the other points, which also count as solid."""
-    boxes, parts = [], [points] if len(points) else []
+    boxes = []
+    parts = [points] if len(points) else []
     while parts:
         part = parts.pop()
         axes = min(_upright(part), _principal(part), key=lambda axes: (np.ptp(part @ axes, axis=0) + PADDING).prod())
         local = part @ axes
-        low, high = local.min(axis=0), local.max(axis=0)
+        low = local.min(axis=0)
+        high = local.max(axis=0)
         counts = np.minimum(np.ceil((high - low) / PROBE_SPACING).astype(int) + 2, MOST_PROBES)
         probes = low + np.indices(counts.tolist()).reshape(3, -1).T / (counts - 1) * (high - low)
         if np.isfinite(everything.query(probes @ axes.T, distance_upper_bound=EMPTY)[0]).all():
@@ -100,7 +105,8 @@ def _cut(points: np.ndarray) -> np.ndarray:
     """Which points to part from the rest: a board along a face of their box, if there is one, and else a half."""
     size = points.max(axis=0)
     slices = np.hstack([points, size - points]) < BOARD
-    prominence = slices.mean(axis=0) * np.tile(size, 2) / BOARD * ~slices.all(axis=0)
+    prominence = slices.mean(axis=0) * np.tile(size, 2) / BOARD
+    prominence[slices.all(axis=0)] = 0  # such a cut would part nothing
     if prominence.max() > STANDING_OUT:
         return slices[:, prominence.argmax()]
     return points[:, size.argmax()] <= size.max() / 2

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from apg_ros.arm.kinematics import World
+from apg_ros.arm.robot import Robot
 from apg_ros.errors import InputError
 from apg_ros.perception.boxes import Cover
 from apg_ros.perception.own_points import AROUND, distances_to_arm, misplacement
@@ -18,20 +19,22 @@ DISAGREEMENT = 1.5  # times the error of calibration by which two views of one t
 PROBES = 0.08 * np.array([[1, 0], [-1, 0], [0, 1], [0, -1]])  # m from a voxel: where the table must show on every side
 PROBE_RADIUS = 0.055  # m: at any angle, one probe then lies wholly behind a wall through the voxel
 NOBODY = -1
-RECORD = np.dtype(
-    [
+
+
+def _record_type(joint_count: int) -> np.dtype:
+    """What is known of one voxel."""
+    fields = [
         ("cell", int),
         ("position", float, 3),  # m in base_link
         ("camera", int),  # the last to see it,
         ("viewpoint", float, 3),  # from here, m, or NaN,
-        ("pose", float, 6),  # with the arm like this, rad
+        ("pose", float, joint_count),  # with the arm like this, rad
         ("visible", bool),  # to that camera, in its latest frame
         ("frames", int),  # in a row that it was seen in; at LASTING it is remembered
         ("doubter", int),  # the camera that saw through it in its latest frame
         ("box", int),
-    ],
-    align=True,
-)
+    ]
+    return np.dtype(fields, align=True)
 
 
 @dataclass(frozen=True)
@@ -41,12 +44,13 @@ class Sighting:
     camera: int
     points: np.ndarray  # (n, 3) m in base_link, all measured
     viewpoint: np.ndarray | None  # where the camera was, if that is known
-    poses: np.ndarray  # (n, 6) rad: the arm was at one of these
+    poses: np.ndarray  # (n, joints) rad: the arm was at one of these
 
 
 class CloudMap:
-    def __init__(self) -> None:
-        self._voxels, self.cover = np.zeros(0, RECORD), Cover()
+    def __init__(self, robot: Robot) -> None:
+        self._voxels = np.zeros(0, _record_type(robot.joint_count))
+        self.cover = Cover(robot)
 
     def update(self, sighting: Sighting, arm: World, table: float, error: float) -> None:
         """Take in a frame whose points may be ``error`` m off. Raises ``InputError`` if they are plainly further."""
@@ -54,7 +58,8 @@ class CloudMap:
         cells, positions = thin(sighting.points[solid])
         own = max(error + NOISE, VOXEL)
         gaps = distances_to_arm(arm, sighting.poses, positions, AROUND + own)
-        foreign, around = gaps >= own, gaps < AROUND + error
+        foreign = gaps >= own
+        around = gaps < AROUND + error
         edge = foreign & (gaps < own + VOXEL)
         foreign[edge] = ~is_spray(positions[edge], positions[around], ~foreign[around])
         if np.ptp(sighting.poses, axis=0).max() < STANDING and (foreign & around).any():
@@ -92,7 +97,7 @@ def _check_calibration(arm: World, pose: np.ndarray, around: np.ndarray, error: 
 
 
 def _records(cells: np.ndarray, positions: np.ndarray, sighting: Sighting) -> np.ndarray:
-    records = np.zeros(len(cells), RECORD)
+    records = np.zeros(len(cells), _record_type(sighting.poses.shape[1]))
     records["cell"] = cells
     records["position"] = positions
     records["frames"] = 1

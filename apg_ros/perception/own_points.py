@@ -10,18 +10,23 @@ from apg_ros.jit import kernel
 SKIN = 0.005  # m from the collision spheres in to the real arm, on average
 AROUND = 0.1  # m from the arm within which a badly placed picture of it is looked for
 ON_SKIN = 0.01  # m
-MATCH, BETTER = 0.7, 0.25  # share of those points that a shift must put on the arm, and more than are there without it
-FEWEST, SHORTEST = 40, 0.25  # voxels, and m that they must span: any small thing could be shifted onto the arm
+MATCH = 0.7  # share of those points that a shift must put on the arm
+BETTER = 0.25  # share by which that must exceed what is there without the shift
+FEWEST = 40  # voxels
+SHORTEST = 0.25  # m that they must span: any small thing could be shifted onto the arm
 
 
 @kernel
 def distances_to_arm(world: World, poses: np.ndarray, points: np.ndarray, within: float) -> np.ndarray:
     """From each point to the arm in whichever of ``poses`` is nearest, m; ``within`` at most."""
-    frames, distances = np.zeros((len(world.roots), 3, 4)), np.full(len(points), within)
+    frames = np.zeros((len(world.roots), 3, 4))
+    distances = np.full(len(points), within)
     for pose in poses:
         pose_links(world.origins, pose, frames)
         for index in range(len(points)):
-            x, y, z = points[index, 0], points[index, 1], points[index, 2]
+            x = points[index, 0]
+            y = points[index, 1]
+            z = points[index, 2]
             for link in range(len(world.roots)):
                 distances[index] = distance_to(world, frames, -1 - link, x, y, z, distances[index])
     return distances

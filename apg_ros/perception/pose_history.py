@@ -14,8 +14,8 @@ STANDING = 0.003  # rad within which the arm has not moved
 
 class PoseHistory:
     def __init__(self) -> None:
-        self._rows: deque[np.ndarray] = deque(maxlen=KEPT)  # each a time, s, and six angles, rad
-        self._table = np.empty((0, 7))
+        self._rows: deque[np.ndarray] = deque(maxlen=KEPT)  # each a time, s, and the joint angles, rad
+        self._table = np.empty(0)
 
     def __bool__(self) -> bool:
         return bool(self._rows)
@@ -25,13 +25,14 @@ class PoseHistory:
             while self._rows and self._rows[-1][0] >= time:  # the clock has gone back
                 self._rows.pop()
             self._rows.append(np.append(time, pose))
-        self._table = np.array(self._rows).reshape(-1, 7)
+        self._table = np.array(self._rows)
 
     def at(self, moment: float | None) -> np.ndarray:
         """The pose, rad, at ``moment`` s, or else the latest. Raises ``InputError`` if it is not known."""
         if not self._rows:
             raise InputError("no joint states have come")
-        times, poses = self._table[:, 0], self._table[:, 1:]
+        times = self._table[:, 0]
+        poses = self._table[:, 1:]
         if moment is None:
             return poses[-1].copy()
         too_early = moment < times[0] - AHEAD and np.ptp(poses, axis=0).max() > STANDING

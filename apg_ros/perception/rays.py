@@ -12,7 +12,8 @@ from apg_ros.jit import inner_kernel, kernel
 from apg_ros.perception.voxels import VOXEL
 
 EXTENT = 1.5  # of the image from its centre, where 1 is a right angle
-COARSE, FINEST = 0.035, 0.0035  # sides of a pixel, each about half its angle in rad: to count rays, and the least
+COARSE = 0.035  # side of the pixels in which rays are counted; a side is about half its angle in rad
+FINEST = 0.0035  # the least side of a pixel
 RAYS_PER_PIXEL = 6  # so that an empty pixel means no return, and not a gap between two rays
 HIT = 0.33  # pixels within which a ray counts as through a place: less than lie between two rays
 STILL = 0.002  # m of slack that are as good as none
@@ -45,7 +46,9 @@ def _project(points: np.ndarray, viewpoint: np.ndarray, axes: np.ndarray) -> np.
     """Each point's two coordinates in the image, and its range."""
     projected = np.empty((len(points), 3))
     for index in range(len(points)):
-        x, y, z = points[index, 0] - viewpoint[0], points[index, 1] - viewpoint[1], points[index, 2] - viewpoint[2]
+        x = points[index, 0] - viewpoint[0]
+        y = points[index, 1] - viewpoint[1]
+        z = points[index, 2] - viewpoint[2]
         distance = sqrt(x * x + y * y + z * z)
         divisor = distance + axes[0, 0] * x + axes[0, 1] * y + axes[0, 2] * z
         projected[index, 0] = (axes[1, 0] * x + axes[1, 1] * y + axes[1, 2] * z) / divisor
@@ -76,7 +79,8 @@ def _count(rays: np.ndarray, pixel: float) -> np.ndarray:
 @inner_kernel
 def _nearest_ray(rays: np.ndarray, first: np.ndarray, following: np.ndarray, u: float, v: float, pixel: float) -> int:
     """The ray through a place in the image, or -1."""
-    nearest, least = -1, HIT * pixel
+    nearest = -1
+    least = HIT * pixel
     top, left = _pixel_of(u - least, v - least, pixel)
     bottom, right = _pixel_of(u + least, v + least, pixel)
     if min(top, bottom) < 0:
@@ -87,7 +91,8 @@ def _nearest_ray(rays: np.ndarray, first: np.ndarray, following: np.ndarray, u: 
             while ray >= 0:
                 apart = hypot(rays[ray, 0] - u, rays[ray, 1] - v)
                 if apart < least:
-                    nearest, least = ray, apart
+                    nearest = ray
+                    least = apart
                 ray = following[ray]
     return nearest
 
@@ -123,7 +128,9 @@ def _seen_through(
             first[row, column] = ray
     through = np.zeros(len(places), np.bool_)
     for index in range(len(places)):
-        u, v, distance = places[index, 0], places[index, 1], places[index, 2]
+        u = places[index, 0]
+        v = places[index, 1]
+        distance = places[index, 2]
         ray = _nearest_ray(rays, first, following, u, v, pixel)
         if ray >= 0 and rays[ray, 2] > distance + VOXEL and distance > slack[index]:
             radius = slack[index] / distance * (1 + u * u + v * v) / 2

@@ -5,7 +5,8 @@ from collections import deque
 import numpy as np
 
 MEMORY = 0.65  # s of reports that are used, and after which an unreported obstacle counts as standing
-SLOWEST, FASTEST = 0.015, 2.0  # m/s: below this it is jitter, and above it the thing was simply put elsewhere
+SLOWEST = 0.015  # m/s: below this it is jitter
+FASTEST = 2.0  # m/s: above this the thing was simply put elsewhere
 SIGNIFICANCE = 5.0  # standard errors that the speed must stand clear of zero
 
 

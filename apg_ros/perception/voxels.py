@@ -7,10 +7,13 @@ VOXEL = 0.012  # m
 RANGE = 1.2  # m from the base, along each axis: nothing further can be touched
 TABLE = 0.015  # m above the table that always count as the table
 NOISE = 0.008  # m that a camera's noise may add to its error of calibration
-LONELY, NEIGHBOURHOOD = 4, 0.025  # a voxel with fewer points than this within that many m is noise
+NEIGHBOURHOOD = 0.025  # m
+LONELY = 4  # a voxel with fewer points than this in its neighbourhood is noise
 OUTWEIGHED = 6  # so is one beside a voxel with this many times its points: it is a surface's spray
-NEIGHBOURS, MOST = 8, 5  # of a voxel, itself included, and how many of them are most
-FINE, COARSEST = 0.017, 0.08  # m between points: from a coarse camera's surfaces, up to what is only scatter
+NEIGHBOURS = 8  # of a voxel, itself included
+MOST = 5  # of those, a majority
+FINE = 0.017  # m between points, from which a surface counts as a coarse camera's
+COARSEST = 0.08  # m between points, beyond which they are only scatter
 
 
 def table_ceiling(heights: np.ndarray, table: float, error: float) -> float:

@@ -9,7 +9,7 @@ from rclpy.time import Time
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 
-from apg_ros.arm.robot import gen3_lite
+from apg_ros.arm.robot import Robot
 from apg_ros.backends.interface import Arm, Reading
 from apg_ros.ros import topics
 from apg_ros.ros.senders import Senders
@@ -21,12 +21,14 @@ LONGEST_STEP = 0.1  # s: after a longer stall, a simulated arm does not try to c
 
 
 class ArmNode(TunableNode):
-    def __init__(self, name: str, groups: Collection[str] = ()) -> None:
+    def __init__(self, name: str, robot: Robot, groups: Collection[str] = ()) -> None:
         super().__init__(name, groups)
-        self.moving, self._warning = False, ""
+        self.robot = robot
+        self.moving = False
+        self._warning = ""
         self._contested = False  # from when a second publisher appears, until it has gone and zeros are asked for
         self.elapsed = 0.0  # s that have passed for the arm
-        self.stride = LONGEST_STEP  # s: the most that it catches up at once
+        self.longest_step = LONGEST_STEP  # s: the most that it catches up at once
         self._touched: set[str] = set()
 
     def serve(self, arm: Arm) -> None:
@@ -42,19 +44,22 @@ class ArmNode(TunableNode):
 
     def finish(self) -> None:
         try:
-            self.arm.command(np.zeros(6))
+            self.arm.command(np.zeros(self.robot.joint_count))
         finally:
             self.arm.close()
 
     def publish(self, reading: Reading) -> None:
-        state = JointState(
-            name=gen3_lite().joints, position=reading.position.tolist(), velocity=reading.velocity.tolist()
-        )
-        state.header.stamp = self.now().to_msg()
-        self._states.publish(state)
+        self._states.publish(self.joint_state(reading))
         for contact in reading.contacts:
             self._contacts.publish(String(data=contact))
         self._touched.update(reading.contacts)
+
+    def joint_state(self, reading: Reading) -> JointState:
+        state = JointState(
+            name=list(self.robot.joints), position=reading.position.tolist(), velocity=reading.velocity.tolist()
+        )
+        state.header.stamp = self.now().to_msg()
+        return state
 
     def now(self) -> Time:
         """The time to stamp a joint state with."""
@@ -71,7 +76,8 @@ class ArmNode(TunableNode):
         return f"{topic} has a second publisher; end it, or give each arm a namespace of its own"
 
     def _on_command(self, message: Float64MultiArray, info: dict[str, Any]) -> None:
-        command, received = topics.read_command(message), topics.arrival_time(info)
+        command = topics.read_command(message, self.robot)
+        received = topics.arrival_time(info)
         self._senders.hear(info)
         self.catch_up()
         if self._yields():
@@ -82,7 +88,9 @@ class ArmNode(TunableNode):
             self._warning = "stopped: the second publisher has gone; send zeros to go on"
         elif time.monotonic() - received < COMMAND_TIMEOUT:
             self.arm.command(command)
-            self._commanded, self.moving, self._warning = received, bool(command.any()), ""
+            self._commanded = received
+            self.moving = bool(command.any())
+            self._warning = ""
             self._contested = False
 
     def _step(self) -> None:
@@ -96,21 +104,23 @@ class ArmNode(TunableNode):
         if rivalry := self.rivalry():
             if not self._contested:
                 self._stop("")
-            self._contested, self._warning = True, f"stopped: {rivalry}"
+            self._contested = True
+            self._warning = f"stopped: {rivalry}"
         return bool(rivalry)
 
     def catch_up(self) -> None:
         """Let the arm have the time that has passed."""
         now = time.monotonic()
         owed = min(now - self._advanced, LONGEST_STEP)
-        step = min(owed, self.stride)
+        step = min(owed, self.longest_step)
         self._advanced = now - (owed - step)
         self.arm.advance(step)
         self.elapsed += step
 
     def _stop(self, reason: str) -> None:
-        self.arm.command(np.zeros(6))
-        self.moving, self._warning = False, reason
+        self.arm.command(np.zeros(self.robot.joint_count))
+        self.moving = False
+        self._warning = reason
 
     def report(self) -> None:
         if self._touched:

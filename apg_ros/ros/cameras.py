@@ -6,7 +6,7 @@ import numpy as np
 from sensor_msgs.msg import PointCloud2
 
 from apg_ros.arm.obstacle import Obstacle
-from apg_ros.arm.robot import WORLD_FRAME, gen3_lite
+from apg_ros.arm.robot import WORLD_FRAME
 from apg_ros.arm.world import build_world
 from apg_ros.errors import InputError
 from apg_ros.perception.boxes import PADDING
@@ -37,7 +37,8 @@ class Cameras:
     """Each ``frame_id`` is one camera. Times are the node's, s."""
 
     def __init__(self, frames: Frames) -> None:
-        self._frames, self._map = frames, CloudMap()
+        self._frames = frames
+        self._map = CloudMap(frames.robot)
         self._cameras: dict[str, _Camera] = {}
         self._count = 0
         self.boxes: tuple[Obstacle, ...] = ()
@@ -60,7 +61,8 @@ class Cameras:
         except InputError as error:
             camera.trouble = str(error)
             return
-        camera.trouble, camera.worked = "", True
+        camera.trouble = ""
+        camera.worked = True
         if "" in self._cameras and not self._cameras[""].worked:  # a blank message was this camera's, as like as not
             del self._cameras[""]
         # The boxes' own padding and the guard's usual margin take up some of the error, and the rest is added.
@@ -84,7 +86,8 @@ class Cameras:
 
     def forget(self) -> None:
         """Empty the map. Each camera that has worked must be heard again before the arm moves."""
-        self._map, self.boxes = CloudMap(), ()
+        self._map = CloudMap(self._frames.robot)
+        self.boxes = ()
         self._cameras = {frame: camera for frame, camera in self._cameras.items() if camera.worked}
         for frame, camera in self._cameras.items():
             camera.trouble = f"the map is forgotten, and no new cloud has come from the camera in '{frame}'"
@@ -97,19 +100,22 @@ class Cameras:
     def _map_in(
         self, cloud: PointCloud2, number: int, came: float, held: tuple[Obstacle, ...], settings: Settings
     ) -> None:
-        frame, stamp = cloud.header.frame_id.lstrip("/"), seconds(cloud.header.stamp)
+        frame = cloud.header.frame_id.lstrip("/")
+        stamp = seconds(cloud.header.stamp)
         points = read_points(cloud)
         if stamp and abs(came - stamp) > OLDEST:
             when = f"{came - stamp:.1f} s ago" if stamp < came else f"{stamp - came:.1f} s ahead"
             raise InputError(f"the cloud in '{frame}' is stamped {when}; check its clock, and use_sim_time")
         moments = np.linspace(stamp - EXPOSURE, stamp + EXPOSURE, 3) if stamp else np.linspace(came - LATENCY, came, 5)
-        taken, table = stamp or came - EXPOSURE, settings.cell.table_height
+        taken = stamp or came - EXPOSURE
+        table = settings.cell.table_height
         pose = self._frames.placement(frame, taken, "a cloud")
         points = points @ pose[:3, :3].T + pose[:3, 3]
         try:
             poses = np.array([self._frames.poses.at(moment) for moment in moments])
             sighting = Sighting(number, points, self._viewpoint(frame, pose, taken, table), poses)
-            self._map.update(sighting, build_world(gen3_lite(), held, settings), table, settings.camera.error)
+            arm = build_world(self._frames.robot, held, settings)
+            self._map.update(sighting, arm, table, settings.camera.error)
         except InputError as error:
             raise InputError(f"the cloud in '{frame}' cannot be used: {error}") from None
 
@@ -118,6 +124,6 @@ class Cameras:
         settings = self._frames.camera
         if settings.mounted and settings.frames[:1] == [frame]:
             pose = self._frames.mount(moment)
-        elif frame in PLACES or frame in arm_frames():
+        elif frame in PLACES or frame in arm_frames(self._frames.robot):
             return None
         return pose[:3, 3].copy() if pose[2, 3] > table + LOWEST else None

@@ -25,7 +25,8 @@ class CloudInlet:
     """
 
     def __init__(self, node: TunableNode, callback: Callable[[bytes], None]) -> None:
-        self._node, self._callback = node, callback
+        self._node = node
+        self._callback = callback
         self._subscribe(ReliabilityPolicy.RELIABLE)
         node.every(0.25, self._match)
 

@@ -10,7 +10,7 @@ from rclpy.time import Time
 from std_msgs.msg import Header
 
 from apg_ros.arm.kinematics import link_frames
-from apg_ros.arm.robot import BASE_FRAME, GRIPPER_FRAMES, TOOL_FRAME, WORLD_FRAME, gen3_lite
+from apg_ros.arm.robot import BASE_FRAME, GRIPPER_FRAMES, TOOL_FRAME, WORLD_FRAME, Robot
 from apg_ros.arm.rotations import rotation_from_quaternion, rotation_from_rpy
 from apg_ros.arm.world import build_world
 from apg_ros.errors import InputError
@@ -30,9 +30,9 @@ def is_base(frame: str) -> bool:
     return frame.lstrip("/") in ("", BASE_FRAME)
 
 
-def arm_frames() -> tuple[str, ...]:
+def arm_frames(robot: Robot) -> tuple[str, ...]:
     """The frames that the joint states place, the base's first."""
-    return *gen3_lite().links[:-1], *GRIPPER_FRAMES, TOOL_FRAME
+    return *robot.links[:-1], *GRIPPER_FRAMES, TOOL_FRAME
 
 
 def stamp_of(header: Header) -> float | None:
@@ -53,20 +53,24 @@ def rotation(turn: Quaternion) -> np.ndarray:
 def transform(turn: np.ndarray, position: np.ndarray) -> np.ndarray:
     """The 4 x 4 matrix of a rotation and a position."""
     matrix = np.eye(4)
-    matrix[:3, :3], matrix[:3, 3] = turn, position
+    matrix[:3, :3] = turn
+    matrix[:3, 3] = position
     return matrix
 
 
-def tool_in_gripper() -> np.ndarray:
-    return transform(gen3_lite().tool[:, :3], gen3_lite().tool[:, 3])
+def tool_in_gripper(robot: Robot) -> np.ndarray:
+    return transform(robot.tool[:, :3], robot.tool[:, 3])
 
 
 class Frames:
     """``buffer`` is a ``tf2_ros.Buffer``, or None without tf2. Poses are 4 x 4, and times the node's, s."""
 
-    def __init__(self, buffer: Any = None) -> None:
-        self.poses, self.camera = PoseHistory(), CameraSettings()
-        self._buffer, self._arm = buffer, build_world(gen3_lite())
+    def __init__(self, robot: Robot, buffer: Any = None) -> None:
+        self.robot = robot
+        self.poses = PoseHistory()
+        self.camera = CameraSettings()
+        self._buffer = buffer
+        self._arm = build_world(robot)
         self._now = 0.0
         self._found: dict[tuple[str, float | None], np.ndarray] = {}
 
@@ -105,7 +109,7 @@ class Frames:
         return self._link(self.camera.link or BASE_FRAME, moment) @ transform(rotation_from_rpy(pose[3:]), pose[:3])
 
     def _place(self, frame: str, moment: float | None) -> np.ndarray:
-        anchors = list(arm_frames()) if self.poses else [BASE_FRAME]
+        anchors = list(arm_frames(self.robot)) if self.poses else [BASE_FRAME]
         if self.camera.mounted and self.camera.frame:
             anchors.append(self.camera.frames[0])
         if frame in anchors:
@@ -114,7 +118,7 @@ class Frames:
         ways = {anchor: way for anchor in anchors if (way := self._lookup(anchor, frame, None))}
         for anchor in sorted(ways, key=lambda anchor: stamp_of(ways[anchor].header) is not None):
             return self._anchor(anchor, moment) @ self._follow(anchor, frame, moment, ways[anchor])
-        if frame in arm_frames():
+        if frame in arm_frames(self.robot):
             raise InputError("no joint states have come")
         # In Kinova's description and ours, the base stands at the world's origin. Only tf can say otherwise.
         if frame == WORLD_FRAME:
@@ -127,15 +131,15 @@ class Frames:
         raise InputError(f"tf2 cannot relate that to '{BASE_FRAME}'; check its transform and its stamps, or {advice}")
 
     def _anchor(self, frame: str, moment: float | None) -> np.ndarray:
-        return self._link(frame, moment) if frame in arm_frames() else self.mount(moment)
+        return self._link(frame, moment) if frame in arm_frames(self.robot) else self.mount(moment)
 
     def _link(self, frame: str, moment: float | None) -> np.ndarray:
         if frame == BASE_FRAME:
             return np.eye(4)
-        links = gen3_lite().links
+        links = self.robot.links
         link = link_frames(self._arm, self.poses.at(moment)[None])[0, links.index(frame) if frame in links else -1]
         pose = transform(link[:, :3], link[:, 3])
-        return pose @ tool_in_gripper() if frame == TOOL_FRAME else pose
+        return pose @ tool_in_gripper(self.robot) if frame == TOOL_FRAME else pose
 
     def _follow(self, anchor: str, frame: str, moment: float | None, latest: TransformStamped) -> np.ndarray:
         """The pose of ``frame`` in ``anchor``: at ``moment`` if tf2 knows it, or else the ``latest``, if fresh."""

@@ -86,7 +86,8 @@ class GoalInput:
         if not self._is_fresh(sent):
             return
         self._newest += 1
-        turn, frame = message.pose.orientation, message.header.frame_id
+        turn = message.pose.orientation
+        frame = message.header.frame_id
         orientation = np.array([turn.w, turn.x, turn.y, turn.z])
         length = np.linalg.norm(orientation)
         if not is_base(frame):

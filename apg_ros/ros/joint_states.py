@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 from sensor_msgs.msg import JointState
 
-from apg_ros.arm.robot import gen3_lite
+from apg_ros.arm.robot import Robot
 from apg_ros.errors import InputError
 from apg_ros.ros.topics import seconds
 from apg_ros.safety.feedback import check_position, check_velocity
@@ -26,8 +26,9 @@ def check_lateness(message: JointState, now: float) -> None:
 
 
 class JointReader:
-    def __init__(self, prefix: str = "") -> None:
-        self._joints = [prefix + joint for joint in gen3_lite().joints]
+    def __init__(self, robot: Robot, prefix: str = "") -> None:
+        self._robot = robot
+        self._joints = [prefix + joint for joint in robot.joints]
         self._recent: deque[tuple[float, np.ndarray]] = deque(maxlen=50)
 
     def read(self, message: JointState, received: float) -> tuple[np.ndarray, np.ndarray] | None:
@@ -39,13 +40,15 @@ class JointReader:
         if len(message.position) != len(names) or not set(self._joints) <= set(names):
             return None
         order = [names.index(joint) for joint in self._joints]
-        position = check_position(gen3_lite(), np.array(message.position)[order])
+        position = check_position(self._robot, np.array(message.position)[order])
         repeated = bool(self._recent) and np.array_equal(position, self._recent[-1][1])
         self._remember(seconds(message.header.stamp) or received, position)
-        velocity = np.array(message.velocity)[order] if len(message.velocity) == len(names) else np.full(6, np.nan)
+        velocity = np.full(len(order), np.nan)
+        if len(message.velocity) == len(names):
+            velocity = np.array(message.velocity)[order]
         reported = np.isfinite(velocity).all()
         if reported and velocity.any():  # some drivers fill in zeros for what they do not measure
-            check_velocity(gen3_lite(), velocity)
+            check_velocity(self._robot, velocity)
             if repeated and np.abs(velocity).max() > PLAINLY_MOVING:
                 raise InputError("their positions stand still while their velocities do not; has the driver hung?")
             return position, velocity
@@ -57,13 +60,14 @@ class JointReader:
 
     def mismatch(self, message: JointState) -> str:
         """Why a message is not about the arm, for as long as none has been; else empty."""
-        names, first = list(message.name), gen3_lite().joints[0]
+        names = list(message.name)
+        first = self._robot.joints[0]
         if self._recent:
             return ""
         if len(message.position) != len(names):
             return f"they have {len(names)} names but {len(message.position)} positions"
         prefixes = [name.removesuffix(first) for name in names if name.endswith(first)]
-        hint = "; all six must come in one message"
+        hint = "; all the joints must come in one message"
         if prefixes and self._joints[0] not in names:
             hint = f"; set the parameter joint_prefix to '{prefixes[0]}'"
         return f"the names heard are {', '.join(names[:16]) or 'none'}{hint}"

@@ -10,7 +10,7 @@ from visualization_msgs.msg import Marker
 from apg_ros.arm.obstacle import MOST_OBSTACLES, ROUND_AXES, Obstacle, Shape
 from apg_ros.arm.robot import GRIPPER_FRAMES, TOOL_FRAME, WORLD_FRAME
 from apg_ros.errors import InputError
-from apg_ros.perception.senders import Sender, Senders
+from apg_ros.perception.senders import Clues, Origin, Senders, owns
 from apg_ros.perception.track import MEMORY, Track
 from apg_ros.ros.frames import Frames, is_base, rotation, stamp_of, tool_in_gripper, vector
 from apg_ros.ros.topics import seconds
@@ -22,7 +22,7 @@ LABELS = Marker.TEXT_VIEW_FACING, Marker.ARROW, ARROW_STRIP, Marker.LINE_STRIP
 OUTLINES = Marker.LINE_LIST, Marker.POINTS  # beside solids they adorn them; alone, they may be all that shows of one
 STOP = "STOP: "  # a text that begins so is no label: it stops the arm, and gives the reason
 GRACE = 0.5  # s past a marker's lifetime in which its publisher may yet speak, before the arm is stopped
-SAME = np.eye(4)
+IDENTITY = np.eye(4)
 
 Key = tuple[str, int]  # a namespace and an id
 
@@ -34,12 +34,15 @@ class Report:
     markers: Sequence[Marker]
     came: float  # s
     number: int | None = None  # in its publisher's count
+    publishers: int = 1  # that the topic had had by then
 
 
 @dataclass
 class _Shown:
+    """One marker that is in force, and what has been worked out about it."""
+
     marker: Marker
-    sender: Sender
+    origin: Origin
     came: float
     expiry: float
     track: Track
@@ -53,8 +56,9 @@ class _Shown:
 class MarkerScene:
     """The obstacles that markers describe. One that cannot be understood is trouble until it goes. Times are in s."""
 
-    def __init__(self, frames: Frames | None = None) -> None:
-        self._frames, self._senders = frames or Frames(), Senders()
+    def __init__(self, frames: Frames) -> None:
+        self._frames = frames
+        self._senders = Senders()
         self._shown: dict[Key, list[_Shown]] = {}  # all that one array gave under one id
 
     def update(self, reports: Sequence[Report]) -> None:
@@ -70,7 +74,7 @@ class MarkerScene:
 
         A marker's lifetime ends only once its publisher has outlived it, for one that dies sends no more either.
         """
-        self._keep(lambda shown: shown.expiry > now or self._senders.last_heard(shown.sender) < shown.expiry)
+        self._keep(lambda shown: shown.expiry > now or self._senders.last_heard(shown.origin.sender) < shown.expiry)
         for shown in self._everything():
             if shown.trouble or _follows_its_frame(shown.marker) or _has_stopped(shown, now):
                 self._place(shown, now)
@@ -89,7 +93,8 @@ class MarkerScene:
 
     def obstacles(self, now: float) -> tuple[tuple[Obstacle, ...], str]:
         """The obstacles, the moving ones carried on to ``now``, and why they cannot be relied on, if so."""
-        obstacles, trouble = list[Obstacle](), ""
+        obstacles = list[Obstacle]()
+        trouble = ""
         for shown in self._everything():
             since = now - shown.placed if shown.moving else 0.0
             obstacles += [
@@ -108,27 +113,37 @@ class MarkerScene:
 
     def _apply(self, report: Report) -> None:
         added = [marker for marker in report.markers if marker.action not in (Marker.DELETE, Marker.DELETEALL)]
-        content = frozenset(part for marker in added for part in (marker.ns, (marker.ns, marker.id)))
-        fleeting = all(seconds(marker.lifetime) > 0 for marker in added)
-        sender = self._senders.identify(report.number, content, fleeting, report.came)
+        clues = Clues(
+            number=report.number,
+            publishers=report.publishers,
+            keys=frozenset((marker.ns, marker.id) for marker in added),
+            fleeting=all(seconds(marker.lifetime) > 0 for marker in added),
+            clears=any(map(clears, report.markers)),
+        )
+        origin = self._senders.identify(clues, report.came)
         has_solids = any(marker.type in SHAPES or marker.type in LISTS for marker in added)
-        before = dict(self._shown)  # tracks outlast the delete-all with which many publishers begin each message
+        before = dict(self._shown)  # tracks outlast the DELETEALL with which many publishers begin each array
         for marker in report.markers:
             key = marker.ns, marker.id
-            if marker.action == Marker.DELETEALL:
-                self._shown = {key: group for key, group in self._shown.items() if marker.ns and key[0] != marker.ns}
+            if clears(marker):
+                self._keep(lambda shown: not owns(origin.sender, shown.origin, shown.marker.ns, report.came))
+            elif marker.action == Marker.DELETEALL:
+                self._shown = {key: group for key, group in self._shown.items() if key[0] != marker.ns}
             elif marker.action == Marker.DELETE:
                 self._shown.pop(key, None)
             elif not _is_adornment(marker, has_solids):
-                earlier = before.get(key, [])
-                if self._shown.get(key, earlier) is earlier:
-                    self._shown[key] = []
-                group = self._shown[key]
-                track = earlier[len(group)].track if len(group) < len(earlier) else Track()
-                lifetime = seconds(marker.lifetime)
-                group.append(
-                    _Shown(marker, sender, report.came, report.came + (lifetime if lifetime > 0 else inf), track)
-                )
+                self._add(marker, origin, report.came, before.get(key, []))
+
+    def _add(self, marker: Marker, origin: Origin, came: float, earlier: list[_Shown]) -> None:
+        """It replaces what ``earlier`` arrays gave under its id, and joins what its own array did."""
+        key = marker.ns, marker.id
+        if key not in self._shown or self._shown[key][0].origin is not origin:
+            self._shown[key] = []
+        group = self._shown[key]
+        track = earlier[len(group)].track if len(group) < len(earlier) else Track()
+        lifetime = seconds(marker.lifetime)
+        expiry = came + lifetime if lifetime > 0 else inf
+        group.append(_Shown(marker, origin, came, expiry, track))
 
     def _place(self, shown: _Shown, now: float) -> None:
         try:
@@ -138,26 +153,36 @@ class MarkerScene:
                 return
             solids = _solids(shown.marker, frame)
         except InputError as error:
-            shown.trouble, shown.moving = str(error), False
+            shown.trouble = str(error)
+            shown.moving = False
             return
         if len(solids) == 1 and not solids[0].held:  # a list has no one position to follow
             velocity = shown.track.report(now, solids[0].position)
             solids = [replace(solids[0], velocity=velocity)] if velocity.any() else solids
-        shown.solids, shown.frame, shown.placed, shown.trouble = solids, frame, now, ""
+        shown.solids = solids
+        shown.frame = frame
+        shown.placed = now
+        shown.trouble = ""
         shown.moving = bool(solids and solids[0].velocity.any())
 
     def _frame_of(self, shown: _Shown) -> np.ndarray:
         """The pose of a marker's frame: in ``tool_frame`` if the arm holds it, and else in ``base_link``."""
-        marker, frame = shown.marker, shown.marker.header.frame_id.lstrip("/")
+        marker = shown.marker
+        frame = shown.marker.header.frame_id.lstrip("/")
         if is_base(frame) or frame == TOOL_FRAME:
-            return SAME
+            return IDENTITY
         if _is_held(marker):
-            return np.linalg.inv(tool_in_gripper())
+            return np.linalg.inv(tool_in_gripper(self._frames.robot))
         if _follows_its_frame(marker):
             return self._frames.placement(frame, None, _what(marker))
         if shown.frame is not None:
             return shown.frame
         return self._frames.placement(frame, stamp_of(marker.header) or shown.came, _what(marker))
+
+
+def clears(marker: Marker) -> bool:
+    """Whether it asks for all of its publisher's markers to be deleted."""
+    return marker.action == Marker.DELETEALL and not marker.ns
 
 
 def _is_adornment(marker: Marker, beside_solids: bool) -> bool:
@@ -198,18 +223,23 @@ def _silence(shown: _Shown, now: float) -> str:
 def _solids(marker: Marker, frame: np.ndarray) -> list[Obstacle]:
     if marker.type in LABELS:
         raise InputError(marker.text.removeprefix(STOP))
-    name, shape = _name(marker), SHAPES.get(marker.type) or LISTS.get(marker.type)
+    name = _name(marker)
+    shape = SHAPES.get(marker.type) or LISTS.get(marker.type)
     if shape is None:
         raise InputError(
             f"{_what(marker)} has the marker type {marker.type}; use cubes, spheres, cylinders or their lists"
         )
     if len(marker.points) > MOST_OBSTACLES:
         raise InputError(f"{_what(marker)} has {len(marker.points)} points, and the limit is {MOST_OBSTACLES}")
-    turn, size, origin = rotation(marker.pose.orientation), vector(marker.scale), vector(marker.pose.position)
-    if frame is not SAME:
-        turn, origin = frame[:3, :3] @ turn, frame[:3, 3] + frame[:3, :3] @ origin
+    turn = rotation(marker.pose.orientation)
+    size = vector(marker.scale)
+    origin = vector(marker.pose.position)
+    if frame is not IDENTITY:
+        turn = frame[:3, :3] @ turn
+        origin = frame[:3, 3] + frame[:3, :3] @ origin
     offsets = [vector(each) for each in marker.points] if marker.type in LISTS else [np.zeros(3)]
-    if not np.isfinite(turn.sum() + (size + origin + sum(offsets)).sum()) or size.min() <= 0:
+    finite = np.isfinite(turn.sum() + (size + origin + sum(offsets)).sum())
+    if not finite or size.min() <= 0:
         raise InputError(f"{_what(marker)} needs a finite pose and a positive scale; its scale is {size.tolist()}")
     # An ellipsoid or an oval cylinder counts as the round one that holds it.
     size[: ROUND_AXES[shape]] = size[: ROUND_AXES[shape]].max(initial=0)

@@ -27,10 +27,12 @@ def obstacle_markers(obstacles: Sequence[Obstacle]) -> MarkerArray:
 def obstacle_marker(obstacle: Obstacle, namespace: str, number: int) -> Marker:
     marker = _marker(namespace, number, KINDS[obstacle.shape], obstacle.size, (0.8, 0.55, 0.25))
     w, x, y, z = map(float, quaternion_from_rotation(obstacle.rotation))
-    marker.pose.position, marker.pose.orientation = point(obstacle.position), Quaternion(w=w, x=x, y=y, z=z)
+    marker.pose.position = point(obstacle.position)
+    marker.pose.orientation = Quaternion(w=w, x=x, y=y, z=z)
     marker.text = obstacle.name
     if obstacle.held:
-        marker.header.frame_id, marker.frame_locked = TOOL_FRAME, True
+        marker.header.frame_id = TOOL_FRAME
+        marker.frame_locked = True
     return marker
 
 
@@ -45,7 +47,9 @@ def path_markers(policy_path: np.ndarray, adapted_path: np.ndarray, goal: np.nda
 
 
 def _marker(namespace: str, number: int, kind: int, size: np.ndarray, colour: tuple[float, float, float]) -> Marker:
-    (x, y, z), (red, green, blue) = map(float, size), colour
+    x, y, z = map(float, size)
+    red, green, blue = colour
     marker = Marker(ns=namespace, id=number, type=kind, scale=Vector3(x=x, y=y, z=z))
-    marker.header.frame_id, marker.color = BASE_FRAME, ColorRGBA(r=red, g=green, b=blue, a=0.9)
+    marker.header.frame_id = BASE_FRAME
+    marker.color = ColorRGBA(r=red, g=green, b=blue, a=0.9)
     return marker

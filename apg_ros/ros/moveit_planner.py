@@ -8,22 +8,24 @@ import numpy as np
 from geometry_msgs.msg import Point, Pose, Quaternion
 
 from apg_ros.arm.obstacle import Obstacle
-from apg_ros.arm.robot import BASE_FRAME, TOOL_FRAME, URDF, gen3_lite
+from apg_ros.arm.robot import BASE_FRAME, TOOL_FRAME, Robot
 from apg_ros.arm.rotations import quaternion_from_rotation
 from apg_ros.resources import resource
 from apg_ros.ros.moveit_scene import BOX, CYLINDER, SPHERE
 
-GROUP, SRDF, PARAMETERS = "arm", "config/moveit/gen3_lite.srdf", "config/moveit/moveit_py.yaml"
+GROUP = "arm"
+SRDF = "config/moveit/gen3_lite.srdf"
+PARAMETERS = "config/moveit/moveit_py.yaml"
 ROOM = 0.03, 0.012, 0.003  # m beyond the guard's margin, tried in turn: the arm cuts a path's corners
 
 
 @cache
-def start(namespace: str, serve_scene: bool) -> Any:
+def start(robot: Robot, namespace: str, serve_scene: bool) -> Any:
     """The process's ``MoveItPy``, with the guard's own model of the arm. It is never destroyed."""
     from moveit.planning import MoveItPy
     from moveit.utils import create_params_file_from_dict
 
-    model = {"robot_description": resource(URDF).read_text(), "robot_description_semantic": resource(SRDF).read_text()}
+    model = {"robot_description": robot.description, "robot_description_semantic": resource(SRDF).read_text()}
     # Files, because config_dict is filed under the bare node name, which does not match in a namespace.
     files = [str(resource(PARAMETERS)), create_params_file_from_dict(model, "/**")]
     return MoveItPy(
@@ -31,17 +33,20 @@ def start(namespace: str, serve_scene: bool) -> Any:
     )
 
 
-def plan(instance: tuple[str, bool], ends: np.ndarray, obstacles: Sequence[Obstacle], margin: float) -> np.ndarray:
+def plan(
+    robot: Robot, instance: tuple[str, bool], ends: np.ndarray, obstacles: Sequence[Obstacle], margin: float
+) -> np.ndarray:
     """Joint waypoints, rad, between two poses and at least ``margin`` m from ``obstacles``; none if it fails.
 
-    ``instance`` holds the arguments of ``start``.
+    ``instance`` holds the other arguments of ``start``.
     """
     from moveit.core.planning_scene import PlanningScene
     from moveit.planning import PlanRequestParameters
     from moveit_msgs.msg import AttachedCollisionObject
 
-    moveit, robot = start(*instance), gen3_lite()
-    scene, arm = PlanningScene(moveit.get_robot_model()), moveit.get_planning_component(GROUP)
+    moveit = start(robot, *instance)
+    scene = PlanningScene(moveit.get_robot_model())
+    arm = moveit.get_planning_component(GROUP)
     scene.allowed_collision_matrix.set_entry(BASE_FRAME, "surroundings", True)  # no motion changes the base's gaps
     if held := [obstacle for obstacle in obstacles if obstacle.held]:
         thing = _collision_object("held", TOOL_FRAME, held, 0.0)
@@ -63,7 +68,7 @@ def plan(instance: tuple[str, bool], ends: np.ndarray, obstacles: Sequence[Obsta
             path = result.trajectory.get_robot_trajectory_msg().joint_trajectory
             order = [list(path.joint_names).index(joint) for joint in robot.joints]
             return np.array([point.positions for point in path.points])[:, order]
-    return np.zeros((0, 6))
+    return np.zeros((0, robot.joint_count))
 
 
 def _collision_object(name: str, frame: str, obstacles: Sequence[Obstacle], padding: float) -> Any:

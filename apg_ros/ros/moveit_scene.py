@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from apg_ros.arm.obstacle import Obstacle, Shape
-from apg_ros.arm.robot import BASE_FRAME, GRIPPER_FRAMES, TOOL_FRAME, gen3_lite
-from apg_ros.arm.rotations import rotation_from_quaternion
+from apg_ros.arm.robot import BASE_FRAME, GRIPPER_FRAMES, TOOL_FRAME, Robot
 from apg_ros.errors import InputError
+from apg_ros.ros.frames import rotation, tool_in_gripper, transform, vector
 
-BOX, SPHERE, CYLINDER, CONE = 1, 2, 3, 4  # shape_msgs/SolidPrimitive
+BOX, SPHERE, CYLINDER, CONE = range(1, 5)  # shape_msgs/SolidPrimitive
 THINNEST = 0.001  # m: the box around a flat mesh
 SLAB = 4.0  # m: the side of the cube behind a plane, which is more than the arm can reach across
 SHOULDER = np.array([0.0, 0.0, 0.24, 1.0])  # m in base_link: the side of a plane that the arm is on
@@ -19,18 +19,24 @@ SHOULDER = np.array([0.0, 0.0, 0.24, 1.0])  # m in base_link: the side of a plan
 Solid = tuple[Shape, np.ndarray, np.ndarray]  # its kind, its full size, and its centre's 4 x 4 pose
 
 
-def scene_obstacles(scene: Any, locate: Callable[[str], np.ndarray]) -> tuple[list[Obstacle], list[str]]:
+def scene_obstacles(robot: Robot, scene: Any, locate: Callable[[str], np.ndarray]) -> tuple[list[Obstacle], list[str]]:
     """The obstacles, and a reason for each thing that could not be made into one.
 
     ``locate`` gives a frame's 4 x 4 pose in ``base_link``, or raises ``InputError``.
     """
-    obstacles, refusals = [], []
+    obstacles = []
+    refusals = []
     things = [(thing, False) for thing in scene.world.collision_objects]
     things += [(attached.object, True) for attached in scene.robot_state.attached_collision_objects]
     for thing, held in things:
         try:
             frame = thing.header.frame_id.lstrip("/")
-            origin = _in_tool_frame(frame) if held else np.eye(4) if frame == BASE_FRAME else locate(frame)
+            if held:
+                origin = _in_tool_frame(robot, frame)
+            elif frame == BASE_FRAME:
+                origin = np.eye(4)
+            else:
+                origin = locate(frame)
             obstacles += [
                 Obstacle(thing.id, shape, pose[:3, 3], size, pose[:3, :3], held=held)
                 for shape, size, pose in _solids(thing, origin @ _pose(thing.pose), held)
@@ -44,19 +50,14 @@ def scene_obstacles(scene: Any, locate: Callable[[str], np.ndarray]) -> tuple[li
 
 def _pose(pose: Any) -> np.ndarray:
     """The 4 x 4 matrix of a message's pose. As in MoveIt, none is the identity, and four zeros are no rotation."""
-    matrix = np.eye(4)
-    if pose is not None:
-        matrix[:3, 3], turn = (pose.position.x, pose.position.y, pose.position.z), pose.orientation
-        if (quaternion := np.array([turn.w, turn.x, turn.y, turn.z])).any():
-            matrix[:3, :3] = rotation_from_quaternion(quaternion)
-    return matrix
+    return np.eye(4) if pose is None else transform(rotation(pose.orientation), vector(pose.position))
 
 
-def _in_tool_frame(link: str) -> np.ndarray:
+def _in_tool_frame(robot: Robot, link: str) -> np.ndarray:
     if link == TOOL_FRAME:
         return np.eye(4)
     if link in GRIPPER_FRAMES:
-        return np.linalg.inv(np.vstack([gen3_lite().tool, [0, 0, 0, 1]]))
+        return np.linalg.inv(tool_in_gripper(robot))
     raise InputError(f"it is attached to '{link}'; attach it to '{TOOL_FRAME}'")
 
 
@@ -75,7 +76,8 @@ def _solids(thing: Any, origin: np.ndarray, held: bool) -> Iterator[Solid]:
 
 
 def _primitive(primitive: Any, pose: np.ndarray) -> Solid:
-    kind, dimensions = primitive.type, list(primitive.dimensions)
+    kind = primitive.type
+    dimensions = list(primitive.dimensions)
     if kind == BOX and len(dimensions) == 3:
         return "box", np.array(dimensions), pose
     if kind == SPHERE and dimensions:
@@ -91,8 +93,9 @@ def _mesh(mesh: Any, pose: np.ndarray) -> Solid:
     vertices = np.array([[vertex.x, vertex.y, vertex.z] for vertex in mesh.vertices])
     if not len(vertices):
         raise InputError("it has a mesh with no vertices")
-    low, high, centre = vertices.min(axis=0), vertices.max(axis=0), np.eye(4)
-    centre[:3, 3] = (low + high) / 2
+    low = vertices.min(axis=0)
+    high = vertices.max(axis=0)
+    centre = transform(np.eye(3), (low + high) / 2)
     return "box", np.maximum(high - low, THINNEST), pose @ centre
 
 
@@ -102,7 +105,8 @@ def _plane(plane: Any, pose: np.ndarray) -> Solid:
     if not np.isfinite(equation).all() or not equation[:3].any():
         raise InputError(f"it has a plane with the coefficients {list(plane.coef)}")
     equation /= np.copysign(np.linalg.norm(equation[:3]), equation @ SHOULDER)
-    normal, cube = equation[:3], np.eye(4)
+    normal = equation[:3]
+    cube = np.eye(4)
     across = np.linalg.svd(normal[None])[2][1]
     cube[:3] = np.column_stack([across, np.cross(normal, across), normal, -(equation[3] + SLAB / 2) * normal])
     return "box", np.full(3, SLAB), cube

@@ -26,7 +26,9 @@ class Picture:
         if changed is not None:
             self._newest = changed
         if self._drawing is None and not 0 <= now - self._finished < PERIOD:
-            self._drawing, self._newest, self._markers = self._newest, None, []
+            self._drawing = self._newest
+            self._newest = None
+            self._markers = []
         if self._drawing is None:
             return None
         done = len(self._markers)
@@ -34,5 +36,6 @@ class Picture:
             self._markers.append(obstacle_marker(obstacle, "obeyed", number))
         if len(self._markers) < len(self._drawing):
             return None
-        self._drawing, self._finished = None, now
+        self._drawing = None
+        self._finished = now
         return serialize_message(MarkerArray(markers=[Marker(action=Marker.DELETEALL), *self._markers]))

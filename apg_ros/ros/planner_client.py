@@ -6,12 +6,13 @@ import numpy as np
 from rclpy.node import Node
 from std_msgs.msg import Float64MultiArray
 
-from apg_ros.arm.robot import gen3_lite
+from apg_ros.arm.robot import Robot
 from apg_ros.ros import topics
 
 
 class PlannerClient:
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, robot: Robot) -> None:
+        self._robot = robot
         self._requests = node.create_publisher(Float64MultiArray, topics.PLAN_REQUEST, 1)
         self._plan: Future[np.ndarray] | None = None
         node.create_subscription(Float64MultiArray, topics.PLAN, self._on_plan, 1)
@@ -24,7 +25,8 @@ class PlannerClient:
         return self._plan
 
     def _on_plan(self, message: Float64MultiArray) -> None:
-        waypoints = np.array(message.data if len(message.data) % 6 == 0 else []).reshape(-1, 6)
+        joints = self._robot.joint_count
+        waypoints = np.array(message.data if len(message.data) % joints == 0 else []).reshape(-1, joints)
         if self._plan and not self._plan.done():
-            possible = (np.abs(waypoints) < gen3_lite().position_limit + 0.1).all()
+            possible = (np.abs(waypoints) < self._robot.position_limit + 0.1).all()
             self._plan.set_result(waypoints if possible else waypoints[:0])

@@ -22,7 +22,8 @@ from apg_ros.ros import topics
 from apg_ros.ros.markers import point
 from apg_ros.ros.system import isolate
 
-STARTING, ANSWERING = 60.0, 10.0  # s for the first steady answer, and for each later one
+STARTING = 60.0  # s for the first steady answer
+ANSWERING = 10.0  # s for each later one
 UNCHANGED = 0.5  # s after which an answer like the last question's counts as this one's
 STEADY = 1e-3  # rad/s
 
@@ -55,7 +56,9 @@ def _end(process: subprocess.Popen[bytes]) -> None:
 class _Asker(Node):
     def __init__(self, process: subprocess.Popen[bytes], topic: str) -> None:
         super().__init__("apg_fit_policy")
-        self._process, self._topic = process, topic
+        self._robot = gen3_lite()
+        self._process = process
+        self._topic = topic
         self._heard: list[Float64MultiArray] = []
         self._last: np.ndarray | None = None
         self._states = self.create_publisher(JointState, topics.JOINT_STATES, 1)
@@ -66,7 +69,8 @@ class _Asker(Node):
 
     def ask(self, state: np.ndarray) -> np.ndarray:
         """Answers carry no stamp, so the state is repeated until a new answer has come twice in a row."""
-        began, before = time.monotonic(), None
+        began = time.monotonic()
+        before = None
         patience = STARTING if self._last is None else ANSWERING
         while (waited := time.monotonic() - began) < patience:
             if (answer := self._exchange(state)) is None:
@@ -85,8 +89,9 @@ class _Asker(Node):
     def _exchange(self, state: np.ndarray) -> np.ndarray | None:
         if self._process.poll() is not None:
             raise InputError(f"the node's command ended, with the status {self._process.returncode}")
-        goal = PointStamped(point=point(state[12:]))
-        joints = JointState(name=gen3_lite().joints, position=state[:6].tolist(), velocity=state[6:12].tolist())
+        position, velocity = state[:-3].reshape(2, -1).tolist()
+        goal = PointStamped(point=point(state[-3:]))
+        joints = JointState(name=self._robot.joints, position=position, velocity=velocity)
         goal.header.frame_id = BASE_FRAME
         goal.header.stamp = joints.header.stamp = self.get_clock().now().to_msg()
         self._goals.publish(goal)
@@ -95,7 +100,7 @@ class _Asker(Node):
         self._spinner.spin_once(TICK)
         if not self._heard:
             return None
-        if (answer := topics.read_command(self._heard[-1])) is None:
+        if (answer := topics.read_command(self._heard[-1], self._robot)) is None:
             raise InputError(f"'{self._topic}' must carry six finite numbers, not {list(self._heard[-1].data[:12])}")
         return answer
 

@@ -12,12 +12,14 @@ from apg_ros.ros import topics
 from apg_ros.runtime.loop import ControlLoop
 
 SILENT = 0.15  # s
-UNLIKE, UNLIKE_FOR = 0.3, 0.5  # rad/s off its stand-in, for so many s: the forecast says nothing of such a policy
+UNLIKE = 0.3  # rad/s off its stand-in
+UNLIKE_FOR = 0.5  # s of that, after which the forecast says nothing of such a policy
 
 
 class PolicyTopic:
     def __init__(self, node: Node, loop: ControlLoop) -> None:
-        self._loop, self._policy = loop, loop.policy
+        self._loop = loop
+        self._policy = loop.policy
         if node.resolve_topic_name(self._policy.topic) == node.resolve_topic_name(topics.COMMANDS):
             raise InputError(
                 f"{self._policy.file}: topic: '{self._policy.topic}' goes straight to the arm, past the guard; "
@@ -28,7 +30,9 @@ class PolicyTopic:
 
     def check(self, now: float) -> None:
         """Call before each tick."""
-        loop, policy, trouble = self._loop, self._policy, ""
+        loop = self._loop
+        policy = self._policy
+        trouble = ""
         if now - self._came > SILENT:
             trouble = f"the policy is silent on '{policy.topic}'"
         elif policy.heard is None:
@@ -45,7 +49,8 @@ class PolicyTopic:
             )
 
     def _as_forecast(self) -> bool:
-        controller, situation = self._loop.controller, self._loop.situation
+        controller = self._loop.controller
+        situation = self._loop.situation
         if situation is None or not controller.nominal or not controller.nominal.listening:
             return True
         state = controller.monitor.state
@@ -53,4 +58,5 @@ class PolicyTopic:
         return bool(np.abs(expected - self._policy.heard).max() < UNLIKE)
 
     def _on_command(self, message: Float64MultiArray, info: dict[str, Any]) -> None:
-        self._policy.heard, self._came = topics.read_command(message), topics.arrival_time(info)
+        self._policy.heard = topics.read_command(message, self._policy.robot)
+        self._came = topics.arrival_time(info)

@@ -24,7 +24,8 @@ def run(name: str, make_node: Callable[[str], TunableNode]) -> int:
     try:
         with udp_only():
             start_ros(name)
-        node, executor = make_node(name), SingleThreadedExecutor()
+        node = make_node(name)
+        executor = SingleThreadedExecutor()
         executor.add_node(node)
         try:
             node.check_spelling()

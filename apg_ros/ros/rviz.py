@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 
 from apg_ros.arm.description import robot_description, ros_package
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.errors import InputError
 from apg_ros.resources import resource
 from apg_ros.ros.launching import BOOLEAN, Argument
@@ -27,8 +28,10 @@ def rviz_nodes(given: Mapping[str, str], use_sim_time: bool = False) -> list[Nod
     if not opens(given, "rviz", f"install the ROS package {' and '.join(missing)}" if missing else ""):
         return []
     # Transforms stay in the namespace, so that a simulated arm's never mix with a real one's.
-    clock, transforms = {"use_sim_time": use_sim_time}, {"/tf": "tf", "/tf_static": "tf_static"}
-    model, view = {"robot_description": robot_description()}, ("-d", str(resource("config/apg.rviz")))
+    clock = {"use_sim_time": use_sim_time}
+    transforms = {"/tf": "tf", "/tf_static": "tf_static"}
+    model = {"robot_description": robot_description(gen3_lite())}
+    view = ("-d", str(resource("config/apg.rviz")))
     return [
         NodeSpec("robot_state_publisher", clock | model, transforms, essential=False, package="robot_state_publisher"),
         NodeSpec("rviz2", clock, transforms, essential=False, package="rviz2", arguments=view),

@@ -28,14 +28,16 @@ class Senders:
         self._known = 1  # publishers that have been there since the stream began
 
     def hear(self, info: dict[str, Any]) -> None:
-        number, arrived = info["publication_sequence_number"], topics.arrival_time(info)
+        number = info["publication_sequence_number"]
+        arrived = topics.arrival_time(info)
         if number is None:  # this middleware numbers nothing, so every publisher is taken to send
             self._clashed = arrived
         elif arrived - self._heard > PAUSE:
             self._known = self._count()
         elif number <= self._number and self._count() > 1:
             self._clashed = arrived
-        self._number, self._heard = number or 0, arrived
+        self._number = number or 0
+        self._heard = arrived
 
     def several(self) -> bool:
         """Whether a second publisher has lately sent something, and is still there."""

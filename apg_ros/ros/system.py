@@ -18,7 +18,8 @@ from typing import Any
 from apg_ros.files.document import Entry
 from apg_ros.files.parameters import scene_parameters
 
-SIM_NAMESPACE, REAL_NAMESPACE = "sim", "gen3_lite"
+SIM_NAMESPACE = "sim"
+REAL_NAMESPACE = "gen3_lite"
 
 
 @dataclass(frozen=True)
@@ -62,11 +63,11 @@ def simulation(
     use_sim_time: bool = False,
     send_goal: bool = True,
 ) -> list[NodeSpec]:
-    """A simulated arm in ``scene``, which sets off for the scene's goal by itself if ``send_goal``."""
+    """A simulated arm in ``scene``, which sets off for the scene's goal once all is ready, if ``send_goal``."""
     return [
         *learning_nodes(policy, adapter, scene, enabled=True, use_sim_time=use_sim_time, **{"reach.step_aside": True}),
         NodeSpec("sim_arm", {"scene": str(scene), "simulator": simulator, "use_sim_time": use_sim_time}),
-        NodeSpec("scene_publisher", {"scene": str(scene), "send_goal": send_goal}),
+        NodeSpec("scene_publisher", {"scene": str(scene), "send_goal": send_goal, "wait_for_adapter": True}),
     ]
 
 

@@ -16,13 +16,16 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 
+from apg_ros.arm.robot import Robot
+
 JOINT_STATES = "joint_states"
 COMMANDS = "joint_velocity_controller/commands"
 GOAL = "goal"
 GOAL_POSE = "goal_pose"
 OBSTACLES = "obstacles"
 POINTS = "points"
-TF, TF_STATIC = "/tf", "/tf_static"
+TF = "/tf"
+TF_STATIC = "/tf_static"
 OBSTACLES_ALIVE = "obstacles_alive"
 ARM_LIMITS = "arm/limits"
 ARM_FAULT = "arm/fault"
@@ -30,6 +33,7 @@ ARM_REACTION = "arm/reaction"
 PLAN_REQUEST = "moveit_scene/request"
 PLAN = "moveit_scene/plan"
 CONTACTS = "contacts"
+DIAGNOSTICS = "/diagnostics"
 MODEL = "koopman_model/model"
 DF_DU = "koopman_model/df_du"
 STATUS = "apg_adapter/status"
@@ -50,40 +54,60 @@ def follow(node: Node, kind: type, topic: str, callback: Callable[..., None], de
     )
 
 
-def listen(node: Node, kind: type, topic: str, callback: Callable[[Any, int | None], None], raw: bool = False) -> None:
+def listen(
+    node: Node, kind: type, topic: str, callback: Callable[[Any, int | None, int], None], raw: bool = False
+) -> None:
     """Hear messages that build on each other. When one comes late, those sent after it are heard again.
 
-    ``callback`` gets each message and its number among its publisher's, or None if the middleware numbers nothing.
+    ``callback`` gets each message, its number among its publisher's or None if the middleware numbers nothing, and how
+    many publishers the topic has ever had.
     """
     recent: deque[tuple[int, float, Any, int | None]] = deque(maxlen=20)
+    name = node.resolve_topic_name(topic)
+    publishers = 1
+
+    def count(matches: Any) -> None:
+        nonlocal publishers
+        publishers = max(publishers, matches.total_count)
 
     def in_order(message: Any, info: dict[str, Any]) -> None:
-        now, sent, number = time.monotonic(), info["source_timestamp"], info["publication_sequence_number"]
-        callback(message, number)
+        nonlocal publishers
+        publishers = max(publishers, node.count_publishers(name))  # a message can overtake the news of its match
+        now = time.monotonic()
+        sent = info["source_timestamp"]
+        number = info["publication_sequence_number"]
+        callback(message, number, publishers)
         for later, heard, overtaker, its_number in sorted(recent, key=lambda each: each[0]):
             if later > sent and now - heard < OVERTAKING:
-                callback(overtaker, its_number)
+                callback(overtaker, its_number, publishers)
         recent.append((sent, now, message, number))
 
-    _hear_all(node, kind, topic, in_order, raw)
+    _hear_all(node, kind, topic, in_order, raw, count)
 
 
 def latest(node: Node, kind: type, topic: str, callback: Callable[[Any, int], None]) -> None:
     """Hear messages that replace each other, and when each was sent, ns. One that has been overtaken is dropped."""
-    newest, heard = 0, 0.0
+    newest = 0
+    heard = 0.0
 
     def if_newer(message: Any, info: dict[str, Any]) -> None:
         nonlocal newest, heard
         sent = info["source_timestamp"]
         if sent > newest or time.monotonic() - heard > OVERTAKING:  # or the sender's clock has been put back
-            newest, heard = sent, time.monotonic()
+            newest = sent
+            heard = time.monotonic()
             callback(message, sent)
 
     _hear_all(node, kind, topic, if_newer)
 
 
 def _hear_all(
-    node: Node, kind: type, topic: str, callback: Callable[[Any, dict[str, Any]], None], raw: bool = False
+    node: Node,
+    kind: type,
+    topic: str,
+    callback: Callable[[Any, dict[str, Any]], None],
+    raw: bool = False,
+    on_match: Callable[[Any], None] = lambda matches: None,
 ) -> None:
     """Hear each message once, from latched and plain, reliable and best-effort publishers alike, in any order.
 
@@ -103,7 +127,7 @@ def _hear_all(
         quiet = SubscriptionEventCallbacks(matched=matched, use_default_callbacks=False)  # no warnings of mismatches
         return node.create_subscription(kind, topic, cast(Any, once), quality, event_callbacks=quiet, raw=raw)
 
-    def follow_publishers(_: object = None) -> None:
+    def follow_publishers() -> None:
         offers = [each.qos_profile for each in node.get_publishers_info_by_topic(anyone.topic_name)]
         wanted = {offer.reliability for offer in offers if offer.durability == DurabilityPolicy.TRANSIENT_LOCAL}
         for reliability in wanted - latched.keys():
@@ -113,8 +137,12 @@ def _hear_all(
                 once(*taken)
             node.destroy_subscription(latched.pop(reliability))
 
+    def matched(matches: Any) -> None:
+        on_match(matches)
+        follow_publishers()
+
     subscribe(ReliabilityPolicy.RELIABLE, DurabilityPolicy.VOLATILE)
-    anyone = subscribe(ReliabilityPolicy.BEST_EFFORT, DurabilityPolicy.VOLATILE, follow_publishers)
+    anyone = subscribe(ReliabilityPolicy.BEST_EFFORT, DurabilityPolicy.VOLATILE, matched)
     node.create_timer(0.5, follow_publishers, clock=Clock(clock_type=ClockType.STEADY_TIME))  # the graph can lag
 
 
@@ -134,9 +162,9 @@ def seconds(stamp: Time | Duration) -> float:
     return float(stamp.sec + stamp.nanosec / 1e9)
 
 
-def send_last_zeros(commands: Publisher) -> None:
+def send_last_zeros(commands: Publisher, robot: Robot) -> None:
     """Stop the arm, and wait a moment for that to be heard, since the process is about to end."""
-    commands.publish(vector_message(np.zeros(6)))
+    commands.publish(vector_message(np.zeros(robot.joint_count)))
     commands.wait_for_all_acked(rclpy.duration.Duration(seconds=0.2))
 
 
@@ -153,7 +181,7 @@ def matrix_message(matrix: np.ndarray, rows: str, columns: str) -> Float64MultiA
     return message
 
 
-def read_command(message: Float64MultiArray) -> np.ndarray | None:
-    """Six finite joint velocities, or None if the message is anything else."""
+def read_command(message: Float64MultiArray, robot: Robot) -> np.ndarray | None:
+    """A finite velocity for each joint, or None if the message is anything else."""
     command = np.array(message.data)
-    return command if command.shape == (6,) and np.isfinite(command).all() else None
+    return command if command.shape == (robot.joint_count,) and np.isfinite(command).all() else None

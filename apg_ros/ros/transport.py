@@ -10,6 +10,7 @@ from rclpy.utilities import get_rmw_implementation_identifier
 from apg_ros.resources import resource
 
 RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
+BUILTIN_TRANSPORTS = "FASTDDS_BUILTIN_TRANSPORTS"
 # Each library reads its own variable. The first is Jazzy's, and the second that of Kilted and later.
 PROFILE_VARIABLES = {"libfastrtps": "FASTRTPS_DEFAULT_PROFILES_FILE", "libfastdds": "FASTDDS_DEFAULT_PROFILES_FILE"}
 
@@ -23,6 +24,8 @@ def udp_only() -> Iterator[None]:
     elif os.environ.get(RANGE) == "LOCALHOST" and not os.environ.get("ROS_STATIC_PEERS"):
         os.environ[variable] = str(resource("config/localhost.xml"))
         os.environ[RANGE] = "SYSTEM_DEFAULT"  # leaves the range to the profile
+        # Fast DDS carries on with its built-in transports if a profile does not load. These cannot leave the host.
+        os.environ[BUILTIN_TRANSPORTS] = "SHM"
         try:
             yield
         finally:
@@ -51,4 +54,4 @@ def _adopt_own_profile(variable: str) -> bool:
 def _configured_otherwise() -> bool:
     """Whether the user has named transports, or has a profile in the working folder, which would replace ours."""
     files = [Path("DEFAULT_FASTRTPS_PROFILES.xml"), Path("DEFAULT_FASTDDS_PROFILES.xml")]
-    return bool(os.environ.get("FASTDDS_BUILTIN_TRANSPORTS")) or any(file.exists() for file in files)
+    return bool(os.environ.get(BUILTIN_TRANSPORTS)) or any(file.exists() for file in files)

@@ -19,10 +19,13 @@ from apg_ros.errors import ApgError, InputError
 from apg_ros.files.document import parse_yaml
 from apg_ros.files.parameters import STRICTER, for_ros
 from apg_ros.resources import user_path
+from apg_ros.ros import topics
 from apg_ros.ros.arguments import overrides
 from apg_ros.settings import Configuration, Parameter
 
-OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
+OK = DiagnosticStatus.OK
+WARN = DiagnosticStatus.WARN
+ERROR = DiagnosticStatus.ERROR
 
 
 class TunableNode(Node):
@@ -30,13 +33,13 @@ class TunableNode(Node):
 
     def __init__(self, name: str, groups: Collection[str] = ()) -> None:
         super().__init__(name)
-        self.configuration, self._prefix = Configuration(), name  # service names stay put if the node is renamed
+        self._prefix = name  # service names stay put if the node is renamed
         self._tunable = {entry.name: entry for entry in Configuration().parameters() if entry.group in groups}
         given = overrides(name)
         for note in given.notes:
             self.get_logger().info(note)
         ours = {key: value for key, value in given.values.items() if key in self._tunable}
-        self.configuration = self.configuration.changed(ours)
+        self.configuration = Configuration().changed(ours)
         self._ceilings: dict[str, float] = {}
         for entry in self._tunable.values():
             value = list(entry.value) if isinstance(entry.value, tuple) else entry.value
@@ -44,7 +47,7 @@ class TunableNode(Node):
         self.add_pre_set_parameters_callback(lambda parameters: [self._as_typed(each) for each in parameters])
         self.add_on_set_parameters_callback(self._check)
         self.add_post_set_parameters_callback(self._apply)
-        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._diagnostics = self.create_publisher(DiagnosticArray, topics.DIAGNOSTICS, 10)
         self._said = ""
 
     def declare(self, name: str, default: Any, description: str, live: bool = False) -> Any:
@@ -73,13 +76,18 @@ class TunableNode(Node):
         """As ``offer``, for work that ``begin`` hands to another thread. The node's other callbacks go on meanwhile."""
 
         async def serve(_: Any, reply: Any) -> Any:
-            work, done = begin(), RosFuture(executor=self.executor)
+            work = begin()
+            done = RosFuture(executor=self.executor)
             work.add_done_callback(done.set_result)
             await done
             return _answered(reply, work.result)
 
         group = MutuallyExclusiveCallbackGroup()  # its own, or the wait would hold up every timer
         self.create_service(Trigger, f"{self._prefix}/{name}", serve, callback_group=group)
+
+    def seconds(self) -> float:
+        """The time on the node's clock, which may be simulated."""
+        return self.get_clock().now().nanoseconds / 1e9
 
     def every(self, period: float, callback: Callable[[], None]) -> None:
         """Call back on steady time, which runs whatever ``/clock`` does."""

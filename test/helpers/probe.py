@@ -23,7 +23,8 @@ class Probe:
     """Spins in a thread, and keeps every message of the topics that it records, with the time of its arrival."""
 
     def __init__(self, namespace):
-        self.namespace, self.heard = namespace, defaultdict(list)
+        self.namespace = namespace
+        self.heard = defaultdict(list)
 
     def __enter__(self):
         gc.freeze()  # a full collection over all that the tests have imported would stall the arm that a test plays
@@ -34,7 +35,8 @@ class Probe:
         self.record(String, topics.CONTACTS)
         self.record(String, topics.STATUS, topics.LATCHED)
         self.record(DiagnosticArray, "/diagnostics")
-        self._executor, self._spinning = SingleThreadedExecutor(), True
+        self._executor = SingleThreadedExecutor()
+        self._spinning = True
         self._executor.add_node(self.node)
         self._thread = threading.Thread(target=self._spin)
         self._thread.start()
@@ -94,7 +96,8 @@ class Probe:
         assert client.wait_for_service(60), f"no service {service}"
         for _ in range(5):  # a reply can be lost if it is sent before the server has found this client
             time.sleep(0.1)
-            answer, deadline = client.call_async(request or kind.Request()), time.monotonic() + 5
+            answer = client.call_async(request or kind.Request())
+            deadline = time.monotonic() + 5
             while time.monotonic() < deadline:
                 if answer.done():
                     return answer.result()

@@ -18,28 +18,39 @@ HOME = np.array([0, -0.28, 1.309, 0, -1.047, 0])
 
 
 class Reader:
-    """Keeps the latest view. The arm is at ``pose``."""
+    """Keeps the latest snapshot. The arm is at ``pose``."""
 
     numbered = True  # whether the middleware numbers each publisher's messages
 
     def __init__(self, buffer=None, **parameters):
-        self.frames, self.now, self.pose, self.sent = Frames(buffer), 100.0, HOME, Counter()
-        self.obstacle_reader, self.settings = ObstacleReader(self.frames), Configuration().changed(parameters).settings
+        self.frames = Frames(gen3_lite(), buffer)
+        self.now = 100.0
+        self.pose = HOME
+        self.sent = Counter()
+        self.obstacle_reader = ObstacleReader(self.frames)
+        self.settings = Configuration().changed(parameters).settings
 
     def hear(self, topic=None, message=None, after=0.1, sender="", forget=False):
         self.now += after
         self.sent[topic, sender] += 1
         number = self.sent[topic, sender] if self.numbered else None
-        messages = [Received(topic, serialize_message(message), self.now, number)] if topic else []
+        publishers = len([key for key in self.sent if key[0] == topic])
+        messages = [Received(topic, serialize_message(message), self.now, number, publishers)] if topic else []
         poses = [(self.now - 0.04, self.pose), (self.now, self.pose)]
-        view = self.obstacle_reader.read(Batch(messages, self.now, poses, (), self.settings, forget))
-        self.trouble, self.goals, self.changed = view.trouble, view.goals, view.obstacles is not None
+        snapshot = self.obstacle_reader.read(Batch(messages, self.now, poses, (), self.settings, forget))
+        self.trouble = snapshot.trouble
+        self.goals = snapshot.goals
+        self.changed = snapshot.obstacles is not None
         if self.changed:
-            self.obstacles = view.obstacles
+            self.obstacles = snapshot.obstacles
 
     def markers(self, *markers, sender=""):
         self.hear(topics.OBSTACLES, MarkerArray(markers=markers), sender=sender)
         return sorted(obstacle.name for obstacle in self.obstacles)
+
+    def lose(self, sender, count=1):
+        """Messages on ``obstacles`` that never arrive. With none, a publisher that has yet to send."""
+        self.sent[topics.OBSTACLES, sender] += count
 
     def cloud(self, cloud):
         """Taken just now."""

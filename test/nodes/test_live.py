@@ -8,6 +8,7 @@ from live_support import OPEN, expect, hear, running_cell, tune
 from std_msgs.msg import Float64MultiArray
 
 from apg_ros.arm.obstacle import Obstacle
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.bench.live.cases import Case, Mover
 from apg_ros.bench.live.trials import contacts, score
 from apg_ros.cli.main import main
@@ -34,9 +35,12 @@ def ball(position, velocity, begins, ends):
 def test_the_score_tells_moving_into_an_obstacle_from_being_run_into():
     times, start = np.linspace(0, 4, 160), OPEN.scene.start
     still, turning = np.tile(start, (160, 1)), start + np.outer(times, [-0.3, 0, 0, 0, 0, 0])
-    assert contacts(BALL, times, still) == (False, False)
-    assert contacts(BALL, times, turning) == (True, True)
-    assert contacts(replace(OPEN, mover=ball([0.44, 0.19, 0.85], [0, 0, -0.1], 0, 4)), times, still) == (True, False)
+    assert contacts(gen3_lite(), BALL, times, still) == (False, False)
+    assert contacts(gen3_lite(), BALL, times, turning) == (True, True)
+    assert contacts(gen3_lite(), replace(OPEN, mover=ball([0.44, 0.19, 0.85], [0, 0, -0.1], 0, 4)), times, still) == (
+        True,
+        False,
+    )
 
 
 def test_the_benchmark_solves_a_scene_that_is_only_a_cloud(tmp_path, capsys):
@@ -79,7 +83,9 @@ class TestRunningNodes:
         assert trial.solved, said
         assert "is inside 'mover'" in said and "stepping aside" in said
         times = np.linspace(0, 6.5, 50)
-        assert contacts(case, times, np.tile(case.scene.start, (50, 1)))[0], "an arm that stood still would be hit"
+        assert contacts(gen3_lite(), case, times, np.tile(case.scene.start, (50, 1)))[0], (
+            "an arm that stood still would be hit"
+        )
 
     def test_a_late_obstacle_is_learned_once_and_a_cost_weight_has_it_learned_again(self, cell, play):
         first = play(replace(BALL, appears=0.2))

@@ -17,7 +17,9 @@ from support import POLICY, ROOT, SCENE
 from visualization_msgs.msg import MarkerArray
 
 from apg_ros.arm.obstacle import Obstacle
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.ros import topics
+from apg_ros.ros.frames import Frames
 from apg_ros.ros.marker_scene import MarkerScene, Report
 from apg_ros.ros.markers import obstacle_markers
 from apg_ros.ros.system import NodeSpec, running
@@ -45,7 +47,7 @@ class MoveGroup:
 
     def seen(self):
         """What an adapter would have made of all the markers so far."""
-        markers = MarkerScene()
+        markers = MarkerScene(Frames(gen3_lite()))
         for _, message in list(self.probe.heard[topics.OBSTACLES]):
             markers.update([Report(message.markers, 0.0)])
         obstacles, trouble = markers.obstacles(0.0)

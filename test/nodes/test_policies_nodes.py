@@ -54,8 +54,8 @@ def test_the_topic_drives_and_silence_or_a_stranger_stops_the_arm(probe, fitted)
     with bare_adapter(probe, policy=str(fitted), enabled=True) as (arm, _):
 
         def publish():
-            wish = true.act(arm.position[None], arm.velocity[None], GOAL, arm.position[None])[0]
-            sent.append({"true": wish, "stranger": wish + np.eye(6)[5], "short": wish[:5]}.get(mode[0]))
+            action = true.act(arm.position[None], arm.velocity[None], GOAL, arm.position[None])[0]
+            sent.append({"true": action, "stranger": action + np.eye(6)[5], "short": action[:5]}.get(mode[0]))
             if sent[-1] is not None:
                 publisher.publish(topics.vector_message(sent[-1]))
 
@@ -75,7 +75,7 @@ def test_the_topic_drives_and_silence_or_a_stranger_stops_the_arm(probe, fitted)
         mode[0] = "true"
         probe.wait_for(lambda: probe.status == "arrived")
         assert "moving: the policy alone" in probe.diagnostics()
-        desired = {tuple(wish) for wish in sent if wish is not None}
+        desired = {tuple(action) for action in sent if action is not None}
         assert any(tuple(command) in desired for command in probe.commands()[1] if command.any())
         mode[0] = "stranger"
         arm.aim(0.3, -0.2, 0.3)

@@ -42,7 +42,7 @@ def test_a_cloud_becomes_the_obstacles_without_the_arm_or_the_table():
     scene, reader, random = load_scene(SCENE), Reader(), np.random.default_rng(0)
     reader.pose, sizes = scene.start, []
     for _ in range(30):
-        reader.cloud(cloud_message(scene_points(scene.obstacles, scene.start, 50_000, random)))
+        reader.cloud(cloud_message(scene_points(gen3_lite(), scene.obstacles, scene.start, 50_000, random)))
         sizes.append(len(reader.obstacles))
     poses = scene.start + random.uniform(-0.8, 0.8, (1000, 6))
     seen, true = (
@@ -172,10 +172,10 @@ def test_late_pictures_of_a_moving_arm_leave_no_ghosts_even_in_the_dark():
 
 def test_the_arm_once_mistaken_for_an_obstacle_is_not_remembered():
     reader, random, pose = Reader(), np.random.default_rng(0), HOME + 0.5
-    reader.cloud(cloud_message(scene_points((), pose, 50_000, random)))  # the joint states are late
+    reader.cloud(cloud_message(scene_points(gen3_lite(), (), pose, 50_000, random)))  # the joint states are late
     assert reader.obstacles
     reader.pose = pose
-    reader.cloud(cloud_message(scene_points((), pose, 50_000, random)))
+    reader.cloud(cloud_message(scene_points(gen3_lite(), (), pose, 50_000, random)))
     assert reader.obstacles == ()
 
 
@@ -256,7 +256,7 @@ def test_the_arm_waits_for_every_camera_that_it_was_told_of():
     assert "from the camera in 'camera'" in reader.trouble
     reader.look(fixed())
     assert "from the camera in 'base_link', only from 'camera'" in reader.trouble
-    reader.cloud(cloud_message(scene_points((), HOME, 5000, np.random.default_rng(0))))
+    reader.cloud(cloud_message(scene_points(gen3_lite(), (), HOME, 5000, np.random.default_rng(0))))
     assert not reader.trouble
     reader.look(fixed(frame="unplaced"))
     assert "in the frame 'unplaced'" in reader.trouble and "camera.frame" in reader.trouble

@@ -128,12 +128,12 @@ def test_the_shipped_configurations_use_the_nodes_names():
 def test_kinova_s_meshes_are_worn_when_installed_and_fit_the_collision_spheres(desktop, tmp_path):
     meshes = SHARED / "gen3_lite/meshes"
     require(meshes.exists(), "Kinova's meshes, in ../shared")
-    assert "<mesh" not in robot_description()
+    assert "<mesh" not in robot_description(gen3_lite())
     for folder in ARM_MESHES, GRIPPER_MESHES:
         place = tmp_path / "share/kortex_description" / folder
         place.parent.mkdir(parents=True)
         place.symlink_to(meshes)
-    urdf, triangle = ET.fromstring(robot_description()), np.dtype("3<f4, (3, 3)<f4, <u2")
+    urdf, triangle = ET.fromstring(robot_description(gen3_lite())), np.dtype("3<f4, (3, 3)<f4, <u2")
     assert len(urdf.findall("link/visual")) == 11
     for link, spheres in zip(gen3_lite().links, gen3_lite().spheres, strict=True):
         for visual in urdf.findall(f"link[@name='{link}']/visual"):

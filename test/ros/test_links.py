@@ -78,6 +78,25 @@ def test_our_profile_loads_quietly_and_stays_on_this_host(probe, capfd):
     assert "PROFILES_FILE" not in said and "XMLPARSER" not in said
 
 
+@pytest.mark.realtime
+def test_a_profile_that_does_not_load_leaves_the_node_with_no_socket(tmp_path):
+    (tmp_path / "broken.xml").write_text("<profiles>")
+    program = f"""
+import rclpy
+from apg_ros.ros import transport
+transport.resource = lambda _: {str(tmp_path / "broken.xml")!r}
+with transport.udp_only():
+    rclpy.init()
+node = rclpy.create_node("lonely")
+print("started", flush=True)
+input()
+"""
+    with subprocess.Popen([sys.executable, "-c", program], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        assert any(line.endswith(b"started\n") for line in process.stdout)
+        assert uses_shared_memory(process) and not udp_ports(process)
+        process.communicate(b"\n")
+
+
 @pytest.mark.parametrize("variable", PROFILE_VARIABLES)
 def test_a_user_s_own_profile_wins_under_either_name(probe, variable, monkeypatch, tmp_path, capfd):
     port = 7400 + 250 * int(os.environ["ROS_DOMAIN_ID"]) + 249
@@ -131,13 +150,24 @@ def test_a_default_publisher_is_heard_at_once_and_gets_no_warning(probe):
     assert not warnings
 
 
+def test_a_listener_counts_the_publishers_that_have_gone_too(probe):
+    heard = {}
+    topics.listen(probe.node, String, "words", lambda message, _, count: heard.setdefault(message.data, count))
+    for word in "ab":
+        sender = probe.node.create_publisher(String, "words", topics.LATCHED)
+        sender.publish(String(data=word))
+        probe.wait_for(lambda word=word: word in heard, 5)
+        probe.node.destroy_publisher(sender)
+    assert heard == {"a": 1, "b": 2}
+
+
 def test_a_latched_past_is_heard_and_does_not_override_what_came_after_it(probe):
     quality = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     sender = probe.node.create_publisher(String, "words", quality)
     for word in "abc":
         sender.publish(String(data=word))
     built, replaced = [], []
-    topics.listen(probe.node, String, "words", lambda message, number: built.append((number, message.data)))
+    topics.listen(probe.node, String, "words", lambda message, number, _: built.append((number, message.data)))
     topics.latest(probe.node, String, "words", lambda message, _: replaced.append(message.data))
     sender.publish(String(data="d"))
     probe.wait_for(lambda: set(built) == set(enumerate("abcd", 1)) and built[-1][1] == "d" and "d" in replaced, 5)

@@ -6,6 +6,7 @@ from builtin_interfaces.msg import Time
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
 
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.errors import InputError
 from apg_ros.ros.joint_states import JointReader
 
@@ -18,7 +19,7 @@ def state(milliseconds, position, velocity=(), names=JOINTS):
 
 
 def test_only_a_new_state_of_the_whole_arm_counts():
-    reader, still = JointReader(), [0.0] * 6
+    reader, still = JointReader(gen3_lite()), [0.0] * 6
     assert reader.read(state(100, 0, still), 1.0)
     for message, reason in (
         (state(100, 0, still), "stamps repeat"),
@@ -36,7 +37,7 @@ def test_only_a_new_state_of_the_whole_arm_counts():
 
 @pytest.mark.parametrize("velocity", [[], [float("nan")] * 6, [0.0] * 6])
 def test_a_missing_velocity_is_worked_out(velocity):
-    reader = JointReader()
+    reader = JointReader(gen3_lite())
     first = reader.read(state(0, 0, velocity), 1.0)
     assert (first is None) == (velocity != [0.0] * 6)
     assert reader.read(state(25, 0.005, velocity), 1.03)[1] == pytest.approx(np.full(6, 0.2))

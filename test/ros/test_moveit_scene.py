@@ -23,7 +23,7 @@ def locate(frame):
 
 
 def convert(*things, **more):
-    obstacles, refusals = scene_obstacles(scene(*things, **more), locate)
+    obstacles, refusals = scene_obstacles(gen3_lite(), scene(*things, **more), locate)
     assert not refusals
     return obstacles
 
@@ -101,7 +101,7 @@ def test_a_held_object_is_given_in_the_tool_frame():
     ],
 )
 def test_what_cannot_be_bounded_is_refused_and_the_rest_is_kept(things, more, words):
-    obstacles, (refusal,) = scene_obstacles(scene(*things, thing("good", CUBE), **more), locate)
+    obstacles, (refusal,) = scene_obstacles(gen3_lite(), scene(*things, thing("good", CUBE), **more), locate)
     assert words in refusal
     assert [obstacle.name for obstacle in obstacles] == ["good"]
 

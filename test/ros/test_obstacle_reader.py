@@ -24,6 +24,7 @@ from apg_ros.ros.obstacle_reader import Batch, Received
 from apg_ros.settings import Settings
 
 BRIEF = Duration(nanosec=500_000_000)
+CLEAR = Marker(action=Marker.DELETEALL)
 BESIDE = [1.0, 0.0, 0.0, 0.0, 0.0, np.pi / 2]  # 1 m along x, and turned a quarter about z
 
 
@@ -62,6 +63,92 @@ def test_markers_mean_what_they_do_to_rviz():
     assert reader.markers(marker("", action=Marker.DELETEALL)) == []
 
 
+@pytest.mark.parametrize("numbered", [True, False])
+@pytest.mark.parametrize("lost", [0, 1, 2, 40], ids="{} lost".format)
+@pytest.mark.parametrize("shelf_at", [0, 1, 2])
+@pytest.mark.parametrize("shelf_clears", [[], [CLEAR]], ids=["plain shelf", "shelf that clears"])
+def test_a_detector_clears_only_its_own_markers(numbered, lost, shelf_at, shelf_clears):
+    reader = Reader()
+    reader.numbered = numbered
+    reader.lose("detector", lost)
+    shelf = []
+    for step in range(6):
+        if step == shelf_at:
+            shelf = ["scene/0"]
+            reader.markers(*shelf_clears, marker("scene"), sender="scene")
+        assert reader.markers(CLEAR, marker("a", step), sender="detector") == [f"a/{step}", *shelf]
+    in_doubt = ["a/5"] if shelf_clears and not numbered else []  # then nothing tells whose a bare DELETEALL is
+    assert reader.markers(CLEAR, sender="detector") == [*in_doubt, "scene/0"]
+    assert reader.markers(marker("scene", action=Marker.DELETEALL), sender="user") == in_doubt
+
+
+@pytest.mark.parametrize("numbered", [True, False])
+def test_in_no_order_of_messages_does_a_publisher_clear_another_s_markers(numbered):
+    random = np.random.default_rng(0)
+    for _ in range(40):
+        reader = Reader()
+        reader.numbered = numbered
+        standing = {}
+        for name in "scene", "left", "right":
+            reader.lose(name, 0)
+        for step in range(20):
+            name = str(random.choice(["scene", "left", "right"]))
+            if name == "scene":
+                names = reader.markers(marker(name, action=Marker.DELETEALL), marker(name), sender=name)
+                standing[name] = {"scene/0"}
+            else:
+                seen = [marker(name, step)] if random.random() < 0.7 else []
+                names = reader.markers(CLEAR, *seen, sender=name)
+                standing[name] = {f"{name}/{step}" for _ in seen}
+            assert set().union(*standing.values()) <= set(names)
+        for name in "left", "right":  # what doubt has left behind goes with the next report
+            names = reader.markers(CLEAR, marker(name, 99), sender=name)
+        assert set(names) - {"scene/0"} == {"left/99", "right/99"}
+
+
+@pytest.mark.parametrize("numbered", [True, False])
+def test_a_lone_publisher_clears_everything(numbered):
+    reader = Reader()
+    reader.numbered = numbered
+    reader.markers(marker("a"))
+    reader.markers(marker("b"))
+    reader.lose("", 100)
+    assert reader.markers(CLEAR, marker("c")) == ["c/0"]
+
+
+def test_a_publisher_that_clears_only_now_and_then_still_clears_its_own():
+    reader = Reader()
+    reader.markers(marker("scene"), sender="scene")
+    for number in range(2):
+        reader.markers(marker("a", number))
+    reader.markers(marker("b"))
+    assert reader.markers(CLEAR) == ["scene/0"]
+
+
+@pytest.mark.parametrize("shelf", ["scene", "a"], ids="the shelf in '{}'".format)
+def test_a_restarted_detector_replaces_its_own_markers(shelf):
+    reader = Reader()
+    reader.markers(marker(shelf, 99), sender="scene")
+    for _ in range(5):
+        reader.markers(CLEAR, marker("a", 0), marker("a", 1), sender="detector")
+    reader.hear(after=1.0)
+    assert len(reader.markers(CLEAR, sender="started again")) == 3  # so far, it could be any other
+    for number in range(2, 10):
+        assert reader.markers(CLEAR, marker("a", number), sender="started again") == [f"a/{number}", f"{shelf}/99"]
+    assert reader.markers(CLEAR, sender="started again") == [f"{shelf}/99"]
+
+
+def test_arrays_that_are_heard_again_after_a_late_shelf_do_not_clear_it():
+    arrays = {"shelf": [marker("scene")], "box": [CLEAR, marker()], "nothing": [CLEAR]}
+    order = [("box", 1), ("nothing", 2), ("box", 3), ("shelf", 1), ("nothing", 2), ("box", 3), ("box", 4)]
+    backlog = [
+        Received(topics.OBSTACLES, serialize_message(MarkerArray(markers=arrays[name])), 100.0, number, publishers=2)
+        for name, number in order
+    ]
+    snapshot = Reader().obstacle_reader.read(Batch(backlog, 100.0, [], (), Settings()))
+    assert [each.name for each in snapshot.obstacles] == ["a/0", "scene/0"]
+
+
 def test_a_backlog_of_messages_ends_as_if_each_had_been_read_in_turn():
     random = np.random.default_rng(0)
     for _ in range(60):
@@ -74,8 +161,8 @@ def test_a_backlog_of_messages_ends_as_if_each_had_been_read_in_turn():
             ]
             steady.hear(topics.OBSTACLES, MarkerArray(markers=markers), after=1.0)
             backlog.append(Received(topics.OBSTACLES, serialize_message(MarkerArray(markers=markers)), steady.now))
-        view = behind.obstacle_reader.read(Batch(backlog, steady.now, [], (), Settings()))
-        assert alike(view.obstacles, steady.obstacles, 0.0)
+        snapshot = behind.obstacle_reader.read(Batch(backlog, steady.now, [], (), Settings()))
+        assert alike(snapshot.obstacles, steady.obstacles, 0.0)
 
 
 def test_sizes_are_diameters_and_list_points_follow_the_pose():

@@ -15,7 +15,8 @@ from apg_ros.errors import ArmError
 
 CALL_TIMEOUT = 0.1  # s: four of the arm's cycles
 FEEDBACK_TIMEOUT = 0.025  # s: what one lost datagram costs
-SILENCE_MOVING, SILENCE_AT_REST = 0.12, 1.0  # s without feedback, or without this program's loop, that is a fault
+SILENCE_MOVING = 0.12  # s without feedback, or without this program's loop, that is a fault
+SILENCE_AT_REST = 1.0  # s, likewise
 SPACING = 0.9 * TICK  # s between TCP calls: a little under a tick, so that one late command does not delay the rest
 SLOW_RATE = 30.0  # Hz: fewer commands than this deserve a warning
 STOP_ATTEMPTS = 3
@@ -37,7 +38,8 @@ class KortexArm:
         self._client = Client(login)
         self._ownership = Ownership()
         try:
-            given, self._feedback = self._client.limits(), self._client.feedback()
+            given = self._client.limits()
+            self._feedback = self._client.feedback()
         except ArmError:
             self._client.close()
             raise
@@ -54,7 +56,8 @@ class KortexArm:
         except ArmError as error:
             self.fault = str(error)
         self._looped = self._called = self._answered = self._last_driven = time.monotonic()
-        self._listening, self._sender = True, threading.Thread(target=self._send_until_fault, daemon=True)
+        self._listening = True
+        self._sender = threading.Thread(target=self._send_until_fault, daemon=True)
         self._sender.start()
 
     def command(self, velocities: np.ndarray) -> None:
@@ -133,7 +136,8 @@ class KortexArm:
 
     def _unready(self) -> str:
         self._client.revive()
-        single_level, self._feedback = self._client.single_level(), self._client.feedback()
+        single_level = self._client.single_level()
+        self._feedback = self._client.feedback()
         if self._feedback.controlled and not self._feedback.trouble:
             return TAKEN_OVER
         return self._feedback.trouble or ("" if single_level else WRONG_MODE)
@@ -159,14 +163,18 @@ class KortexArm:
         with self._news:
             if self.fault:
                 return
-            now, closure, self._closure = time.monotonic(), self._closure, None
+            now = time.monotonic()
+            closure = self._closure
+            self._closure = None
             wanted = self._wanted if closure is None else None
             if wanted is not None:
                 if self._driven:
                     self._gaps.append(now - self._last_driven)
                 else:
                     self._ownership.set_off(now)
-                self._wanted, self._driven, self._last_driven = None, self._driven or bool(wanted.any()), now
+                self._wanted = None
+                self._driven = self._driven or bool(wanted.any())
+                self._last_driven = now
         if self._driven:
             self._check_watch(now)
         self._called = now

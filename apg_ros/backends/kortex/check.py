@@ -37,7 +37,9 @@ def main(arguments: Sequence[str]) -> int:
 
 
 def _describe(client: Client) -> list[str]:
-    robot, limits, feedback = gen3_lite(), client.limits(), client.feedback()
+    robot = gen3_lite()
+    limits = client.limits()
+    feedback = client.feedback()
     _show("firmware", client.firmware())
     client.revive()
     _show("servoing", "single-level" if client.single_level() else "not single-level; kortex_arm will select it")
@@ -62,13 +64,16 @@ def _ask_mode(client: Client) -> None:
 
 
 def _time(name: str, call: Callable[[], object], least_rate: float) -> list[str]:
-    began, calls, round_trips = time.monotonic(), 0, []
+    began = time.monotonic()
+    calls = 0
+    round_trips = []
     while (asked := time.monotonic()) - began < DURATION:
         calls += 1
         with suppress(NoReplyError):
             call()
             round_trips.append(1000 * (time.monotonic() - asked))
-    rate, lost = len(round_trips) / (asked - began), calls - len(round_trips)
+    rate = len(round_trips) / (asked - began)
+    lost = calls - len(round_trips)
     timing = f"round trip {np.median(round_trips):.1f} ms, at worst {max(round_trips):.1f} ms; " if round_trips else ""
     _show(name, f"{rate:.0f} Hz; {timing}{lost} of {calls} lost")
     if rate < least_rate or lost > 0.01 * calls:

@@ -22,8 +22,15 @@ from apg_ros.backends.kortex.session import (
 from apg_ros.errors import ArmError
 
 FINGER_CLOSED = 0.8  # rad, as in ros2_kortex; 0 is open
-SINGLE_LEVEL_SERVOING, ANGULAR_JOYSTICK, GRIPPER_POSITION = 2, 1, 3
-IN_FAULT, LOW_LEVEL, READY, PLAYING_SEQUENCE, MANUALLY_CONTROLLED = 4, 6, 7, 8, 9  # the arm's states
+SINGLE_LEVEL_SERVOING = 2
+ANGULAR_JOYSTICK = 1
+GRIPPER_POSITION = 3
+# The arm's states:
+IN_FAULT = 4
+LOW_LEVEL = 6
+READY = 7
+PLAYING_SEQUENCE = 8
+MANUALLY_CONTROLLED = 9
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +80,8 @@ class Client:
         self._readings.close()
 
     def feedback(self, timeout: float = PATIENCE) -> Feedback:
-        asked, reply = time.monotonic(), self._readings.call(self._cyclic.RefreshFeedback, timeout=timeout)
+        asked = time.monotonic()
+        reply = self._readings.call(self._cyclic.RefreshFeedback, timeout=timeout)
         joints = np.array([[joint.position, joint.velocity] for joint in reply.actuators])
         if joints.shape != (6, 2) or not np.isfinite(joints).all():
             raise ArmError("the arm's feedback is not six finite positions and velocities")

@@ -30,5 +30,6 @@ class Ownership:
         if not feedback.controlled:
             return driven and before.connection == self._ours and feedback.connection not in (0, self._ours)
         if not self._learned and not before.controlled and feedback.time - self._set_off < RESPONSE:
-            self._ours, self._learned = feedback.connection, True
+            self._ours = feedback.connection
+            self._learned = True
         return feedback.connection != self._ours

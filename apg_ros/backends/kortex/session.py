@@ -90,7 +90,8 @@ class Session:
                 f"cannot reach the arm at {self._where} ({error.strerror or error}); "
                 "check its power, the cable and robot_ip"
             ) from None
-        self._manager, self._open = api.SessionManager(self.router), True
+        self._manager = api.SessionManager(self.router)
+        self._open = True
         self._manager.event.set()  # ends its keep-alive thread, which would vouch for a program that has hung
         self._logged_in = False
         self._inactivity_timeout = SESSION_TIMEOUT

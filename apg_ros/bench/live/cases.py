@@ -12,7 +12,7 @@ from apg_ros.arm.geometry import clearance
 from apg_ros.arm.inverse_kinematics import goal_poses
 from apg_ros.arm.kinematics import tool_position
 from apg_ros.arm.obstacle import Obstacle
-from apg_ros.arm.robot import TICK, gen3_lite
+from apg_ros.arm.robot import TICK, Robot
 from apg_ros.arm.world import build_world
 from apg_ros.bench.families import FAMILIES
 from apg_ros.bench.planner import find_way
@@ -24,11 +24,14 @@ from apg_ros.reach.forecast import REVIEW_EVERY
 from apg_ros.reach.sampling import START_GAP, draw_reach
 
 SAMPLE = REVIEW_EVERY * TICK  # s between two poses of a forecast
-SLOWEST, FASTEST = 0.05, 0.1  # m/s, of a moving obstacle
+SLOWEST = 0.05  # m/s, of a moving obstacle
+FASTEST = 0.1  # m/s
 PASSING = 0.3  # m that it goes on for, past the path or the goal
 NOTICE = 1.5  # s after the goal for which it keeps clear of the arm's start
-COLUMN, COLUMN_GAP = np.array([[0, 0, 0.1], [0, 0, 0.25], [0, 0, 0.4]]), 0.15  # m: the arm cannot take its base away
-MARKERS, CYCLE = 500, 5
+COLUMN = np.array([[0, 0, 0.1], [0, 0, 0.25], [0, 0, 0.4]])  # m: the arm cannot take its base away
+COLUMN_GAP = 0.15  # m
+MARKERS = 500  # in a crowd
+CYCLE = 5  # goals
 JITTER = 0.002  # m, each axis
 
 
@@ -74,7 +77,7 @@ def late(number: int, policy: Policy, random: np.random.Generator) -> Case:
         case = replace(unseen(number, policy, random), appears=random.uniform(0.1, 0.5))
         # An arm that hears of them 0.2 s later brakes for as long as it has sped up, and so ends within this path.
         committed = _policy_path(policy, case)[: round(1.5 * (case.appears + 0.2) / SAMPLE) + 1]
-        if (clearance(build_world(gen3_lite(), case.scene.obstacles), committed, WAY_GAP)[1] < 0).all():
+        if (clearance(build_world(policy.robot, case.scene.obstacles), committed, WAY_GAP)[1] < 0).all():
             return case
 
 
@@ -82,13 +85,13 @@ def crossing(number: int, policy: Policy, random: np.random.Generator) -> Case:
     """A ball crosses the tool's path at 0.05 to 0.1 m/s, just as the policy would get there."""
     while True:
         case, path = _open_reach(policy, random)
-        tools = tool_position(build_world(gen3_lite()), path)[0]
+        tools = tool_position(build_world(policy.robot), path)[0]
         travelled = np.linalg.norm(np.diff(tools, axis=0), axis=1).cumsum()
         meeting = int(np.searchsorted(travelled, random.uniform(0.3, 0.75) * travelled[-1]))
         velocity = _velocity(np.cross(tools[meeting + 1] - tools[meeting], random.normal(size=3)), random)
         ball = _ball(tools[meeting] - meeting * SAMPLE * velocity, velocity, random)
         mover = Mover(ball, -1.0, meeting * SAMPLE + PASSING / float(np.linalg.norm(velocity)))
-        if _fair(mover, path):
+        if _fair(policy.robot, mover, path):
             return replace(case, mover=mover)
 
 
@@ -96,10 +99,11 @@ def blocked(number: int, policy: Policy, random: np.random.Generator) -> Case:
     """A ball lies on the goal for 2 to 4 s, and then leaves in any direction at 0.05 to 0.1 m/s."""
     while True:
         case, path = _open_reach(policy, random)
-        velocity, leaves = _velocity(random.normal(size=3), random), random.uniform(2, 4)
+        velocity = _velocity(random.normal(size=3), random)
+        leaves = random.uniform(2, 4)
         ball = _ball(case.scene.goal + random.uniform(-0.03, 0.03, 3), velocity, random)
         mover = Mover(ball, leaves, leaves + PASSING / float(np.linalg.norm(velocity)))
-        if _fair(mover, path):
+        if _fair(policy.robot, mover, path):
             return replace(case, mover=mover)
 
 
@@ -139,7 +143,8 @@ LIVE_FAMILIES: dict[str, Callable[[int, Policy, np.random.Generator], Case]] = {
 def cycle(number: int, policy: Policy, random: np.random.Generator) -> list[Case]:
     """Five goals among one scene's obstacles, the scene's own first. There is a way to each from the start."""
     cases = [unseen(number, policy, random)]
-    scene, world = cases[0].scene, build_world(gen3_lite(), cases[0].scene.obstacles)
+    scene = cases[0].scene
+    world = build_world(policy.robot, scene.obstacles)
     while len(cases) < CYCLE:
         goal = draw_reach(policy.robot, random)[1]
         if min(np.linalg.norm(goal - case.scene.goal) for case in cases) < 0.15:
@@ -168,12 +173,12 @@ def _ball(position: np.ndarray, velocity: np.ndarray, random: np.random.Generato
     return Obstacle("mover", "sphere", position, np.full(3, random.uniform(0.08, 0.14)), velocity=velocity)
 
 
-def _fair(mover: Mover, path: np.ndarray) -> bool:
+def _fair(robot: Robot, mover: Mover, path: np.ndarray) -> bool:
     """Whether it stays above the table and off the base, gives the arm notice, and leaves the goal free in the end."""
     centres = np.array([mover.at(time).position for time in np.linspace(mover.begins, mover.ends, 20)])
     radius = mover.obstacle.size[0] / 2
     if centres[:, 2].min() < radius or np.linalg.norm(centres[:, None] - COLUMN, axis=2).min() < radius + COLUMN_GAP:
         return False
-    early = build_world(gen3_lite(), [mover.at(time) for time in np.linspace(-1, NOTICE, 10)])
-    finally_ = build_world(gen3_lite(), [mover.at(mover.ends)])
-    return bool(clearance(early, path[:1], START_GAP)[1][0] < 0 and clearance(finally_, path[-1:], WAY_GAP)[1][0] < 0)
+    early = build_world(robot, [mover.at(time) for time in np.linspace(-1, NOTICE, 10)])
+    at_end = build_world(robot, [mover.at(mover.ends)])
+    return bool(clearance(early, path[:1], START_GAP)[1][0] < 0 and clearance(at_end, path[-1:], WAY_GAP)[1][0] < 0)

@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,52 +17,41 @@ from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.backends.interface import Reading
 from apg_ros.backends.mujoco_arm import MujocoArm
 from apg_ros.bench.live.cases import Case
 from apg_ros.bench.live.feed import Feed, quiet
+from apg_ros.bench.live.record import Record
 from apg_ros.errors import ApgError
 from apg_ros.ros import topics
 from apg_ros.ros.arm_node import ArmNode
 from apg_ros.ros.markers import point
+from apg_ros.ros.start_goal import NO_GOAL
 from apg_ros.ros.system import isolate, learning_nodes, running
 from apg_ros.runtime.loop import LEARNING
 
 START_UP = 180.0  # s, enough to compile the kernels on a slow machine
 PATIENCE = 15.0  # s for a trial
 SERVICES = "save", "reset", "clear_fault", "forget"
-READY = "waiting: no goal"
 SETTLING = 1.0  # s between putting the arm somewhere and the goal: the adapter remembers the last half second
 ENDED = {"arrived": 0.3, "blocked": 2.0, "fault": 0.0}  # s for which a status must stand to end a trial
-
-
-@dataclass
-class Record:
-    """From one goal on. Times are in s on the steady clock."""
-
-    began: float = field(default_factory=time.monotonic)
-    states: list[tuple[float, Reading]] = field(default_factory=list)
-    commands: list[tuple[float, np.ndarray]] = field(default_factory=list)
-    said: list[tuple[float, str]] = field(default_factory=list)  # each change of the adapter's status or reason
-    learning_ticks: list[float] = field(default_factory=list)  # s that the adapter took over each
-    reports: int = 0  # of the obstacles
-
-    @property
-    def trainings(self) -> int:
-        return sum(LEARNING in words for _, words in self.said)
 
 
 class Cell(ArmNode):
     """The arm passes through obstacles, which can then come, go and move freely. Contact is found by geometry."""
 
     def __init__(self) -> None:
-        super().__init__("cell")
-        self.record, self.saying, self._since = Record(), "", 0.0
-        self.feed, self._simulator = Feed(self), MujocoArm((), self.configuration.sim)
+        super().__init__("cell", gen3_lite())
+        self.record = Record()
+        self.saying = ""
+        self._since = 0.0
+        self.feed = Feed(self, self.robot)
+        self._simulator = MujocoArm((), self.configuration.sim, robot=self.robot)
         self.serve(self._simulator)
         self._goals = self.create_publisher(PointStamped, topics.GOAL, 1, event_callbacks=quiet())
         self._triggers = {name: self.create_client(Trigger, f"apg_adapter/{name}") for name in SERVICES}
-        self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 100)
+        self.create_subscription(DiagnosticArray, topics.DIAGNOSTICS, self._on_diagnostics, 100)
         self.create_subscription(Float64MultiArray, topics.TICK_TIMES, self._on_tick_times, 100)
         topics.follow(self, Float64MultiArray, topics.COMMANDS, self._note_command, depth=100)
         self._spinner = SingleThreadedExecutor()
@@ -71,7 +60,9 @@ class Cell(ArmNode):
     @contextmanager
     def serving(self, policy: Path, first: Case, adapter: str = "", **parameters: Any) -> Iterator[list[int]]:
         """Run the adapter and the model until they are ready for the case ``first``. Yields their process ids."""
-        self.feed.case, self.feed.began, self.saying = first, np.inf, ""
+        self.feed.case = first
+        self.feed.began = np.inf
+        self.saying = ""
         parameters.update({"enabled": True, "reach.step_aside": True})
         nodes = learning_nodes(policy, adapter, **parameters)
         with running(nodes, self.get_namespace().lstrip("/")) as processes:
@@ -79,7 +70,7 @@ class Cell(ArmNode):
             def ready() -> bool:
                 if any(process.poll() is not None for process in processes.values()):
                     raise ApgError("a node ended early; its message is above")
-                return self.saying == READY and self.count_publishers(self.resolve_topic_name(topics.DF_DU)) > 0
+                return self.saying == NO_GOAL and self.count_publishers(self.resolve_topic_name(topics.DF_DU)) > 0
 
             if not self.wait(START_UP, ready):
                 raise ApgError(f"the adapter is not ready; it says: {self.saying or 'nothing'}")
@@ -94,7 +85,8 @@ class Cell(ArmNode):
         self._simulator.reset(case.scene.start)
         self.wait(0.05)
         self.call("clear_fault")
-        self.feed.began, self.feed.case = time.monotonic() + SETTLING, case
+        self.feed.began = time.monotonic() + SETTLING
+        self.feed.case = case
         if case.points:  # the cell has been rebuilt and the arm lifted elsewhere, which no camera could follow
             self.wait(0.3)
             self.call("forget")
@@ -109,7 +101,9 @@ class Cell(ArmNode):
     def trial(self, case: Case) -> Record:
         """Send the case's goal, from wherever the arm is, and watch until all is over."""
         record = self.aim(case.scene.goal)
-        self.feed.case, self.feed.began, self.feed.sent = case, record.began, 0
+        self.feed.case = case
+        self.feed.began = record.began
+        self.feed.sent = 0
         quiet = record.began + (case.mover.ends if case.mover else 0.0)
 
         def over() -> bool:
@@ -118,7 +112,8 @@ class Cell(ArmNode):
             return bool(record.said) and time.monotonic() > max(since + ENDED.get(status, np.inf), quiet)
 
         self.wait(PATIENCE, over)
-        record.reports, self.record = self.feed.sent, Record(states=record.states[-1:])
+        record.reports = self.feed.sent
+        self.record = Record(states=record.states[-1:])
         return record
 
     def call(self, service: str) -> None:
@@ -153,7 +148,8 @@ class Cell(ArmNode):
     def _on_diagnostics(self, report: DiagnosticArray) -> None:
         for status in report.status:
             if status.name == f"{self.get_namespace()}/apg_adapter" and status.message != self.saying:
-                self.saying, self._since = status.message, time.monotonic()
+                self.saying = status.message
+                self._since = time.monotonic()
                 self.record.said.append((self._since, self.saying))
 
 

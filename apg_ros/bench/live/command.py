@@ -2,18 +2,19 @@
 
 import argparse
 import json
+import math
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from apg_ros.bench.live.cases import CYCLE, JITTER, LIVE_FAMILIES, Case, cycle, unseen
-from apg_ros.bench.live.cell import Cell, Record, open_cell
 from apg_ros.bench.live.memory import memory
+from apg_ros.bench.live.record import Record
 from apg_ros.bench.live.soak import soak
 from apg_ros.bench.live.trials import Trial, figures, score
 from apg_ros.bench.table import markdown
@@ -23,6 +24,9 @@ from apg_ros.files.options import seed_number, whole_number
 from apg_ros.files.output import output_folder
 from apg_ros.policy.policy import Policy
 from apg_ros.resources import SAMPLE_POLICY, resource
+
+if TYPE_CHECKING:
+    from apg_ros.bench.live.cell import Cell
 
 METHODS: dict[str, dict[str, Any]] = {"ours": {}, "guard": {"reach.authority": 0.0}}
 FAMILIES = {name: family.__doc__ for name, family in LIVE_FAMILIES.items()} | {
@@ -70,10 +74,12 @@ def _table(out: Path) -> str:
 
 
 def _run(family: str, method: str, policy: Policy, options: argparse.Namespace) -> None:
+    from apg_ros.bench.live.cell import open_cell  # so that --help and soak need no ROS
+
     random = np.random.default_rng([options.seed, list(FAMILIES).index(family)])
     with open_cell() as cell:
         if family == "cycle":
-            cycles = [cycle(number, policy, random) for number in range(-(-options.trials // CYCLE))]
+            cycles = [cycle(number, policy, random) for number in range(math.ceil(options.trials / CYCLE))]
             played: Played = (trial for cases in cycles for trial in _cycle(cell, cases, policy, method))
         else:
             cases = [LIVE_FAMILIES[family](number, policy, random) for number in range(options.trials)]
@@ -82,19 +88,20 @@ def _run(family: str, method: str, policy: Policy, options: argparse.Namespace) 
         recorded = [(*trial, memory(os.getpid()), os.getloadavg()[0]) for trial in played]
     trials: dict[str, list[Trial]] = {}
     for row, case, record, used, load in recorded:
-        folder, made = options.out / row / method, trials.setdefault(row, [])
+        folder = options.out / row / method
+        made = trials.setdefault(row, [])
         made.append(score(case, record, policy, folder / f"{len(made) + 1:03}", options.judge, used, load))
         write_atomically(folder / "trials.json", json.dumps([asdict(trial) for trial in made]).encode())
 
 
-def _in_turn(cell: Cell, family: str, cases: list[Case], policy: Policy, method: str) -> Played:
+def _in_turn(cell: "Cell", family: str, cases: list[Case], policy: Policy, method: str) -> Played:
     with cell.serving(policy.file, cases[0], **METHODS[method]):
         for case in cases:
             cell.place(case)
             yield family, case, cell.trial(case)
 
 
-def _cycle(cell: Cell, cases: list[Case], policy: Policy, method: str) -> Played:
+def _cycle(cell: "Cell", cases: list[Case], policy: Policy, method: str) -> Played:
     with TemporaryDirectory() as adapter:
         with cell.serving(policy.file, cases[0], adapter, **METHODS[method]):
             cell.place(cases[0])

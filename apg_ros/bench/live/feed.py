@@ -13,6 +13,7 @@ from sensor_msgs.msg import PointCloud2
 from visualization_msgs.msg import Marker, MarkerArray
 
 from apg_ros.arm.obstacle import Obstacle
+from apg_ros.arm.robot import Robot
 from apg_ros.bench.camera import cloud_message, scene_points
 from apg_ros.bench.live.cases import Case
 from apg_ros.ros import topics
@@ -30,11 +31,15 @@ def quiet() -> PublisherEventCallbacks:
 class Feed:
     """Runs in a thread of its own, so that the arm does not wait for it."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, robot: Robot) -> None:
+        self._robot = robot
         self.case: Case | None = None
         self.began = np.inf  # when the goal was sent, s on the steady clock
-        self.pose, self.sent = np.zeros(6), 0
-        self._node, self._random, self._closed = node, np.random.default_rng(0), threading.Event()
+        self.pose = np.zeros(robot.joint_count)
+        self.sent = 0
+        self._node = node
+        self._random = np.random.default_rng(0)
+        self._closed = threading.Event()
         self._markers = node.create_publisher(MarkerArray, topics.OBSTACLES, 10, event_callbacks=quiet())
         self._clouds = node.create_publisher(PointCloud2, topics.POINTS, 2)
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -53,7 +58,7 @@ class Feed:
     def _report(self, case: Case, obstacles: tuple[Obstacle, ...]) -> None:
         if case.points:
             stamp = self._node.get_clock().now().to_msg()
-            cloud = cloud_message(scene_points(obstacles, self.pose, case.points, self._random))
+            cloud = cloud_message(scene_points(self._robot, obstacles, self.pose, case.points, self._random))
             cloud.header.stamp = stamp
             self._clouds.publish(cloud)
         else:

@@ -13,12 +13,15 @@ from apg_ros.runtime.stepped import SteppedLoop
 from apg_ros.settings import Settings, SimSettings
 from apg_ros.tasks.task import PointTask
 
-TRIAL, PAUSE = 10, 2  # s for each goal, and without one before it
+TRIAL = 10  # s for each goal
+PAUSE = 2  # s without one before it
 
 
 def soak(policy: Policy, cases: Sequence[Case], minutes: int) -> Iterator[str]:
     """Goes round ``cases``, with a line every five minutes of the arm's time, which stops for the learner."""
-    arm, loop, arrivals = MujocoArm((), SimSettings()), SteppedLoop(policy, Settings()), 0
+    arm = MujocoArm((), SimSettings(), robot=policy.robot)
+    loop = SteppedLoop(policy, Settings())
+    arrivals = 0
     loop.inputs.set_trouble("obstacles", "")
     for count, case in zip(range(1, minutes * 60 // (TRIAL + PAUSE) + 1), cycle(cases)):
         loop.clear_fault()
@@ -35,5 +38,6 @@ def soak(policy: Policy, cases: Sequence[Case], minutes: int) -> Iterator[str]:
         if loop.status == "arrived":
             arrivals += 1
         if count * (TRIAL + PAUSE) % 300 == 0:
-            used, kept = memory(os.getpid()), len(loop.library.detours)
+            used = memory(os.getpid())
+            kept = len(loop.library.detours)
             yield f"{loop.clock() / 60:.0f} min: {used:.0f} MB, {kept} detours, {arrivals} of {count} reached"

@@ -8,10 +8,10 @@ import numpy as np
 import yaml
 
 from apg_ros.arm.geometry import clearance
-from apg_ros.arm.robot import TICK, gen3_lite
+from apg_ros.arm.robot import TICK, Robot
 from apg_ros.arm.world import build_world
 from apg_ros.bench.live.cases import Case
-from apg_ros.bench.live.cell import Record
+from apg_ros.bench.live.record import Record
 from apg_ros.bench.scoring import judged, own_score
 from apg_ros.bench.table import at, share
 from apg_ros.files.atomic import write_atomically
@@ -44,13 +44,15 @@ def score(
     case: Case, record: Record, policy: Policy, file: Path, judge: Path | None, memory: float, load: float
 ) -> Trial:
     """Also writes the motion and the scene beside ``file``. A judge sees all but the moving obstacle."""
-    motion, times = Motion(), list[float]()
+    motion = Motion()
+    times = list[float]()
     sent, commands = (np.array(column) for column in zip(*record.commands, strict=True))
     for time, reading in record.states:
         if not times or reading.time - motion.times[-1] > 0.8 * TICK:
             motion.add(reading.time, reading.position, commands[max(int(np.searchsorted(sent, time)) - 1, 0)])
             times.append(time - record.began)
-    scene_file, motion_file = file.with_suffix(".yaml"), file.with_suffix(".csv")
+    scene_file = file.with_suffix(".yaml")
+    motion_file = file.with_suffix(".csv")
     refuse_foreign(motion_file)
     write_atomically(scene_file, yaml.safe_dump(case.document, default_flow_style=None).encode())
     motion.save(motion_file, policy.robot.joints)
@@ -58,7 +60,7 @@ def score(
         (verdict,) = judged(judge, scene_file, [motion_file])
     else:
         verdict = own_score(situation_of(case.scene, policy, Settings()), motion)
-    touched, moved_into = contacts(case, np.array(times), np.array(motion.poses))
+    touched, moved_into = contacts(policy.robot, case, np.array(times), np.array(motion.poses))
     # The arm's own time falls behind when this process stalls, and the wait is real all the same.
     own_times = np.array(motion.times) - motion.times[0]
     return Trial(
@@ -76,14 +78,15 @@ def score(
     )
 
 
-def contacts(case: Case, times: np.ndarray, poses: np.ndarray) -> tuple[bool, bool]:
+def contacts(robot: Robot, case: Case, times: np.ndarray, poses: np.ndarray) -> tuple[bool, bool]:
     """Whether the collision spheres ever overlapped anything, and whether the arm's own motion deepened an overlap."""
     touched = moved_into = False
-    still = build_world(gen3_lite(), case.scene.obstacles)
+    still = build_world(robot, case.scene.obstacles)
     for index in range(1, len(times)):
-        world = build_world(gen3_lite(), case.obstacles(times[index])) if case.mover else still
+        world = build_world(robot, case.obstacles(times[index])) if case.mover else still
         before, after = clearance(world, poses[index - 1 : index + 1], FAR)[0].tolist()
-        touched, moved_into = touched or after < 0, moved_into or after < min(before - PUSH, 0)
+        touched = touched or after < 0
+        moved_into = moved_into or after < min(before - PUSH, 0)
     return touched, moved_into
 
 
@@ -93,9 +96,9 @@ def figures(trials: Sequence[Trial]) -> dict[str, str]:
     return {
         "Solved": share([trial.solved for trial in trials]),
         "Arrival, median, s": at(50, arrivals, ".1f"),
-        "Contacts or broken limits": str(sum(trial.unsafe for trial in trials)),
-        "Moved into": str(sum(trial.moved_into for trial in trials)),
-        "Trials with learning": str(sum(trial.trainings > 0 for trial in trials)),
+        "Contacts or broken limits": str(np.count_nonzero([trial.unsafe for trial in trials])),
+        "Moved into": str(np.count_nonzero([trial.moved_into for trial in trials])),
+        "Trials with learning": str(np.count_nonzero([trial.trainings for trial in trials])),
         "Commands, Hz": f"{1e3 / np.mean(gaps):.1f}",
         "Gap, 99%, ms": at(99, gaps, ".0f"),
         "Gap, worst, ms": at(100, gaps, ".0f"),
