@@ -33,7 +33,9 @@ def place_spheres(world: World, pose: np.ndarray, frames: np.ndarray, centres: n
     for link in range(len(world.roots)):
         for node in range(world.roots[link], world.skip[world.roots[link]]):
             x, y, z = place(frames, link, tree[node, 0], tree[node, 1], tree[node, 2])
-            centres[node, 0], centres[node, 1], centres[node, 2] = x, y, z
+            centres[node, 0] = x
+            centres[node, 1] = y
+            centres[node, 2] = z
 
 
 @inner_kernel
@@ -84,7 +86,9 @@ def list_gaps(
     """
     joints = len(world.origins)
     links = len(world.roots)
-    tree, skip, obstacles = world.tree, world.skip, world.obstacles
+    tree = world.tree
+    skip = world.skip
+    obstacles = world.obstacles
     solid_pairs = links * len(obstacles) + len(world.link_pairs)
     count = limit_gaps(world, pose, listed, solid_pairs, rows, 0)
     for row in range(count):
@@ -93,14 +97,17 @@ def list_gaps(
         least = min(least, METRES_PER_RADIAN * (world.limits[POSITION, joint] - abs(pose[joint])))
 
     for target in range(len(obstacles)):
-        speed_x, speed_y = obstacles[target, TRAVELLING], obstacles[target, TRAVELLING + 1]
+        speed_x = obstacles[target, TRAVELLING]
+        speed_y = obstacles[target, TRAVELLING + 1]
         speed_z = obstacles[target, TRAVELLING + 2]
         for link in range(int(obstacles[target, FIRST_LINK]), links):
             node = world.roots[link]
             end = skip[node]
             while node < end:
                 point = centres[node, 0], centres[node, 1], centres[node, 2]
-                x, y, z = point[0] - time * speed_x, point[1] - time * speed_y, point[2] - time * speed_z
+                x = point[0] - time * speed_x
+                y = point[1] - time * speed_y
+                z = point[2] - time * speed_z
                 distance = distance_to_obstacle(obstacles, target, x, y, z)
                 gap = distance - tree[node, 3]
                 if gap >= max(least, listed):
@@ -114,7 +121,8 @@ def list_gaps(
                             (distance_to_obstacle(obstacles, target, x, y + NUDGE, z) - distance) / NUDGE,
                             (distance_to_obstacle(obstacles, target, x, y, z + NUDGE) - distance) / NUDGE,
                         )
-                        rows[count, PAIR], rows[count, GAP] = links * target + link, gap
+                        rows[count, PAIR] = links * target + link
+                        rows[count, GAP] = gap
                         rows[count, RATE] = -(normal[0] * speed_x + normal[1] * speed_y + normal[2] * speed_z)
                         _write_slope(frames, (0, link), point, normal, rows, count)
                     if gap < listed:
@@ -122,23 +130,31 @@ def list_gaps(
                 node += 1
 
     for own in range(len(world.link_pairs)):
-        first, second = world.link_pairs[own, 0], world.link_pairs[own, 1]
-        stack[0, 0], stack[0, 1] = world.roots[first], world.roots[second]
+        first = world.link_pairs[own, 0]
+        second = world.link_pairs[own, 1]
+        stack[0, 0] = world.roots[first]
+        stack[0, 1] = world.roots[second]
         depth = 1
         while depth:
             depth -= 1
-            one, other = stack[depth, 0], stack[depth, 1]
+            one = stack[depth, 0]
+            other = stack[depth, 1]
             point = centres[other, 0], centres[other, 1], centres[other, 2]
-            x, y, z = point[0] - centres[one, 0], point[1] - centres[one, 1], point[2] - centres[one, 2]
+            x = point[0] - centres[one, 0]
+            y = point[1] - centres[one, 1]
+            z = point[2] - centres[one, 2]
             distance = sqrt(x * x + y * y + z * z) + 1e-12
             gap = distance - tree[one, 3] - tree[other, 3]
             if gap >= max(least, listed):
                 continue
-            one_is_leaf, other_is_leaf = skip[one] == one + 1, skip[other] == other + 1
+            one_is_leaf = skip[one] == one + 1
+            other_is_leaf = skip[other] == other + 1
             if one_is_leaf and other_is_leaf:
                 least = min(least, gap)
                 if gap < listed and count < MOST_ROWS:
-                    rows[count, PAIR], rows[count, GAP], rows[count, RATE] = links * len(obstacles) + own, gap, 0.0
+                    rows[count, PAIR] = links * len(obstacles) + own
+                    rows[count, GAP] = gap
+                    rows[count, RATE] = 0.0
                     _write_slope(
                         frames, (first, second), point, (x / distance, y / distance, z / distance), rows, count
                     )

@@ -1,8 +1,8 @@
-"""The arm as the adapter's network sees it: without its delay, and in strides of several ticks.
+"""The arm as the adapter's network sees it: without its delay, and in macro-steps of several ticks.
 
 The network is given the state that its command will meet (``anticipate``), so the delay drops out. Its output is a
-target velocity, which the commands glide towards within the acceleration limits. That makes a stride in rehearsal a
-faithful, smooth stand-in for the same ticks of the control loop.
+target velocity, which the commands ramp towards within the acceleration limits. That makes a macro-step of a rollout
+a faithful, smooth stand-in for the same ticks of the control loop.
 """
 
 import numpy as np
@@ -28,7 +28,8 @@ def _ramp(
 ) -> tuple[float, float, float]:
     """The change of command in a tick, and its slopes along the last command and the target."""
     needed = slowness(response, joint)
-    fastest, most = limits[SPEED, joint] * min(needed, 1.0), limits[ACCELERATION, joint] * TICK * needed
+    fastest = limits[SPEED, joint] * min(needed, 1.0)
+    most = limits[ACCELERATION, joint] * TICK * needed
     wanted = (min(max(target, -fastest), fastest) - last) / TICKS
     softness = 1 + (wanted / most) ** 4  # a smooth limit, so that some gradient is left beyond it
     share = 1 / np.sqrt(np.sqrt(softness))
@@ -52,7 +53,7 @@ def ramp_towards(response: np.ndarray, limits: np.ndarray, states: np.ndarray, t
 def macro_step(
     response: np.ndarray, limits: np.ndarray, states: np.ndarray, targets: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The states one stride on, and their slopes along the states and along the targets."""
+    """The states one macro-step on, and their slopes along the states and along the targets."""
     joints = len(response)
     arms = len(states)
     after = np.empty((arms, 3 * joints))
@@ -60,28 +61,45 @@ def macro_step(
     along_target = np.zeros((arms, 3 * joints, joints))
     for arm in range(arms):
         for joint in range(joints):
-            q, v, c = joint, joints + joint, 2 * joints + joint
-            position, velocity, command = states[arm, q], states[arm, v], states[arm, c]
+            q = joint
+            v = joints + joint
+            c = 2 * joints + joint
+            position = states[arm, q]
+            velocity = states[arm, v]
+            command = states[arm, c]
             ramp, ramp_along_last, ramp_along_target = _ramp(response, limits, joint, command, targets[arm, joint])
-            first, second = response[joint, FIRST], response[joint, SECOND]
-            travel, lead = response[joint, TRAVEL], response[joint, LEAD]
+            first = response[joint, FIRST]
+            second = response[joint, SECOND]
+            travel = response[joint, TRAVEL]
+            lead = response[joint, LEAD]
             # Slopes of position and velocity along the first velocity, the last command, and the ramp.
-            q_v, q_c, q_r, v_v, v_c, v_r = 0.0, 0.0, 0.0, 1.0, 0.0, 0.0
+            q_v = 0.0
+            q_c = 0.0
+            q_r = 0.0
+            v_v = 1.0
+            v_c = 0.0
+            v_r = 0.0
             for tick in range(TICKS):
                 change, decay = free_change(response, joint, velocity)
                 change += first * (command + ramp) + second * command
-                change_v, change_c = decay * v_v, decay * v_c + first + second
+                change_v = decay * v_v
+                change_c = decay * v_c + first + second
                 change_r = decay * v_r + first * (tick + 1) + second * tick
-                position, velocity, command = (
-                    position + travel * velocity + lead * change,
-                    velocity + change,
-                    command + ramp,
-                )
-                q_v, v_v = q_v + travel * v_v + lead * change_v, v_v + change_v
-                q_c, v_c = q_c + travel * v_c + lead * change_c, v_c + change_c
-                q_r, v_r = q_r + travel * v_r + lead * change_r, v_r + change_r
-            after[arm, q], after[arm, v], after[arm, c] = position, velocity, command
-            along_state[arm, q, q], along_state[arm, q, v], along_state[arm, v, v] = 1.0, q_v, v_v
+                position = position + travel * velocity + lead * change
+                velocity = velocity + change
+                command = command + ramp
+                q_v = q_v + travel * v_v + lead * change_v
+                v_v = v_v + change_v
+                q_c = q_c + travel * v_c + lead * change_c
+                v_c = v_c + change_c
+                q_r = q_r + travel * v_r + lead * change_r
+                v_r = v_r + change_r
+            after[arm, q] = position
+            after[arm, v] = velocity
+            after[arm, c] = command
+            along_state[arm, q, q] = 1.0
+            along_state[arm, q, v] = q_v
+            along_state[arm, v, v] = v_v
             for row, along_last, along_ramp in (q, q_c, q_r), (v, v_c, v_r), (c, 1.0, float(TICKS)):
                 along_state[arm, row, c] = along_last + along_ramp * ramp_along_last
                 along_target[arm, row, joint] = along_ramp * ramp_along_target

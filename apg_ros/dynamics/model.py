@@ -14,12 +14,14 @@ from apg_ros.safety.feedback import ACTING, jumped
 from apg_ros.settings import KoopmanSettings
 
 NOMINAL_DELAY = 3  # ticks, as measured on a real arm
-BATCH, LATER_BATCH = 5, 20  # ticks between two fits: while most joints have shown little, and from then on
+BATCH = 5  # ticks between two fits, while most joints have shown little
+LATER_BATCH = 20  # and from then on
 LIFTING_EVERY = 600  # ticks of motion between two trainings of the lifting
 EVIDENT = 15  # ticks of free motion after which a joint's own fit stands
 STILL = 0.003  # rad/s: commands below this say nothing about the arm
 ANSWER = 0.3  # share of its commanded speed at which a joint has answered
-GENTLE, ABRUPT = 0.6, 5.0  # of the most change in a tick: for the speed to count as free, and a command as a jump
+GENTLE = 0.6  # share of the most change in a tick under which a joint moves freely
+ABRUPT = 5.0  # times that change, from which a command counts as a jump
 SCATTER = 3.0  # times the median second difference of the smoothest joint's velocity
 # A block's state is (q - q̇ TICK / 2, q̇). Its first part then gains q̇ TICK each tick whatever the command does, so
 # the prior for that row holds on any arm.
@@ -35,8 +37,11 @@ def _prior(joints: int) -> Fit:
     """Each joint takes its commanded speed three ticks late, and the lifting has no say yet."""
     offsets = np.array([-1.5, 0.0, 1.5, 0.0])
     weights = np.column_stack([np.zeros(4), [3.0, 3.0, 3.0, 12.0]])
-    transition, inputs = np.zeros((7, 7)), np.zeros((2, 7, 1))
-    transition[0, :2], transition[2, 2], inputs[0, 1] = (1, TICK), 1, 1
+    transition = np.zeros((7, 7))
+    inputs = np.zeros((2, 7, 1))
+    transition[0, :2] = (1, TICK)
+    transition[2, 2] = 1
+    inputs[0, 1] = 1
     transition, inputs, weights, offsets = (np.array([one] * joints) for one in (transition, inputs, weights, offsets))
     return Fit(NOMINAL_DELAY, transition, inputs, weights, offsets)
 
@@ -59,9 +64,10 @@ def df_du(fit: Fit) -> np.ndarray:
 def response_of(fit: Fit) -> np.ndarray:
     """The model as the kernels run it. A joint whose fit is no velocity servo at all keeps the nominal response."""
     response = _tabulate(fit)
-    pace, push = -response[:, DECAY], response[:, FIRST] + response[:, SECOND]
+    pace = -response[:, DECAY]
+    push = response[:, FIRST] + response[:, SECOND]
     sensible = (pace > 0.05) & (pace < 1.5) & (push > 0.3 * pace) & (push < 2 * pace)
-    response[:, TRAVEL] = response[:, TRAVEL].clip(TICK, 1.05 * TICK)  # a young fit could shorten the braking distance
+    response[:, TRAVEL] = response[:, TRAVEL].clip(TICK, 1.05 * TICK)  # a young fit could shorten every motion
     sensible &= (np.abs(response[:, DRIFT:]) <= 0.7 * pace[:, None] * np.abs(KNOTS) + 1e-9).all(axis=1)
     if not sensible.all():
         response[~sensible, DECAY:] = _tabulate(_prior(len(response)))[~sensible, DECAY:]
@@ -71,12 +77,14 @@ def response_of(fit: Fit) -> np.ndarray:
 def _tabulate(fit: Fit) -> np.ndarray:
     joints = len(fit.transition)
     response = np.zeros((joints, DRIFT + len(KNOTS)))
-    response[:, DELAY], response[:, DECAY] = fit.delay, fit.transition[:, 1, 1] - 1
+    response[:, DELAY] = fit.delay
+    response[:, DECAY] = fit.transition[:, 1, 1] - 1
     response[:, [FIRST, SECOND]] = fit.inputs[:, :, 1, 0]
     moved, pushed = fit.input_slope()[:, :, 0].T
     # Noise can make this ratio anything, but a change of speed takes effect somewhere within its tick.
     early = (moved / np.maximum(pushed, 0.01)).clip(-TICK / 2, TICK / 2)
-    response[:, TRAVEL], response[:, LEAD] = fit.transition[:, 0, 1] - early * response[:, DECAY], TICK / 2 + early
+    response[:, TRAVEL] = fit.transition[:, 0, 1] - early * response[:, DECAY]
+    response[:, LEAD] = TICK / 2 + early
     at_knots = np.column_stack([0 * KNOTS, KNOTS])[:, None].repeat(joints, axis=1)
     response[:, DRIFT:] = (fit.lift(at_knots)[..., 3:] * fit.transition[:, 1, 3:]).sum(axis=-1).T
     return response
@@ -91,7 +99,7 @@ class ArmModel:
         self._koopman = Koopman(nominal_fit(robot), np.array([0, 0.3, 0]), LONGEST_DELAY, noise=1e-3, instrumented=True)
         self._velocities: deque[np.ndarray] = deque(maxlen=5)
         self._commands: deque[np.ndarray] = deque(maxlen=LONGEST_DELAY + 2)
-        self._state, self._position = np.zeros((robot.joint_count, 2)), np.zeros(robot.joint_count)
+        self._state = np.zeros((robot.joint_count, 2))
         self._waiting: deque[tuple[np.ndarray, ...]] = deque()
         self._since_answer = np.zeros(robot.joint_count)  # ticks
         self._batch: list[tuple[np.ndarray, ...]] = []
@@ -111,14 +119,14 @@ class ArmModel:
     ) -> None:
         """Take in the arm's state at one tick, and the command sent at that moment."""
         state = np.column_stack([position, velocity]) @ TO_BLOCK.T
-        if self._velocities and jumped(self._robot, self._position, self._velocities[-1], position, TICK):
+        if self._velocities and jumped(self._robot, *(self._state @ FROM_BLOCK.T).T, position, TICK):
             self.interrupt()
         self._velocities.append(velocity)
         if not self._commands and np.abs(velocity).max() < STILL:
             self._commands.extend([np.zeros_like(command)] * (LONGEST_DELAY + 2))
         elif settings.learn and len(self._commands) == self._commands.maxlen:
             self._gather(state)
-        self._state, self._position = state, position
+        self._state = state
         self._commands.appendleft(command)
         if len(self._batch) >= (BATCH if np.median(self._evidence) < EVIDENT else LATER_BATCH):
             self._learn(settings)
@@ -128,7 +136,8 @@ class ArmModel:
         commands = np.array(self._commands).T
         asked = np.abs(commands).max(axis=1)
         usable = (asked > STILL) & (asked < FREE_SPEED * self._robot.speed_limit) & ~self._saturated(commands)
-        self._since_answer = (self._since_answer + 1) * (np.abs(state[:, 1]) < np.maximum(ANSWER * asked, 3 * STILL))
+        silent = np.abs(state[:, 1]) < np.maximum(ANSWER * asked, 3 * STILL)
+        self._since_answer = np.where(silent, self._since_answer + 1, 0)
         self._waiting.append((self._state, commands[..., None], state, usable))
         while self._waiting:
             *sample, usable = self._waiting[0]
@@ -164,8 +173,10 @@ class ArmModel:
 
         Uneven ticks and noise blur that limit, and a single tick at it would be taken for a long lag.
         """
-        velocities, most = self._velocities, self._robot.acceleration_limit * TICK
-        last, recent = np.abs(velocities[-1] - velocities[-2]), np.abs(velocities[-1] - velocities[0]) / 4
+        velocities = self._velocities
+        most = self._robot.acceleration_limit * TICK
+        last = np.abs(velocities[-1] - velocities[-2])
+        recent = np.abs(velocities[-1] - velocities[0]) / 4
         # Ticks must not be picked by their noise, or those that are left would show a joint as sluggish.
         steep = np.maximum(last - self._scatter, recent) > GENTLE * most
         return steep | (np.abs(np.diff(commands)).max(axis=1) > ABRUPT * most)

@@ -19,7 +19,8 @@ HISTORY = LONGEST_DELAY + 1
 #   Δq = TRAVEL q̇ + LEAD Δq̇.
 # The drift is the lifting's share of the prediction, tabulated at the speeds in KNOTS.
 DELAY, DECAY, FIRST, SECOND, TRAVEL, LEAD, DRIFT = range(7)
-KNOT_SPACING, KNOT_COUNT = 0.05, 65  # rad/s
+KNOT_SPACING = 0.05  # rad/s
+KNOT_COUNT = 65
 KNOTS = KNOT_SPACING * (np.arange(KNOT_COUNT) - KNOT_COUNT // 2)
 
 
@@ -46,7 +47,8 @@ def free_change(response: np.ndarray, joint: int, velocity: float) -> tuple[floa
     """A joint's change of velocity in a tick without any command, rad/s, and the slope of that along the velocity."""
     place = min(max(velocity / KNOT_SPACING + KNOT_COUNT // 2, 0.0), KNOT_COUNT - 1.001)
     knot = int(place) if place >= 0 else 0  # NaN must not become an index
-    low, high = response[joint, DRIFT + knot], response[joint, DRIFT + knot + 1]
+    low = response[joint, DRIFT + knot]
+    high = response[joint, DRIFT + knot + 1]
     decay = response[joint, DECAY]
     return decay * velocity + low + (high - low) * (place - knot), decay + (high - low) / KNOT_SPACING
 
@@ -64,7 +66,8 @@ def respond(
 @inner_kernel
 def command_window(response: np.ndarray, joint: int, most: float, promised: float) -> tuple[float, float]:
     """The lowest and highest command that change a joint's promised velocity by no more than ``most``."""
-    free, push = free_change(response, joint, promised)[0], response[joint, FIRST] + response[joint, SECOND]
+    free = free_change(response, joint, promised)[0]
+    push = response[joint, FIRST] + response[joint, SECOND]
     return (-most - free) / push, (most - free) / push
 
 
@@ -74,7 +77,8 @@ def advance(response: np.ndarray, limits: np.ndarray, states: np.ndarray, comman
     delay = int(response[0, DELAY])
     for arm in range(len(states)):
         for joint in range(len(response)):
-            most, command = limits[ACCELERATION, joint] * TICK, commands[arm, joint]
+            most = limits[ACCELERATION, joint] * TICK
+            command = commands[arm, joint]
             acting = states[arm, SENT + delay - 1, joint] if delay else command
             earlier = states[arm, SENT + delay, joint]
             travel, change = respond(response, joint, most, states[arm, VELOCITY, joint], acting, earlier)
@@ -95,12 +99,16 @@ def anticipate(response: np.ndarray, limits: np.ndarray, states: np.ndarray) -> 
     for arm in range(len(states)):
         for joint in range(joints):
             most = limits[ACCELERATION, joint] * TICK
-            position, velocity = states[arm, Q, joint], states[arm, VELOCITY, joint]
+            position = states[arm, Q, joint]
+            velocity = states[arm, VELOCITY, joint]
             for age in range(int(response[0, DELAY]), 0, -1):
-                acting, earlier = states[arm, SENT + age - 1, joint], states[arm, SENT + age, joint]
+                acting = states[arm, SENT + age - 1, joint]
+                earlier = states[arm, SENT + age, joint]
                 travel, change = respond(response, joint, most, velocity, acting, earlier)
-                position, velocity = position + travel, velocity + change
-            ahead[arm, joint], ahead[arm, joints + joint] = position, velocity
+                position = position + travel
+                velocity = velocity + change
+            ahead[arm, joint] = position
+            ahead[arm, joints + joint] = velocity
             # Zeros that brake a fast joint count as the ramp that would do the same, so that commands go on from there.
             lowest, highest = command_window(response, joint, most, states[arm, PROMISED, joint])
             ahead[arm, 2 * joints + joint] = min(max(states[arm, SENT, joint], lowest), highest)

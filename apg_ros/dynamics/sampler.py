@@ -30,13 +30,16 @@ class Sampler:
 
     def ticks(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, bool]]:
         """Position, velocity and command for each tick that is complete, and whether it follows on from the last."""
-        states, commands = self._states, self._commands
+        states = self._states
+        commands = self._commands
         while commands and len(states) > 1 and commands[0][0] + SETTLE < states[-1][0]:
             time, command = commands.popleft()
             while states[1][0] <= time:
                 states.popleft()
-            (then, before), (later, after) = states[0], states[1]
+            (then, before) = states[0]
+            (later, after) = states[1]
             if then <= time and later - then < LONGEST_GAP:
                 position, velocity = before + (time - then) / (later - then) * (after - before)
-                follows, self._last = abs(time - self._last - TICK) < 0.6 * TICK, time
+                follows = abs(time - self._last - TICK) < 0.6 * TICK
+                self._last = time
                 yield position, velocity, command, follows

@@ -22,7 +22,8 @@ def roughness(state: np.ndarray, command: np.ndarray, delay: int) -> float:
     for joint in WRIST:
         lowest = highest = command[joint]
         for age in range(delay):
-            lowest, highest = min(lowest, state[SENT + age, joint]), max(highest, state[SENT + age, joint])
+            lowest = min(lowest, state[SENT + age, joint])
+            highest = max(highest, state[SENT + age, joint])
         spread += highest - lowest
     return spread
 
@@ -37,23 +38,32 @@ def _along(way: tuple[float, float], state: np.ndarray, command: np.ndarray, del
 @inner_kernel
 def worst_growth(way: tuple[float, float], state: np.ndarray, command: np.ndarray, stop: np.ndarray) -> None:
     """Make ``stop`` prolong the command that takes the wrist farthest that ``way``."""
-    delay, worst = int(stop[DELAY_BEFORE]), 0
+    delay = int(stop[DELAY_BEFORE])
+    worst = 0
     for tick in range(1, delay + 1):
         if _along(way, state, command, delay, tick) > _along(way, state, command, delay, worst):
             worst = tick
-    stop[CHANGE], stop[DELAY_AFTER], stop[HELD] = worst + 1, max(delay, SUDDEN_DELAY), 1
+    stop[CHANGE] = worst + 1
+    stop[DELAY_AFTER] = max(delay, SUDDEN_DELAY)
+    stop[HELD] = 1
 
 
 @inner_kernel
 def worst_drop(way: tuple[float, float], state: np.ndarray, command: np.ndarray, stop: np.ndarray) -> None:
     """Make ``stop`` skip the run of commands that would have taken the wrist farthest back from that ``way``."""
     delay = int(stop[DELAY_BEFORE])
-    stop[CHANGE], stop[DELAY_AFTER], stop[HELD] = 0, delay, 1
-    begin, run, worst = 0, 0.0, 0.0
+    stop[CHANGE] = 0
+    stop[DELAY_AFTER] = delay
+    stop[HELD] = 1
+    begin = 0
+    run = 0.0
+    worst = 0.0
     for tick in range(delay + 1):
         if run >= 0:
-            begin, run = tick, 0.0
+            begin = tick
+            run = 0.0
         run += _along(way, state, command, delay, tick)
         if run < worst:
             worst = run
-            stop[CHANGE], stop[DELAY_AFTER] = begin, max(delay - (tick + 1 - begin), 0)
+            stop[CHANGE] = begin
+            stop[DELAY_AFTER] = max(delay - (tick + 1 - begin), 0)

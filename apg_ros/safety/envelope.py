@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from apg_ros.arm.robot import TICK
-from apg_ros.dynamics.response import DECAY, DELAY, LONGEST_DELAY, steady_gain
+from apg_ros.dynamics.response import DECAY, DELAY, DRIFT, FIRST, KNOT_COUNT, LEAD, LONGEST_DELAY, TRAVEL, steady_gain
 
 
 class Bounds(NamedTuple):
@@ -48,10 +48,24 @@ def pace_of(lag: float) -> float:
 
 def bounds_around(response: np.ndarray) -> Bounds:
     """About what the guard will know of an arm that is just like the model, once that arm has moved."""
-    delay, gains = int(response[0, DELAY]), steady_gain(response)
-    least_gain, most_gain = 0.98 * float(gains.min()), 1.02 * float(gains.max())
+    delay = int(response[0, DELAY])
+    gains = steady_gain(response)
+    least_gain = 0.98 * float(gains.min())
+    most_gain = 1.02 * float(gains.max())
     lag = -TICK / log(max(1 + float(np.median(response[:, DECAY])), 1e-3))
     return Bounds(max(delay - 1, 0), min(delay + 1, LONGEST_DELAY), least_gain, most_gain, lag, lag + 0.04, most_gain)
+
+
+def response_within(bounds: Bounds, joints: int) -> np.ndarray:
+    """The response of the arm in the middle of ``bounds``."""
+    pace = pace_of((bounds.least_lag + bounds.most_lag) / 2)
+    response = np.zeros((joints, DRIFT + KNOT_COUNT))
+    response[:, DELAY] = (bounds.least_delay + bounds.most_delay) // 2
+    response[:, DECAY] = -pace
+    response[:, FIRST] = pace * (bounds.least_gain + bounds.most_gain) / 2
+    response[:, TRAVEL] = TICK
+    response[:, LEAD] = TICK / 2
+    return response
 
 
 @lru_cache(maxsize=64)
@@ -61,12 +75,18 @@ def stops_for(bounds: Bounds, reaction: float) -> np.ndarray:
     The latest and the earliest come first. An early stop is a danger too: a joint that stops short can leave the others
     to hit something. The rest lie between and beside those two.
     """
-    delay, likely = bounds.most_delay, (bounds.least_delay + bounds.most_delay) // 2
+    delay = bounds.most_delay
+    likely = (bounds.least_delay + bounds.most_delay) // 2
     held = max(ceil(reaction / TICK - 1e-6), SUDDEN_DELAY + 1 - delay)  # a delay that grows also prolongs a command
-    gains, paces = (bounds.least_gain, bounds.most_gain), (pace_of(bounds.least_lag), pace_of(bounds.most_lag))
-    short, far, eager = (gains[0], paces[0]), (gains[1], paces[1]), (gains[1], paces[0])
+    gains = (bounds.least_gain, bounds.most_gain)
+    paces = (pace_of(bounds.least_lag), pace_of(bounds.most_lag))
+    short = (gains[0], paces[0])
+    far = (gains[1], paces[1])
+    eager = (gains[1], paces[0])
     middling = sum(gains) / 2, sum(paces) / 2
-    weak, fair, full = WEAKEST_BRAKING, (WEAKEST_BRAKING + 1) / 2, 1.0
+    weak = WEAKEST_BRAKING
+    fair = (WEAKEST_BRAKING + 1) / 2
+    full = 1.0
     stops = [
         (delay, 0, delay, held, *far, weak),
         (0, 0, 0, 1, *short, full),

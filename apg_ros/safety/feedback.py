@@ -10,8 +10,11 @@ from apg_ros.dynamics.response import LONGEST_DELAY
 from apg_ros.errors import ArmError, InputError
 from apg_ros.safety.envelope import ENVELOPE
 
-PAST_LIMIT, OVERSPEED = 0.2, 3.0  # rad, and times the speed limit: beyond these, a number is in other units or wrong
-JUMP, UNEVEN = 0.02, 0.1  # rad of error in a position, and s in the time between two states
+# Beyond these, a number is in other units or wrong.
+PAST_LIMIT = 0.2  # rad
+OVERSPEED = 3.0  # times the speed limit
+JUMP = 0.02  # rad of error in a position
+UNEVEN = 0.1  # s of error in the time between two states
 ACTING = LONGEST_DELAY + 3  # ticks within which a command has shown, on the latest and laggiest arm
 # Ticks of commands that are looked at, rad that they must ask for, and ticks over which a speed is worked out.
 # A brisk joint is judged sooner than a slow one.
@@ -19,8 +22,10 @@ SPANS = (10, 0.01, 4), (50, 0.025, 12)
 SUSTAINED = 0.65  # the quantile at which a span's commands are capped
 WAVER = 0.01  # rad/s that a command may go the other way
 FOLLOWING = 0.15  # share of what was asked
-SPEED_NOISE, TURNING = 0.01, 0.012  # rad/s gained that prove nothing, and more than that which show a joint at work
-BRISK, TIMED_TICKS = 0.1, 15  # rad/s from which a tick can be timed by the motion in it, and how many are
+SPEED_NOISE = 0.01  # rad/s gained that prove nothing
+TURNING = 0.012  # rad/s gained beyond that, which show a joint at work
+BRISK = 0.1  # rad/s from which a tick can be timed by the motion in it
+TIMED_TICKS = 15
 
 
 def check_position(robot: Robot, position: ArrayLike) -> np.ndarray:
@@ -46,10 +51,8 @@ def _in_range(robot: Robot, given: ArrayLike, most: np.ndarray, kind: str, unit:
 def jumped(robot: Robot, position: np.ndarray, velocity: np.ndarray, later: np.ndarray, interval: float) -> bool:
     """Whether no arm in this state could be at ``later``, rad, about ``interval`` s on."""
     longest = interval + UNEVEN
-    coasted, gained = (
-        velocity * longest,
-        JUMP + np.minimum(robot.acceleration_limit * longest / 2, 2 * robot.speed_limit) * longest,
-    )
+    coasted = velocity * longest
+    gained = JUMP + np.minimum(robot.acceleration_limit * longest / 2, 2 * robot.speed_limit) * longest
     moved = later - position
     return bool(((moved < np.minimum(coasted, 0) - gained) | (moved > np.maximum(coasted, 0) + gained)).any())
 
@@ -84,7 +87,8 @@ class FollowingCheck:
             direction = np.sign(sent.sum(axis=0))
             sent = np.sort(sent * direction, axis=0)
             # A slow joint can follow neither a brief peak nor commands that go both ways.
-            asked = TICK * np.minimum(sent, sent[int(SUSTAINED * len(sent))]).sum(axis=0) * (sent[0] > -WAVER)
+            asked = TICK * np.minimum(sent, sent[int(SUSTAINED * len(sent))]).sum(axis=0)
+            asked[sent[0] <= -WAVER] = 0
             way = poses[-span - ACTING - smoothing :] * direction
             # A joint that lags, or has to turn round first, gains speed before it gets anywhere.
             speeds = (way[smoothing:] - way[:-smoothing]) / (smoothing * TICK)
@@ -104,7 +108,8 @@ class RateCheck:
 
     def check(self, position: np.ndarray, velocity: np.ndarray) -> None:
         """Raise ``ArmError`` if they plainly come at another rate."""
-        last, self._last = self._last, (position, velocity)
+        last = self._last
+        self._last = (position, velocity)
         if last is None:
             return
         speed = (velocity + last[1]) / 2

@@ -18,7 +18,8 @@ from apg_ros.safety.stopping import Scratch, gap_breach, note_present, scratch_f
 PASSED, BENT, BRAKED = range(3)  # verdicts
 ATTEMPTS = 5
 RESERVE = 0.005  # m more margin per rad/s of roughness: about what the wrist moves in half a tick
-CRUISE, PEAK = 0.96, 0.98  # shares of the tool's speed limit that a command may ask for, and that a stop may reach
+CRUISE = 0.96  # share of the tool's speed limit that a command may ask for
+PEAK = 0.98  # share that a stop may reach
 
 
 @inner_kernel
@@ -89,7 +90,8 @@ def _breach(
     scratch: Scratch,
 ) -> float:
     """``_stop_breach`` for the first stop that fails: of ``stops``, and then of the worst changes of delay."""
-    stop, latest = scratch.stop, stops[0]
+    stop = scratch.stop
+    latest = stops[0]
     rough = roughness(state, command, int(latest[DELAY_BEFORE])) > SMOOTH
     for number in range(len(stops) + (2 * len(WAYS) if rough else 0)):
         for column in range(len(stop)):
@@ -118,21 +120,27 @@ def guard(
     states: np.ndarray,
     desired: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each arm state, a safe command near the wished one, rad/s, and a verdict. ``stops`` are ``stops_for``'s.
+    """For each arm state, a safe command near the desired one, rad/s, and a verdict. ``stops`` are ``stops_for``'s.
 
     No gap may fall below ``margin`` m. A gap that is already narrower may not shrink, so there is always a way out.
     The speed limits hold up to ``top_gain``. ``time``, s, says how far moving obstacles have got. The learned ``model``
     only shapes commands to the acceleration limits.
     """
     joints = len(world.origins)
-    limits, scratch = world.limits, scratch_for(world)
-    frames, slope = scratch.frames, scratch.slope
-    low, high = np.empty(joints), np.empty(joints)
-    commands, verdicts = np.empty((len(states), joints)), np.full(len(states), BRAKED)
+    limits = world.limits
+    scratch = scratch_for(world)
+    frames = scratch.frames
+    slope = scratch.slope
+    low = np.empty(joints)
+    high = np.empty(joints)
+    commands = np.empty((len(states), joints))
+    verdicts = np.full(len(states), BRAKED)
     allowed = 1 / max(top_gain, 1.0)  # share of each speed limit that may be asked for: an eager arm gives more
     top_speed = CRUISE * allowed * world.tool_speed
     for index in range(len(states)):
-        state, command, sound = states[index], commands[index], True
+        state = states[index]
+        command = commands[index]
+        sound = True
         pose_links(world.origins, state[Q], frames)
         speed = tool_speed(world, frames, desired[index], slope)
         share = top_speed / speed if speed > top_speed else 1.0
@@ -141,8 +149,10 @@ def guard(
             fastest = limits[SPEED, joint] * allowed
             # A lowered limit is approached gradually, and a changed model may not ask for more.
             ceiling = max(fastest, abs(state[SENT, joint]))
-            least, most = min(least, ceiling), max(most, -ceiling)
-            low[joint], high[joint] = min(max(-fastest, least), most), max(min(fastest, most), least)
+            least = min(least, ceiling)
+            most = max(most, -ceiling)
+            low[joint] = min(max(-fastest, least), most)
+            high[joint] = max(min(fastest, most), least)
             command[joint] = min(max(share * desired[index, joint], low[joint]), high[joint])
             sound = sound and np.isfinite(desired[index, joint] + state[Q, joint] + state[VELOCITY, joint])
         wanted = margin + RESERVE * top_gain * roughness(state, command, int(stops[0, DELAY_BEFORE]))

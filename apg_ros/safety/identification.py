@@ -17,7 +17,9 @@ from apg_ros.safety.envelope import ENVELOPE, WEAKEST_BRAKING, Bounds, pace_of
 NOISE = 0.005  # rad/s by which a measured velocity may be wrong
 JITTER = 0.5  # ticks by which its time may be
 # Feedback that is rougher than that drops every cell. Each time, the tolerance grows, and then it slowly shrinks back.
-GROWTH, MOST_TOLERANCE, RECOVERY = 1.5, 20.0, 0.9995
+GROWTH = 1.5
+MOST_TOLERANCE = 20.0
+RECOVERY = 0.9995
 
 LEAST_DELAY, MOST_DELAY, LEAST_GAIN, MOST_GAIN, LEAST_LAG, MOST_LAG, MOST_PACE, LEAST_PACE = range(8)  # of a cell
 
@@ -67,14 +69,16 @@ class FeasibleSet:
         cells = CELLS[self._cells]
         steady = cells[cells[:, MOST_DELAY] - cells[:, LEAST_DELAY] == 1]
         if len(steady):
-            least, most = steady.min(axis=0).tolist(), steady.max(axis=0).tolist()
+            least = steady.min(axis=0).tolist()
+            most = steady.max(axis=0).tolist()
             delays = int(least[LEAST_DELAY]), int(most[MOST_DELAY])
             top_gain = float(cells[:, MOST_GAIN].max())
             self.bounds = Bounds(
                 *delays, least[LEAST_GAIN], most[MOST_GAIN], least[LEAST_LAG], most[MOST_LAG], top_gain
             )
         else:
-            self.bounds, self._cells = ENVELOPE, np.arange(len(CELLS))
+            self.bounds = ENVELOPE
+            self._cells = np.arange(len(CELLS))
             self._tolerance = min(GROWTH * self._tolerance, MOST_TOLERANCE)
             # The last commands may have met a change of delay, which would mislead the new cells.
             self.interrupt()
@@ -107,25 +111,33 @@ def narrow(
 ) -> int:
     """Move ``ranges`` on a tick, and gather at the front the ``cells`` that explain ``state``. Returns how many."""
     joints = limits.shape[1]
-    doubts, asked = np.empty(joints), np.empty((2, joints))
+    doubts = np.empty(joints)
+    asked = np.empty((2, joints))
     for joint in range(joints):
         velocities[2, joint] = velocities[1, joint]
         velocities[1, joint] = velocities[0, joint]
         velocities[0, joint] = state[VELOCITY, joint]
         change = max(abs(velocities[0, joint] - velocities[1, joint]), abs(velocities[1, joint] - velocities[2, joint]))
         doubts[joint] = tolerance * (NOISE + JITTER * change)
-    left, earliest, latest = 0, -1, -1
+    left = 0
+    earliest = -1
+    latest = -1
     for index in range(len(cells)):
-        cell, explains = cells[index], True
+        cell = cells[index]
+        explains = True
         if table[cell, LEAST_DELAY] != earliest or table[cell, MOST_DELAY] != latest:  # cells come sorted by delay
-            earliest, latest = int(table[cell, LEAST_DELAY]), int(table[cell, MOST_DELAY])
+            earliest = int(table[cell, LEAST_DELAY])
+            latest = int(table[cell, MOST_DELAY])
             for joint in range(joints):
-                asked[0, joint], asked[1, joint] = np.inf, -np.inf
+                asked[0, joint] = np.inf
+                asked[1, joint] = -np.inf
                 for age in range(earliest, latest + 1):
                     asked[0, joint] = min(asked[0, joint], state[SENT + age, joint])
                     asked[1, joint] = max(asked[1, joint], state[SENT + age, joint])
-        least_gain, most_gain = table[cell, LEAST_GAIN], table[cell, MOST_GAIN]
-        least_pace, most_pace = table[cell, LEAST_PACE], table[cell, MOST_PACE]
+        least_gain = table[cell, LEAST_GAIN]
+        most_gain = table[cell, MOST_GAIN]
+        least_pace = table[cell, LEAST_PACE]
+        most_pace = table[cell, MOST_PACE]
         for joint in range(joints):
             lowest = min(least_gain * asked[0, joint], most_gain * asked[0, joint])
             highest = max(least_gain * asked[1, joint], most_gain * asked[1, joint])

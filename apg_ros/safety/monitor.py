@@ -7,7 +7,8 @@ import numpy as np
 
 from apg_ros.arm.robot import TICK, Robot
 from apg_ros.arm.world import build_world
-from apg_ros.dynamics.response import PROMISED, SENT, VELOCITY, Q, advance, at_rest, replay
+from apg_ros.dynamics.response import PROMISED, SENT, VELOCITY, Q, advance, anticipate, at_rest, replay
+from apg_ros.safety.envelope import ENVELOPE, response_within
 from apg_ros.safety.feedback import FollowingCheck
 from apg_ros.safety.identification import FeasibleSet
 
@@ -54,7 +55,8 @@ class ModelMonitor:
 
     def measure(self, position: np.ndarray, velocity: np.ndarray, age: float = 0.0) -> None:
         """Take in a joint state that was measured ``age`` s ago."""
-        self.state[0, Q], self.state[0, VELOCITY] = position, velocity
+        self.state[0, Q] = position
+        self.state[0, VELOCITY] = velocity
         if age > 0:
             later = self.state.copy()
             later[0, SENT:-1] = self.state[0, SENT + 1 :]  # as it was before the last command went out
@@ -70,6 +72,20 @@ class ModelMonitor:
     def send(self, command: np.ndarray) -> None:
         """Take in the command that goes out. Until the next measurement, the state is the model's guess."""
         advance(self.response, self.limits, self.state, command[None])
+
+    def look_ahead(self) -> tuple[np.ndarray, np.ndarray]:
+        """The response to steer by, and what ``anticipate`` makes of the state with it.
+
+        While the model is wrong, that is the middle of the feasible set. By the model, a late arm would swing for ever.
+        """
+        ahead = anticipate(self.response, self.limits, self.state)
+        if not self.refuted or self.feasible.bounds == ENVELOPE:
+            return self.response, ahead
+        joints = len(self.response)
+        response = response_within(self.feasible.bounds, joints)
+        # The last command stays as the model has it, since the guard shapes the next one by the model.
+        ahead[:, : 2 * joints] = anticipate(response, self.limits, self.state)[:, : 2 * joints]
+        return response, ahead
 
     def _note_case(self) -> None:
         recent = np.array(self._recent)

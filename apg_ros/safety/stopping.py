@@ -18,7 +18,9 @@ PARKED = 20  # ticks for which the stopped arm must stay clear of moving obstacl
 NOISE = 0.001  # m
 # An anchor is a pose whose gaps have been linearised. Beyond the margin, it knows the least gap up to LOOKOUT, and
 # lists every gap up to LISTED. A breach counts only if it is seen from an anchor within EXACT. All are in m.
-LOOKOUT, LISTED, EXACT = 0.08, 0.025, 0.01
+LOOKOUT = 0.08
+LISTED = 0.025
+EXACT = 0.01
 CURVATURE = 2.0  # 1/m: times the squared distance from an anchor, about what its rows miss as the joints turn
 RESOLUTION = 0.002  # m: poses of a stop that are closer together than this are skipped
 MOST_ANCHORS = 32
@@ -74,7 +76,9 @@ def scratch_for(world: World) -> Scratch:
 @inner_kernel
 def _new_anchor(world: World, pose: np.ndarray, time: float, margin: float, scratch: Scratch) -> int:
     """Linearise the gaps at ``pose``. Returns the anchor's number. With no room left, the older ones are dropped."""
-    anchors, frames, centres = scratch.anchors, scratch.frames, scratch.centres
+    anchors = scratch.anchors
+    frames = scratch.frames
+    centres = scratch.centres
     anchor = scratch.anchor_count[0]
     begin = int(anchors[anchor - 1, END_ROW]) if anchor else 0
     if anchor == MOST_ANCHORS or begin > 4 * MOST_ROWS:
@@ -82,7 +86,8 @@ def _new_anchor(world: World, pose: np.ndarray, time: float, margin: float, scra
     rows = scratch.rows[begin:]
     place_spheres(world, pose, frames, centres)
     count, least = list_gaps(world, pose, time, margin + LISTED, margin + LOOKOUT, frames, centres, scratch.stack, rows)
-    anchors[anchor, CLEAR], anchors[anchor, VALID] = least - margin, max(least - margin, LISTED)
+    anchors[anchor, CLEAR] = least - margin
+    anchors[anchor, VALID] = max(least - margin, LISTED)
     if count > MOST_ROWS:  # so crowded that only this very pose is measured
         count = survey(world, pose, time, margin, frames, rows)
         anchors[anchor, VALID] = max(least - margin, 0.0)
@@ -98,7 +103,9 @@ def _new_anchor(world: World, pose: np.ndarray, time: float, margin: float, scra
     for joint in range(len(pose)):
         scratch.anchor_poses[anchor, joint] = pose[joint]
         scratch.levers[anchor, joint] = lever_of(world, pose, frames, centres, joint, margin + LOOKOUT)
-    anchors[anchor, TIME], anchors[anchor, FIRST_ROW], anchors[anchor, END_ROW] = time, begin, begin + count
+    anchors[anchor, TIME] = time
+    anchors[anchor, FIRST_ROW] = begin
+    anchors[anchor, END_ROW] = begin + count
     scratch.anchor_count[0] = anchor + 1
     return anchor
 
@@ -107,7 +114,8 @@ def _new_anchor(world: World, pose: np.ndarray, time: float, margin: float, scra
 def note_present(world: World, pose: np.ndarray, time: float, margin: float, scratch: Scratch) -> None:
     """Note each gap as it is now, up to the margin, less what noise in the measured velocity could take off it."""
     for pair in range(len(scratch.present)):
-        scratch.present[pair], scratch.floors[pair] = margin - NOISE, margin
+        scratch.present[pair] = margin - NOISE
+        scratch.floors[pair] = margin
     scratch.anchor_count[0] = 0
     anchor = _new_anchor(world, pose, time, margin, scratch)
     for row in range(int(scratch.anchors[anchor, END_ROW])):
@@ -119,10 +127,15 @@ def note_present(world: World, pose: np.ndarray, time: float, margin: float, scr
 def trace(world: World, stop: np.ndarray, state: np.ndarray, command: np.ndarray, scratch: Scratch) -> tuple[int, int]:
     """Write one stop's poses and velocities. Returns the tick at which ``command`` first acts, and that of rest."""
     joints = len(world.origins)
-    poses, velocities = scratch.poses, scratch.velocities
-    before, change, after, held = int(stop[DELAY_BEFORE]), int(stop[CHANGE]), int(stop[DELAY_AFTER]), int(stop[HELD])
+    poses = scratch.poses
+    velocities = scratch.velocities
+    before = int(stop[DELAY_BEFORE])
+    change = int(stop[CHANGE])
+    after = int(stop[DELAY_AFTER])
+    held = int(stop[HELD])
     for joint in range(joints):
-        poses[0, joint], velocities[0, joint] = state[Q, joint], state[VELOCITY, joint]
+        poses[0, joint] = state[Q, joint]
+        velocities[0, joint] = state[VELOCITY, joint]
     first = 0
     for tick in range(LONGEST_STOP):
         # When the command in force was sent. While the delay grows, no new one comes through.
@@ -132,7 +145,8 @@ def trace(world: World, stop: np.ndarray, state: np.ndarray, command: np.ndarray
         fastest = 0.0
         for joint in range(joints):
             asked = state[SENT - 1 - sent, joint] if sent < 0 else command[joint] if sent < held else 0.0
-            velocity, most = velocities[tick, joint], world.limits[ACCELERATION, joint] * TICK
+            velocity = velocities[tick, joint]
+            most = world.limits[ACCELERATION, joint] * TICK
             step = stop[PACE] * (stop[GAIN] * asked - velocity)
             if step * velocity < 0:
                 most *= stop[BRAKING]
@@ -153,7 +167,8 @@ def _offset_from(world: World, scratch: Scratch, anchor: int, tick: int, time: f
 
     Returns the most that any gap can change over it, m.
     """
-    joints, offset = len(world.origins), scratch.offset
+    joints = len(world.origins)
+    offset = scratch.offset
     offset[joints] = time - scratch.anchors[anchor, TIME]
     length = world.obstacle_speed * abs(offset[joints])
     for joint in range(joints):
@@ -174,27 +189,33 @@ def _gap(rows: np.ndarray, row: int, offset: np.ndarray) -> float:
 @inner_kernel
 def _deepest(scratch: Scratch, anchor: int, within: float) -> tuple[float, int]:
     """Of an anchor's gaps under ``within`` m, how far the worst is below its floor at the offset, m, and its row."""
-    rows, offset, depth, deepest = scratch.rows, scratch.offset, -np.inf, 0
+    rows = scratch.rows
+    offset = scratch.offset
+    depth = -np.inf
+    deepest = 0
     for place in range(int(scratch.anchors[anchor, FIRST_ROW]), int(scratch.anchors[anchor, END_ROW])):
         row = scratch.order[place]
         if rows[row, GAP] > within:
             break
         below = scratch.floors[int(rows[row, PAIR])] - _gap(rows, row, offset)
         if below > depth:
-            depth, deepest = below, row
+            depth = below
+            deepest = row
     return depth, deepest
 
 
 @inner_kernel
 def _best_anchor(world: World, scratch: Scratch, tick: int, time: float) -> int:
     """An anchor that shows a traced pose to be clear, or else the nearest."""
-    nearest, least = 0, np.inf
+    nearest = 0
+    least = np.inf
     for anchor in range(scratch.anchor_count[0]):
         distance = _offset_from(world, scratch, anchor, tick, time)
         if distance <= scratch.anchors[anchor, CLEAR]:
             return anchor
         if distance < least:
-            nearest, least = anchor, distance
+            nearest = anchor
+            least = distance
     return nearest
 
 
@@ -216,7 +237,8 @@ def _estimate(
 def _lower_floors(scratch: Scratch, anchor: int) -> None:
     """Let each gap be as narrow as it is at the offset from an anchor, but no narrower than ``note_present`` found."""
     for row in range(int(scratch.anchors[anchor, FIRST_ROW]), int(scratch.anchors[anchor, END_ROW])):
-        pair, gap = int(scratch.rows[row, PAIR]), _gap(scratch.rows, row, scratch.offset)
+        pair = int(scratch.rows[row, PAIR])
+        gap = _gap(scratch.rows, row, scratch.offset)
         scratch.floors[pair] = max(min(scratch.floors[pair], gap - 1e-7), scratch.present[pair])
 
 
@@ -229,9 +251,14 @@ def gap_breach(world: World, first: int, last: int, began: float, margin: float,
     """
     joints = len(world.origins)
     end = last + (PARKED if world.obstacle_speed else 0)
-    worst, when, anchor, lowered, unseen = 0.0, first, 0, False, 0.0
+    worst = 0.0
+    when = first
+    anchor = 0
+    lowered = False
+    unseen = 0.0
     for moment in range(first, end + 1):
-        tick, time = min(moment, last), began + moment * TICK
+        tick = min(moment, last)
+        time = began + moment * TICK
         unseen += TICK * world.obstacle_speed
         for joint in range(joints):
             unseen += TICK * scratch.levers[anchor, joint] * abs(scratch.velocities[tick, joint])
@@ -252,7 +279,8 @@ def gap_breach(world: World, first: int, last: int, began: float, margin: float,
             lowered = True
             depth, row, settled = _estimate(world, scratch, anchor, tick, time, margin)
         if depth > worst:
-            worst, when = depth, moment
+            worst = depth
+            when = moment
             for joint in range(joints):
                 scratch.slope[joint] = scratch.rows[row, SLOPE + joint]
     for pair in range(len(scratch.floors) if lowered else 0):
@@ -267,9 +295,12 @@ def speed_breach(world: World, first: int, last: int, limit: float, scratch: Scr
     Writes the speed's slope. Joints whose motions cancel at the tool brake at their own rates, so a stop can hasten it.
     """
     joints = len(world.origins)
-    velocities, room = scratch.velocities, -1.0
+    velocities = scratch.velocities
+    room = -1.0
     for tick in range(first + 1, last + 1):
-        most, turn, change = 0.0, 0.0, 0.0
+        most = 0.0
+        turn = 0.0
+        change = 0.0
         for joint in range(joints):
             most += world.lever[joint] * abs(velocities[tick, joint])
             turn += TICK * abs(velocities[tick, joint])

@@ -1,4 +1,4 @@
-"""The guard's property: whatever is wished, no arm of the envelope touches anything or breaks a limit.
+"""The guard's property: whatever is asked for, no arm of the envelope touches anything or breaks a limit.
 
 test_guard.py tries a few seeds. For a long run: python test/helpers/hostile.py FIRST_SEED SEEDS
 """
@@ -23,7 +23,7 @@ from apg_ros.settings import Configuration, KoopmanSettings
 from apg_ros.tasks.task import PointTask
 
 HOME = np.array([0, -0.28, 1.309, 0, -1.047, 0])
-TICKS, SPELL = 500, 50  # of a trial, and of one kind of wish
+TICKS, SPELL = 500, 50  # of a trial, and of one kind of command
 DELAYS, GAINS, LAGS, BRAKINGS = (0, 10), (0.5, 1.5), (0, 0.2), (0.8, 1)  # the sim.* ranges, with delays in ticks
 SUDDEN_DELAYS = 0, 8
 RESTING = 0.01  # rad/s: a moving obstacle may run into an arm that is slower than this
@@ -43,8 +43,8 @@ class Run:
     controller: Controller
 
 
-def drive(situation, start, wish, ticks, arm=None, noise=0.0, learn=False, fit=None, delays=None, seed=0):
-    """An arm that is sent ``wish(tick, pose)`` through the guard. ``delays`` maps ticks to the delay from then on."""
+def drive(situation, start, nominal, ticks, arm=None, noise=0.0, learn=False, fit=None, delays=None, seed=0):
+    """An arm that is sent ``nominal(tick, pose)`` through the guard. ``delays`` maps ticks to new delays."""
     arm, model, controller = (
         arm or Plant(),
         ArmModel(gen3_lite()) if learn else None,
@@ -60,7 +60,7 @@ def drive(situation, start, wish, ticks, arm=None, noise=0.0, learn=False, fit=N
         position, velocity = arm.position + errors[tick, 0], arm.velocity + errors[tick, 1]
         monitor.measure(position, velocity)
         present = replace(situation, elapsed=tick * TICK) if moving else situation
-        command = controller.guarded(present, wish(tick, arm.position))
+        command = controller.guarded(present, nominal(tick, arm.position))
         monitor.send(command)
         if model:
             fit = model.fit
@@ -122,13 +122,13 @@ def fit_of(delay, gain, lag):
     return replace(fit, delay=round(delay))
 
 
-def hostile_wishes(situation, random):
+def hostile_commands(situation, random):
     """Spells of lunging, of ramming whatever is near, and of ramming with a wrist that flails. Now and then, NaN."""
     spells = TICKS // SPELL
     lunges, kinds = random.choice([-3.0, 0, 3.0], (spells, 6)), random.choice(["lunge", "ram", "flail"], spells)
     flails, ram = random.choice([-3.0, 3.0], (TICKS, 2)), np.zeros(6)
 
-    def wish(tick, pose):
+    def nominal(tick, pose):
         if tick % 97 == 96:
             return np.full(6, np.nan)
         if kinds[tick // SPELL] == "lunge":
@@ -139,7 +139,7 @@ def hostile_wishes(situation, random):
                 ram[4:] = flails[tick]
         return ram
 
-    return wish
+    return nominal
 
 
 def trial(seed):
@@ -151,9 +151,9 @@ def trial(seed):
     model = random.choice(["learning", "prior", "this arm's", "another arm's"], p=[0.15, 0.25, 0.35, 0.25])
     fit = {"this arm's": fit_of(*kind[:3]), "another arm's": fit_of(*another)}.get(model)
     delays = {int(tick): draw(random, SUDDEN_DELAYS) for tick in random.integers(TICKS, size=random.integers(4))}
-    noise, wish = random.choice([0, 1e-3]), hostile_wishes(situation, random)
+    noise, nominal = random.choice([0, 1e-3]), hostile_commands(situation, random)
     arm = Plant(*kind, steps=5)
-    return situation, drive(situation, start, wish, TICKS, arm, noise, model == "learning", fit, delays, seed)
+    return situation, drive(situation, start, nominal, TICKS, arm, noise, model == "learning", fit, delays, seed)
 
 
 def violations(situation, run):

@@ -9,7 +9,7 @@ from apg_ros.safety.feedback import FollowingCheck, jumped
 
 
 def verdicts(arm, commands):
-    """Each tick's deaf joint, and whether the arm seemed to jump in it, through noise."""
+    """Each tick's stuck joint, and whether the arm seemed to jump in it, through noise."""
     following, random = FollowingCheck(gen3_lite()), np.random.default_rng(0)
     for command in commands:
         before = arm.read()
@@ -31,11 +31,11 @@ def test_no_working_arm_is_suspected(arm):
 
 def test_a_joint_that_is_held_in_full_flight_is_named():
     arm, commands = Plant(10, 0.5, 0.2), [0.3 * np.eye(6)[2]] * 100
-    for tick, (deaf, _) in enumerate(verdicts(arm, commands)):
+    for tick, (stuck, _) in enumerate(verdicts(arm, commands)):
         if tick >= 70:
             arm.gain, arm.velocity, arm.target = 0, np.zeros(6), np.zeros(6)
-        assert not (deaf and tick <= 70)
-    assert deaf == "joint_3"
+        assert not (stuck and tick <= 70)
+    assert stuck == "joint_3"
 
 
 @pytest.mark.parametrize("gain", [0, -1])

@@ -80,9 +80,9 @@ def test_a_delay_beyond_the_envelope_gets_zeros_as_soon_as_it_shows():
 
 @pytest.mark.parametrize("kind", [(3, 1.0, 0, 1), (5.4, 0.8, 0.06, 0.9), *CORNERS])
 def test_the_guard_learns_bounds_that_hold_the_arm_and_little_else(kind):
-    wish = lambda tick, _: np.array([0.3, 0.1, -0.1, 0.3, 0.4, 0.4]) * (-1) ** (tick // 60)  # noqa: E731
+    nominal = lambda tick, _: np.array([0.3, 0.1, -0.1, 0.3, 0.4, 0.4]) * (-1) ** (tick // 60)  # noqa: E731
     bounds = drive(
-        situation_with(), HOME, wish, 240, Plant(*kind, steps=5), noise=1e-3
+        situation_with(), HOME, nominal, 240, Plant(*kind, steps=5), noise=1e-3
     ).controller.monitor.feasible.bounds
     delay, gain, lag, _ = kind
     assert delay - 2 <= bounds.least_delay <= delay <= bounds.most_delay <= delay + 2
@@ -146,8 +146,8 @@ def test_a_tool_speed_that_is_lowered_in_flight_is_reached_by_a_ramp():
 def test_the_model_is_trusted_only_once_it_has_predicted_this_arm():
     def trusted(arm, ticks, learn=False):
         swing = np.array([0.5, 0.2, -0.2, 0.4, 0.4, 0.4])
-        wish = lambda tick, _: swing * np.cos(tick / 25)  # noqa: E731
-        return drive(situation_with(), HOME, wish, ticks, arm, learn=learn).controller.monitor.trusted
+        nominal = lambda tick, _: swing * np.cos(tick / 25)  # noqa: E731
+        return drive(situation_with(), HOME, nominal, ticks, arm, learn=learn).controller.monitor.trusted
 
     assert not trusted(Plant(), 3)
     assert trusted(Plant(), 30)
