@@ -55,7 +55,8 @@ def _compile[Function: Callable[..., Any]](function: Function, **options: Any) -
         source = Path(function.__code__.co_filename).read_bytes() + "".join(sorted(imported)).encode()
         _stamps[function.__module__] = hashlib.sha256(source).hexdigest()[:16]
     config: Any = numba.config
-    usual, config.CACHE_DIR = config.CACHE_DIR, str(_CACHE / _stamps[function.__module__])
+    usual = config.CACHE_DIR
+    config.CACHE_DIR = str(_CACHE / _stamps[function.__module__])
     try:
         return cast(Function, numba.njit(function, cache=True, error_model="numpy", fastmath=_FAST_MATH, **options))
     finally:

@@ -84,9 +84,10 @@ def train(
     if trainer.failing[0]:
         training.trouble = "; ".join(filter(None, [trainer.why_failing(0), training.doubt]))
     elif training.passed < NEARLY_ALL:
+        first_failing = int(np.flatnonzero(trainer.failing)[0])
         training.shortfall = (
             f"in the model, the arm arrives from only {training.passed:.0%} of the starts within start_spread "
-            f"({spread:g} rad); from one of the others, {trainer.why_failing(int(np.flatnonzero(trainer.failing)[0]))}"
+            f"({spread:g} rad); from one of the others, {trainer.why_failing(first_failing)}"
         )
     if not training.detours and training.trouble and trainer.nearest_miss:
         training.detours = (trainer.detour(trainer.nearest_miss),)

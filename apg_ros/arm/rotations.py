@@ -1,4 +1,4 @@
-"""Rotation matrices to and from the forms in files and messages. SciPy's would add a third to the start-up time."""
+"""Rotation matrices to and from the forms in files and messages. Importing SciPy's would slow every start-up."""
 
 import numpy as np
 from numpy.typing import ArrayLike

@@ -25,6 +25,7 @@ from apg_ros.dynamics.model import nominal_fit
 from apg_ros.errors import InputError
 from apg_ros.policy.policy import Policy
 
+FIT = nominal_fit(gen3_lite())
 RELEASED = DATA / "adapters/version_1" / FILE_NAME
 WEIGHTS = np.linspace(-1, 1, 90).reshape(15, 6)
 
@@ -48,7 +49,7 @@ def held(folder, policy):
 @pytest.fixture
 def saved(tmp_path, policy):
     adapter = detours(12, seed=0)
-    save_adapter(tmp_path / "adapter", adapter, nominal_fit(gen3_lite()), policy)
+    save_adapter(tmp_path / "adapter", adapter, FIT, policy)
     return tmp_path / "adapter", adapter
 
 
@@ -58,7 +59,7 @@ def test_an_adapter_comes_back_whole_beside_a_copy_of_its_policy(saved, tmp_path
     (tmp_path / "copy.yaml").write_text(POLICY.read_text().replace("reach.onnx", "renamed.onnx"))
     loaded, fit = load_adapter(folder, Policy(tmp_path / "copy.yaml"))
     inputs = np.random.default_rng(1).normal(size=(5, 24))
-    assert fit.to_json() == nominal_fit(gen3_lite()).to_json()
+    assert fit.to_json() == FIT.to_json()
     for before, after in zip(adapter, loaded, strict=True):
         assert (before.goal == after.goal).all() and before.duration == after.duration
         assert (before.actor(inputs) == after.actor(inputs)).all()
@@ -72,7 +73,7 @@ def test_an_adapter_is_refused_beside_another_policy(saved, tmp_path, policy):
         with pytest.raises(InputError, match="another policy"):
             load_adapter(saved[0], Policy(other))
         with pytest.raises(InputError, match="another policy"):
-            save_adapter(saved[0], (), nominal_fit(gen3_lite()), Policy(other))
+            save_adapter(saved[0], (), FIT, Policy(other))
     assert held(saved[0], policy) == goals(saved[1])
 
 
@@ -93,7 +94,7 @@ def test_a_damaged_or_newer_adapter_is_refused_and_never_replaced(saved, policy,
     with pytest.raises(InputError, match=message):
         load_adapter(saved[0], policy)
     with pytest.raises(InputError, match=message):
-        save_adapter(saved[0], saved[1], nominal_fit(gen3_lite()), policy)
+        save_adapter(saved[0], saved[1], FIT, policy)
     assert file.read_bytes() == damaged
 
 
@@ -103,7 +104,7 @@ def test_a_save_that_runs_out_of_room_leaves_the_last_adapter_whole(saved, polic
     resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, usual[1]))
     try:
         with pytest.raises(InputError, match="cannot be written"):
-            save_adapter(folder, 3 * adapter, nominal_fit(gen3_lite()), policy)
+            save_adapter(folder, 3 * adapter, FIT, policy)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, usual)
     assert len(load_adapter(folder, policy)[0]) == len(adapter)
@@ -126,7 +127,7 @@ save_adapter(folder, 3 * adapter, fit, policy)
 """
     assert subprocess.run([sys.executable, "-c", program]).returncode == -signal.SIGXFSZ
     assert (folder / FILE_NAME).read_bytes() == before
-    save_adapter(folder, adapter[:1], nominal_fit(gen3_lite()), policy, replaces=adapter)
+    save_adapter(folder, adapter[:1], FIT, policy, replaces=adapter)
     assert len(load_adapter(folder, policy)[0]) == 1
 
 
@@ -142,7 +143,7 @@ def test_an_adapter_of_each_version_opens_whole_and_still_drives_its_scene(tmp_p
 
 
 def test_a_flipped_bit_anywhere_is_refused(tmp_path, policy):
-    file = save_adapter(tmp_path, detours(1, seed=0), nominal_fit(gen3_lite()), policy)
+    file = save_adapter(tmp_path, detours(1, seed=0), FIT, policy)
     content = file.read_bytes()
     header = 8 + int.from_bytes(content[:8], "little")
     # Every bit of the length and of the keys that say how the file is checked, and one bit in a sample of all bytes.
@@ -173,7 +174,7 @@ def with_external_weights(folder, location):
 @pytest.mark.parametrize("location", ["model.onnx.data", "weights/größe.bin", "w" * 200], ids=lambda name: name[:20])
 def test_the_least_change_to_an_onnx_model_s_external_weights_makes_it_another_policy(tmp_path, location):
     (tmp_path / "policy").mkdir()
-    save_adapter(tmp_path, (), nominal_fit(gen3_lite()), Policy(with_external_weights(tmp_path / "policy", location)))
+    save_adapter(tmp_path, (), FIT, Policy(with_external_weights(tmp_path / "policy", location)))
     moved = (tmp_path / "policy").rename(tmp_path / "moved")
     load_adapter(tmp_path, Policy(moved / "policy.yaml"))
     weights = bytearray((moved / location).read_bytes())
@@ -192,7 +193,7 @@ def test_a_python_policy_whose_weights_change_is_another_policy_but_rounding_is_
     weights = tmp_path / "weights.npy"
     file = python_policy(tmp_path, f"def act(x): return x @ np.load({str(weights)!r})")
     np.save(weights, WEIGHTS)
-    save_adapter(tmp_path, (), nominal_fit(gen3_lite()), Policy(file))
+    save_adapter(tmp_path, (), FIT, Policy(file))
     np.save(weights, WEIGHTS.astype(np.float32))
     load_adapter(tmp_path, Policy(file))
     for row in range(len(WEIGHTS)):
@@ -203,12 +204,13 @@ def test_a_python_policy_whose_weights_change_is_another_policy_but_rounding_is_
 
 def test_a_save_keeps_the_detours_and_the_model_that_its_caller_never_loaded(tmp_path, policy):
     shutil.copy(RELEASED, tmp_path)
-    (released, learned), new = load_adapter(tmp_path, policy), detours(2, seed=1)
+    released, learned = load_adapter(tmp_path, policy)
+    new = detours(2, seed=1)
     for adapter in new, (), (), released + new:
-        save_adapter(tmp_path, adapter, nominal_fit(gen3_lite()), policy)
+        save_adapter(tmp_path, adapter, FIT, policy)
         assert held(tmp_path, policy) == goals(released + new)
     assert load_adapter(tmp_path, policy)[1].to_json() == learned.to_json()
-    save_adapter(tmp_path, (), replace(nominal_fit(gen3_lite()), samples=7), policy)
+    save_adapter(tmp_path, (), replace(FIT, samples=7), policy)
     assert load_adapter(tmp_path, policy)[1].samples == 7
     assert sorted(file.name for file in tmp_path.glob("*.safetensors")) == [FILE_NAME, BACKUP_NAME]
 
@@ -217,7 +219,7 @@ def test_replaced_detours_and_a_stranger_s_backup_stay_in_backups(saved, policy)
     folder, adapter = saved
     (folder / BACKUP_NAME).write_bytes(b"of another policy")
     for _ in range(4):
-        save_adapter(folder, adapter[:1], nominal_fit(gen3_lite()), policy, replaces=adapter)
+        save_adapter(folder, adapter[:1], FIT, policy, replaces=adapter)
     assert held(folder, policy) == goals(adapter[:1])
     _, first, second = sorted(folder.glob("previous_*"))
     assert first.read_bytes() == b"of another policy"
@@ -227,7 +229,7 @@ def test_replaced_detours_and_a_stranger_s_backup_stay_in_backups(saved, policy)
 def test_saves_at_the_same_time_all_count(tmp_path, policy):
     adapter = detours(8, seed=0)
     with ThreadPoolExecutor(len(adapter)) as pool:
-        list(pool.map(lambda detour: save_adapter(tmp_path, (detour,), nominal_fit(gen3_lite()), policy), adapter))
+        list(pool.map(lambda detour: save_adapter(tmp_path, (detour,), FIT, policy), adapter))
     assert sorted(held(tmp_path, policy)) == sorted(goals(adapter))
 
 

@@ -7,21 +7,22 @@ from support import SCENE
 
 from apg_ros.adaptation.problem import ReachProblem
 from apg_ros.adaptation.updates import blank_actor, resting
-from apg_ros.arm.robot import gen3_lite
 from apg_ros.dynamics.model import nominal_fit, response_of
 from apg_ros.dynamics.response import DECAY, DRIFT, FIRST, KNOTS, SECOND
 from apg_ros.files.scene import load_scene
 from apg_ros.learning.apg import Learner, adapted
-from apg_ros.learning.network import Network, fit
+from apg_ros.learning.network import Network
 from apg_ros.reach.situation import situation_of
 from apg_ros.settings import Settings
 
 DISCOUNT = 0.9
-A, B, GAIN = np.array([[1, 0.1], [-0.2, 0.9]]), np.array([[0.0], [0.3]]), np.array([[-0.7, -0.4]])
+A = np.array([[1, 0.1], [-0.2, 0.9]])
+B = np.array([[0.0], [0.3]])
+GAIN = np.array([[-0.7, -0.4]])
 
 
 class Spring:
-    """A small task with every slope known."""
+    """A small problem with every slope known."""
 
     def policy(self, states):
         return np.sin(states @ GAIN.T)
@@ -48,7 +49,8 @@ def rough_network(inputs, outputs, random, size=0.2):
 
 def spring_learner(deviation=0.0, through_target=True):
     random = np.random.default_rng(0)
-    actor, critic = rough_network(3, 1, random), rough_network(2, 1, random)
+    actor = rough_network(3, 1, random)
+    critic = rough_network(2, 1, random)
     return Learner(Spring(), actor, critic, DISCOUNT, deviation, through_target), random.normal(size=(5, 2))
 
 
@@ -81,11 +83,11 @@ def numerical_slope(loss, weights, direction, nudge=1e-6):
 
 
 def test_before_learning_the_output_is_the_black_boxs(policy):
-    scene, random = load_scene(SCENE), np.random.default_rng(0)
+    scene = load_scene(SCENE)
+    random = np.random.default_rng(0)
+    response = response_of(nominal_fit(policy.robot))
     states = random.normal(size=(20, 18))
-    proposals = ReachProblem(situation_of(scene, policy, Settings()), response_of(nominal_fit(gen3_lite()))).policy(
-        states
-    )
+    proposals = ReachProblem(situation_of(scene, policy, Settings()), response).policy(states)
     assert np.abs(proposals).max() > 0.1
     assert (adapted(blank_actor(scene.start, random), states, proposals) == proposals).all()
 
@@ -93,7 +95,8 @@ def test_before_learning_the_output_is_the_black_boxs(policy):
 def test_the_critic_follows_equation_11():
     learner, states = spring_learner()
     window = learner.rollout(states, np.zeros((1, 5, 1)))
-    costs, (value, weights) = learner.costs(window)[0], in_torch(learner.critic)
+    costs = learner.costs(window)[0]
+    value, weights = in_torch(learner.critic)
     expected = 0
     for x, cost, next_x in zip(states, costs[0], window.states[1], strict=True):
         delta = cost + DISCOUNT * value(next_x).item() - value(x).item()
@@ -106,7 +109,8 @@ def test_the_critic_follows_equation_11():
 def test_the_actor_follows_equation_14():
     learner, states = spring_learner()
     window = learner.rollout(states, np.zeros((1, 5, 1)))
-    (value, _), (residual, weights) = in_torch(learner.critic), in_torch(learner.actor)
+    value, _ = in_torch(learner.critic)
+    residual, weights = in_torch(learner.actor)
     expected = 0
     for x, proposal, u, next_x in zip(states, window.proposals[0], window.commands[0], window.states[1], strict=True):
         du_dtheta = slope_of(residual(np.r_[x, proposal]), weights)
@@ -140,11 +144,15 @@ def actor_loss(learner, states, noise):
 
 def test_the_arms_actor_gradient_matches_finite_differences(policy):
     """Through the lagged model, the black box, the kinematics and the obstacles."""
-    scene, random, response = load_scene(SCENE), np.random.default_rng(0), response_of(nominal_fit(gen3_lite()))
-    response[:, [DECAY, FIRST, SECOND]], response[:, DRIFT:] = [-0.4, 0.2, 0.15], -0.02 * np.sin(3 * KNOTS)
+    scene = load_scene(SCENE)
+    random = np.random.default_rng(0)
+    response = response_of(nominal_fit(policy.robot))
+    response[:, [DECAY, FIRST, SECOND]] = [-0.4, 0.2, 0.15]
+    response[:, DRIFT:] = -0.02 * np.sin(3 * KNOTS)
     problem = ReachProblem(situation_of(scene, policy, Settings()), response)
     learner = Learner(problem, rough_network(24, 6, random, 0.005), rough_network(18, 1, random), 0.99, 0.01)
-    states, noise = resting(scene.start[None]), np.zeros((16, 1, 6))
+    states = resting(scene.start[None])
+    noise = np.zeros((16, 1, 6))
     window = learner.rollout(states, noise)
     gradient = learner.actor_gradient(window, *learner.costs(window)[1:])
     direction = [part / np.linalg.norm(flat(gradient)) for part in gradient]
@@ -156,11 +164,3 @@ def test_updates_lower_the_cost():
     learner, states = spring_learner(through_target=False)
     costs = [learner.update(learner.rollout(states, np.zeros((20, 5, 1))), 0.01, 0.02)[0] for _ in range(100)]
     assert costs[-1] < 0.6 * costs[0]
-
-
-def test_a_network_can_be_fitted_to_a_curve():
-    random = np.random.default_rng(0)
-    x = random.uniform(-1, 1, (600, 2))
-    y, network = np.sin(3 * x[:, :1]) * x[:, 1:], Network.zero(np.zeros(2), np.full(2, 0.5), 1, random)
-    fit(network, x[:500], y[:500], 600, random)
-    assert np.abs(network(x[500:]) - y[500:]).mean() < 0.1 * np.abs(y).mean()

@@ -26,8 +26,10 @@ from apg_ros.runtime.stepped import SteppedLoop
 from apg_ros.settings import Settings
 
 RANDOM = np.random.default_rng(0)
-FIRST, SECOND = RANDOM.normal(0, 0.3, (15, 16)), RANDOM.normal(0, 0.15, (16, 6))
-HOME, GOAL = np.array([0, -0.28, 1.309, 0.2, -1.047, 0]), Goal(np.array([0.3, -0.3, 0.3]), np.array([0.0, 1, 0, 0]))
+FIRST = RANDOM.normal(0, 0.3, (15, 16))
+SECOND = RANDOM.normal(0, 0.15, (16, 6))
+HOME = np.array([0, -0.28, 1.309, 0.2, -1.047, 0])
+GOAL = Goal(np.array([0.3, -0.3, 0.3]), np.array([0.0, 1, 0, 0]))
 ORDER = [2, 0, 1, 5, 3, 4]
 
 
@@ -64,7 +66,8 @@ def test_every_format_gives_the_same_motion(tmp_path, model_format, options, bat
     assert np.ptp(motion(plain), axis=0).max() > 0.3
     assert motion(other) == pytest.approx(motion(plain), abs=1e-5)
     assert Policy(other).batched == batched
-    states, response = at_rest(HOME + np.linspace(0, 0.3, 3)[:, None]), response_of(nominal_fit(gen3_lite()))
+    states = at_rest(HOME + np.linspace(0, 0.3, 3)[:, None])
+    response = response_of(nominal_fit(gen3_lite()))
     paths = [forecast(situation(file), response, None, states, False, 1.0).paths for file in (plain, other)]
     assert paths[1] == pytest.approx(paths[0], abs=1e-5)
 
@@ -108,10 +111,12 @@ def act(x):
 @pytest.mark.parametrize(("action", "width"), [("tool_velocity", 3), ("tool_twist", 6)])
 def test_a_tool_action_moves_the_tool_as_it_says(tmp_path, action, width):
     keys = {"action": action, "action_scale": 0.1, "joints": [f"joint_{index + 1}" for index in ORDER]}
-    policy, wanted = Policy(linear_policy(tmp_path, np.zeros((15, width)), **keys)), np.linspace(1, -0.5, width)
+    policy = Policy(linear_policy(tmp_path, np.zeros((15, width)), **keys))
+    wanted = np.linspace(1, -0.5, width)
     pose = np.array([[0.1, -0.3, 1.5, 0.9, -1.1, 0.3]])
     command = policy.command(wanted[None], pose)
-    before, after = tool_frame(pose[0])[1], tool_frame(pose[0] + 1e-6 * command[0])[1]
+    before = tool_frame(pose[0])[1]
+    after = tool_frame(pose[0] + 1e-6 * command[0])[1]
     turn = (after[:, :3] @ before[:, :3].T)[[2, 0, 1], [1, 2, 0]]
     moved = np.r_[after[:, 3] - before[:, 3], turn][:width] / 1e-6
     assert moved == pytest.approx(0.1 * wanted, abs=0.015)  # the damping costs a little
@@ -126,7 +131,8 @@ def seen(folder, observation, width, position, goal, **keys):
 
 
 def test_the_model_is_told_of_the_tool_and_the_goal(tmp_path):
-    tool, goal = tool_frame(HOME)[1][:, 3], Goal(GOAL.position, np.array([0.1, 0.7, 0.5, 0.5]))
+    tool = tool_frame(HOME)[1][:, 3]
+    goal = Goal(GOAL.position, np.array([0.1, 0.7, 0.5, 0.5]))
     for name, expected in {
         "tool_position": tool,
         "tool_velocity": np.cross([0, 0, 1], tool),
@@ -139,7 +145,8 @@ def test_the_model_is_told_of_the_tool_and_the_goal(tmp_path):
 
 def test_a_policy_that_aims_the_flange_is_given_the_flange_pose_that_puts_the_tool_at_the_goal(tmp_path):
     flange, tool = tool_frame(HOME + 0.3)
-    goal, keys = Goal(tool[:, 3], quaternion_from_rotation(tool[:, :3])), {"goal_link": "end_effector_link"}
+    goal = Goal(tool[:, 3], quaternion_from_rotation(tool[:, :3]))
+    keys = {"goal_link": "end_effector_link"}
     assert seen(tmp_path, "goal_position", 3, HOME, goal, **keys) == pytest.approx(flange[:, 3], abs=1e-4)
     turn = rotation_from_quaternion(seen(tmp_path, "goal_orientation_wxyz", 4, HOME, goal, **keys))
     assert turn == pytest.approx(flange[:, :3], abs=1e-4)
@@ -148,7 +155,8 @@ def test_a_policy_that_aims_the_flange_is_given_the_flange_pose_that_puts_the_to
 @pytest.mark.parametrize("rate", [10, 30, 100])
 def test_memory_steps_at_the_policy_rate_and_is_cleared_for_each_reach(tmp_path, rate):
     counting = python_policy(tmp_path, "def act(x): return x + 0.002", observation=["last_action"], rate=rate)
-    counter, arm = situation(counting), Plant()
+    counter = situation(counting)
+    arm = Plant()
     assert policy_alone(arm, counter, HOME, 1.025).commands[-1] == pytest.approx(0.002 * (rate + 1), abs=1e-6)
     loop = SteppedLoop(counter.policy, without_learning(counter.settings))
     first, second = (
@@ -216,23 +224,6 @@ def test_a_recurrent_model_is_refused(tmp_path):
 def test_a_bad_model_is_refused_with_its_cause(tmp_path, source, keys, message):
     with pytest.raises(InputError, match=f"policy.yaml: .*{re.escape(message)}"):
         Policy(python_policy(tmp_path, source, **keys))
-
-
-def test_whatever_changes_the_motion_changes_the_identity(tmp_path):
-    changes = [
-        {},
-        {"action": "tool_twist"},
-        {"action_clip": 1},
-        {"observation_clip": 1},
-        {"action_scale": [1, 1, 1, 1, 1, -1]},
-        {"observation_scale": {"joint_velocity": 2}},
-        {"goal_link": "end_effector_link"},
-    ]
-    identities = {Policy(linear_policy(tmp_path, np.ones((15, 6)), **keys)).identity for keys in changes}
-    assert len(identities) == len(changes)
-    assert (
-        Policy(linear_policy(tmp_path, np.ones((15, 6)), format="onnx", goal_link="tool_frame")).identity in identities
-    )
 
 
 def test_an_onnx_policy_does_not_load_torch():

@@ -23,7 +23,8 @@ from apg_ros.settings import Settings, SimSettings, TaskSettings
 from apg_ros.tasks.added import added_cost
 
 EXAMPLE = ROOT / "examples/keep_high.yaml"
-HOME, GOAL = [0, -0.28, 1.309, 0, -1.047, 0], [0.3, -0.3, 0.25]
+HOME = [0, -0.28, 1.309, 0, -1.047, 0]
+GOAL = [0.3, -0.3, 0.25]
 MEASURES = runpy.run_path(str(ROOT / "tools/measure_tasks.py"))
 ALL = {
     "upright_axis": MEASURES["up_in_tool"](np.array([HOME], float))[0].tolist(),
@@ -78,7 +79,8 @@ def test_a_bound_that_is_not_kept_is_a_failure(tmp_path, capsys, task, cause):
 
 def shortfall(poses):
     """How far the tool sinks under the worked example's floor, m."""
-    tools, goal = tool_position(build_world(gen3_lite()), np.array(poses))[0], load_scene(EXAMPLE).goal
+    tools = tool_position(build_world(gen3_lite()), np.array(poses))[0]
+    goal = load_scene(EXAMPLE).goal
     floor = np.minimum(goal[2] + 2 * (np.linalg.norm((tools - goal)[:, :2], axis=1) - 0.02), 0.4)
     return (floor - tools[:, 2]).max()
 
@@ -114,11 +116,9 @@ def test_the_gradient_through_the_kinematics_matches_finite_differences(tmp_path
         "    parts = [value.flatten(1) for value in vars(arm).values() if value.dim() > 1]\n"
         "    return sum((part.cumsum(dim=1) / 3).sin().sum(dim=1) for part in parts)\n"
     )
-    settings, world, random = (
-        TaskSettings(custom=f"{tmp_path}/all.py:cost"),
-        build_world(gen3_lite()),
-        np.random.default_rng(0),
-    )
+    settings = TaskSettings(custom=f"{tmp_path}/all.py:cost")
+    world = build_world(gen3_lite())
+    random = np.random.default_rng(0)
     joints, direction = random.normal(size=(2, 4, 20, 6))
     more, less = (added_cost(world, np.zeros(3), settings, joints + step * direction)[0] for step in (0.005, -0.005))
     slopes = added_cost(world, np.zeros(3), settings, joints)[1]
