@@ -6,7 +6,7 @@ import numpy as np
 
 from apg_ros.arm.kinematics import tool_position
 from apg_ros.arm.robot import Robot
-from apg_ros.dynamics.response import VELOCITY, Q, anticipate
+from apg_ros.dynamics.response import VELOCITY, Q
 from apg_ros.errors import ArmError
 from apg_ros.learning.network import Network
 from apg_ros.reach.arrival import ArmProgress
@@ -60,8 +60,8 @@ class Controller:
         monitor.measure(position, velocity, age)
         if self.nominal is None:
             return self.rest()
-        ahead = anticipate(monitor.response, situation.world.limits, monitor.state)
-        desired = self.nominal.command(situation, monitor.response, monitor.state, ahead)
+        response, ahead = monitor.look_ahead()
+        desired = self.nominal.command(situation, response, monitor.state, ahead)
         if self._dither:
             desired = desired + self._random.uniform(-self._dither, self._dither, len(position))
         command = self.guarded(situation, desired[0])

@@ -78,8 +78,8 @@ def test_the_true_dynamics_are_those_of_gymnasium():
 
 def test_the_free_reachs_slopes_match_finite_differences():
     random = np.random.default_rng(0)
-    problem = FreeReach(response_of(nominal_fit(gen3_lite())))
-    poses, goals = random_reaches(4, random)
+    problem = FreeReach(gen3_lite(), response_of(nominal_fit(gen3_lite())))
+    poses, goals = random_reaches(gen3_lite(), 4, random)
     states = problem.states(np.hstack([poses, random.normal(0, 0.2, poses.shape)]), goals)[0]
     commands = states[:, 6:12] + random.normal(0, 0.05, poses.shape)
     variables = np.r_[:12, 18:24]  # the goal is fixed, and the bearing follows from the pose
