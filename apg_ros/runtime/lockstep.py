@@ -142,7 +142,8 @@ def follow(arm: SimulatedArm, loop: SteppedLoop, record: Record, longest: float 
         motion.fault = str(error)
         raise
     finally:
-        if motion.times:
+        # A policy that is found to be unusable before the arm has moved is bad input, and leaves no motion.
+        if np.any(motion.commands) or (motion.times and not isinstance(loop.error, InputError)):
             record(motion)
     return motion
 

@@ -16,7 +16,8 @@ from apg_ros.safety.envelope import BRAKING, DELAY_BEFORE, GAIN, HELD, PACE, SUD
 from apg_ros.safety.stopping import Scratch, gap_breach, note_present, scratch_for, speed_breach, trace
 
 PASSED, BENT, BRAKED = range(3)  # verdicts
-ATTEMPTS = 5
+ATTEMPTS = 6
+TIMID = 0.25  # share of the command that the last one tries
 RESERVE = 0.005  # m more margin per rad/s of roughness: about what the wrist moves in half a tick
 CRUISE = 0.96  # share of the tool's speed limit that a command may ask for
 PEAK = 0.98  # share that a stop may reach
@@ -168,6 +169,12 @@ def guard(
             if breach == 0:
                 verdicts[index] = BENT if attempt else PASSED
                 break
+            if attempt == ATTEMPTS - 2:
+                # A wrong model can make the window so wide that bending never gets there, and the arm would stand.
+                if (low > 0).any() or (high < 0).any():
+                    break
+                command *= TIMID
+                continue
             if attempt and _release(command, low, high, slope):
                 continue
             need = (1.1 + attempt) * breach + 1e-4  # a slope that has fallen short once will do so again

@@ -208,7 +208,7 @@ def test_the_policy_file_says_what_goes_in_and_what_comes_out(tmp_path):
         (np.zeros((15, 6)), {"model": "gone.onnx"}, "model: cannot read 'gone.onnx'"),
         (np.zeros((15, 6)), {"model": "policy.yaml"}, "model: 'policy.yaml' is not an ONNX model"),
         (np.zeros((15, 6)), {"observation": ["joint_positions"]}, "did you mean 'joint_position'?"),
-        (np.zeros((15, 6)), {"joints": ["joint_1"] * 6}, "joints: must be the Gen3 Lite's six joints"),
+        (np.zeros((15, 6)), {"joints": ["joint_1"] * 6}, "joints: must be the arm's 6 joints"),
         (np.zeros((15, 6)), {"action": "joint_position_rel"}, "the key 'default_position' is missing"),
         (np.zeros((15, 6)), {"rate": 0}, "rate: must be a number from 1 to 1000 Hz, not 0"),
     ],

@@ -24,7 +24,9 @@ def test_a_modelled_arm_finishes_once_it_has_stayed_at_the_goal_or_stood_still(t
 @pytest.mark.parametrize(
     ("settled", "creep", "reviews"), [(True, 0.0, SETTLING), (True, 0.001, CLOSING), (False, 0.0, ARM_STALLING)]
 )
-def test_a_real_arm_arrives_later_while_it_closes_in_and_is_stuck_if_it_stands_elsewhere(policy, settled, creep, reviews):
+def test_a_real_arm_arrives_later_while_it_closes_in_and_is_stuck_if_it_stands_elsewhere(
+    policy, settled, creep, reviews
+):
     home = policy.robot.home
     situation = Situation(policy, PointTask(tool_motion(home[None])[0][0]), (), Settings())
     progress = ArmProgress()

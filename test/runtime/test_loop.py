@@ -71,18 +71,18 @@ def test_a_detour_that_is_slowed_down_carries_on(policy, changes):
 
 
 def test_a_policy_that_never_settles_is_blocked_without_moving(tmp_path):
-    commands, _, said = see_through(Scene(START, GOAL), Policy(circling_policy(tmp_path)))
+    commands, said = see_through(Scene(START, GOAL), Policy(circling_policy(tmp_path)))
     assert said.startswith("blocked: the policy never settles")
     assert not commands.any()
 
 
 def test_a_goal_that_is_reached_with_a_task_s_bound_broken_is_no_arrival(policy):
-    _, _, said = see_through(Scene(START, GOAL), policy, **{"task.slow_zone": 1, "learner.learn": False})
+    _, said = see_through(Scene(START, GOAL), policy, **{"task.slow_zone": 1, "learner.learn": False})
     assert said.startswith("blocked: the tool is at the goal, but the tool moves at")
 
 
 def test_an_arm_that_sticks_says_where_and_at_what(policy):
-    _, _, said = see_through(load_scene(SCENE), policy, **{"learner.learn": False})
+    _, said = see_through(load_scene(SCENE), policy, **{"learner.learn": False})
     assert said.startswith("blocked: the arm has stopped making progress")
     assert " mm between gripper_base_link and '" in said
 
