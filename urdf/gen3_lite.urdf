@@ -16,6 +16,12 @@
     <can_touch link="shoulder_link" others="lower_wrist_link upper_wrist_link gripper_base_link"/>
     <can_touch link="arm_link" others="upper_wrist_link gripper_base_link"/>
     <can_touch link="forearm_link" others="gripper_base_link"/>
+    <!-- The fingers' joints are fixed, so that any tool shows the gripper open. As it closes, they turn this far about
+         their z axes, rad. -->
+    <finger joint="right_finger_bottom_joint" turn="-0.8"/>
+    <finger joint="right_finger_tip_joint" turn="-0.2208"/>
+    <finger joint="left_finger_bottom_joint" turn="0.8"/>
+    <finger joint="left_finger_tip_joint" turn="0.2208"/>
     <!-- In rad: where a joint rests and usually works, and how far the searches for a route and for a way out of an
          obstacle's path stray, the slow joints less. Stored adapters hold the policy's answers near home, so keep it. -->
     <hint joint="joint_1" home="0" from="-1.5" to="1.5" route="0.3" evasion="0.5"/>
@@ -40,21 +46,18 @@
       <inertia ixx="0.003359" iyy="0.003311" izz="0.000772" ixy="0.000000" ixz="0.000110" iyz="0.000002"/>
     </inertial>
     <visual><origin xyz="0 0 0.064" rpy="0 0 0"/><geometry><cylinder radius="0.044" length="0.128"/></geometry><material name="shell"/></visual>
-    <collision><origin xyz="-0.0215 -0.0026 0.1087"/><geometry><sphere radius="0.0308"/></geometry></collision>
-    <collision><origin xyz="-0.0171 0.0021 0.0243"/><geometry><sphere radius="0.0353"/></geometry></collision>
-    <collision><origin xyz="-0.0134 0.0180 0.0160"/><geometry><sphere radius="0.0290"/></geometry></collision>
-    <collision><origin xyz="-0.0120 0.0140 0.1057"/><geometry><sphere radius="0.0348"/></geometry></collision>
-    <collision><origin xyz="-0.0101 -0.0098 0.0261"/><geometry><sphere radius="0.0384"/></geometry></collision>
-    <collision><origin xyz="-0.0063 -0.0120 0.1026"/><geometry><sphere radius="0.0384"/></geometry></collision>
-    <collision><origin xyz="-0.0013 0.0285 0.1170"/><geometry><sphere radius="0.0239"/></geometry></collision>
-    <collision><origin xyz="-0.0002 0.0019 0.0628"/><geometry><sphere radius="0.0505"/></geometry></collision>
-    <collision><origin xyz="0.0056 -0.0176 0.0206"/><geometry><sphere radius="0.0336"/></geometry></collision>
-    <collision><origin xyz="0.0092 0.0042 0.0281"/><geometry><sphere radius="0.0411"/></geometry></collision>
-    <collision><origin xyz="0.0120 -0.0230 0.1152"/><geometry><sphere radius="0.0258"/></geometry></collision>
-    <collision><origin xyz="0.0125 0.0293 0.0057"/><geometry><sphere radius="0.0187"/></geometry></collision>
-    <collision><origin xyz="0.0163 0.0144 0.1083"/><geometry><sphere radius="0.0307"/></geometry></collision>
-    <collision><origin xyz="0.0172 -0.0016 0.1052"/><geometry><sphere radius="0.0352"/></geometry></collision>
-    <collision><origin xyz="0.0343 -0.0082 0.0073"/><geometry><sphere radius="0.0175"/></geometry></collision>
+    <collision><origin xyz="-0.0226 -0.0126 0.0132"/><geometry><sphere radius="0.0262"/></geometry></collision>
+    <collision><origin xyz="-0.0182 -0.0006 0.1068"/><geometry><sphere radius="0.0342"/></geometry></collision>
+    <collision><origin xyz="-0.0100 0.0080 0.0999"/><geometry><sphere radius="0.0410"/></geometry></collision>
+    <collision><origin xyz="-0.0094 0.0075 0.0287"/><geometry><sphere radius="0.0423"/></geometry></collision>
+    <collision><origin xyz="-0.0059 -0.0187 0.1083"/><geometry><sphere radius="0.0327"/></geometry></collision>
+    <collision><origin xyz="0.0003 -0.0002 0.0755"/><geometry><sphere radius="0.0527"/></geometry></collision>
+    <collision><origin xyz="0.0031 -0.0150 0.0240"/><geometry><sphere radius="0.0376"/></geometry></collision>
+    <collision><origin xyz="0.0049 0.0150 0.0235"/><geometry><sphere radius="0.0365"/></geometry></collision>
+    <collision><origin xyz="0.0051 0.0235 0.1124"/><geometry><sphere radius="0.0285"/></geometry></collision>
+    <collision><origin xyz="0.0138 -0.0151 0.1087"/><geometry><sphere radius="0.0320"/></geometry></collision>
+    <collision><origin xyz="0.0190 -0.0010 0.0211"/><geometry><sphere radius="0.0339"/></geometry></collision>
+    <collision><origin xyz="0.0226 0.0087 0.1126"/><geometry><sphere radius="0.0283"/></geometry></collision>
   </link>
 
   <joint name="joint_1" type="revolute">
@@ -73,21 +76,20 @@
     </inertial>
     <visual><origin xyz="0 0 0.055" rpy="0 0 0"/><geometry><cylinder radius="0.038" length="0.11"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="0 0.01 0.115" rpy="1.5708 0 0"/><geometry><cylinder radius="0.038" length="0.08"/></geometry><material name="shell"/></visual>
-    <collision><origin xyz="-0.0385 0.0015 0.0052"/><geometry><sphere radius="0.0139"/></geometry></collision>
-    <collision><origin xyz="-0.0226 0.0190 0.0132"/><geometry><sphere radius="0.0228"/></geometry></collision>
-    <collision><origin xyz="-0.0141 -0.0082 0.1153"/><geometry><sphere radius="0.0369"/></geometry></collision>
-    <collision><origin xyz="-0.0112 -0.0166 0.1401"/><geometry><sphere radius="0.0248"/></geometry></collision>
-    <collision><origin xyz="-0.0098 -0.0078 0.0294"/><geometry><sphere radius="0.0421"/></geometry></collision>
-    <collision><origin xyz="-0.0070 -0.0021 0.0847"/><geometry><sphere radius="0.0450"/></geometry></collision>
-    <collision><origin xyz="-0.0009 0.0007 0.0496"/><geometry><sphere radius="0.0494"/></geometry></collision>
-    <collision><origin xyz="0.0014 0.0224 0.0181"/><geometry><sphere radius="0.0297"/></geometry></collision>
-    <collision><origin xyz="0.0014 -0.0006 0.1178"/><geometry><sphere radius="0.0422"/></geometry></collision>
-    <collision><origin xyz="0.0028 -0.0214 0.0163"/><geometry><sphere radius="0.0290"/></geometry></collision>
-    <collision><origin xyz="0.0068 -0.0055 0.1253"/><geometry><sphere radius="0.0391"/></geometry></collision>
-    <collision><origin xyz="0.0082 -0.0038 0.0848"/><geometry><sphere radius="0.0435"/></geometry></collision>
-    <collision><origin xyz="0.0192 0.0124 0.0174"/><geometry><sphere radius="0.0295"/></geometry></collision>
-    <collision><origin xyz="0.0193 -0.0116 0.0192"/><geometry><sphere radius="0.0314"/></geometry></collision>
-    <collision><origin xyz="0.0312 -0.0231 0.1149"/><geometry><sphere radius="0.0209"/></geometry></collision>
+    <collision><origin xyz="-0.0187 0.0152 0.0153"/><geometry><sphere radius="0.0271"/></geometry></collision>
+    <collision><origin xyz="-0.0164 -0.0067 0.0231"/><geometry><sphere radius="0.0348"/></geometry></collision>
+    <collision><origin xyz="-0.0155 -0.0090 0.1198"/><geometry><sphere radius="0.0347"/></geometry></collision>
+    <collision><origin xyz="-0.0077 -0.0024 0.0941"/><geometry><sphere radius="0.0433"/></geometry></collision>
+    <collision><origin xyz="-0.0055 -0.0211 0.0179"/><geometry><sphere radius="0.0294"/></geometry></collision>
+    <collision><origin xyz="-0.0047 -0.0070 0.1290"/><geometry><sphere radius="0.0363"/></geometry></collision>
+    <collision><origin xyz="-0.0013 -0.0001 0.0620"/><geometry><sphere radius="0.0479"/></geometry></collision>
+    <collision><origin xyz="0.0015 0.0164 0.0228"/><geometry><sphere radius="0.0345"/></geometry></collision>
+    <collision><origin xyz="0.0070 -0.0236 0.0148"/><geometry><sphere radius="0.0265"/></geometry></collision>
+    <collision><origin xyz="0.0072 -0.0044 0.1243"/><geometry><sphere radius="0.0390"/></geometry></collision>
+    <collision><origin xyz="0.0074 -0.0029 0.0792"/><geometry><sphere radius="0.0437"/></geometry></collision>
+    <collision><origin xyz="0.0138 -0.0065 0.0258"/><geometry><sphere radius="0.0376"/></geometry></collision>
+    <collision><origin xyz="0.0165 0.0110 0.0197"/><geometry><sphere radius="0.0314"/></geometry></collision>
+    <collision><origin xyz="0.0172 -0.0101 0.1124"/><geometry><sphere radius="0.0340"/></geometry></collision>
   </link>
 
   <joint name="joint_2" type="revolute">
@@ -107,46 +109,69 @@
     <visual><origin xyz="0 0 0.035" rpy="0 0 0"/><geometry><cylinder radius="0.038" length="0.07"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="0 0.14 0.05" rpy="1.5708 0 0"/><geometry><cylinder radius="0.03" length="0.28"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="0 0.28 0.04" rpy="0 0 0"/><geometry><cylinder radius="0.036" length="0.08"/></geometry><material name="shell"/></visual>
-    <collision><origin xyz="-0.0322 0.2836 0.0100"/><geometry><sphere radius="0.0191"/></geometry></collision>
-    <collision><origin xyz="-0.0289 0.1545 0.0110"/><geometry><sphere radius="0.0226"/></geometry></collision>
-    <collision><origin xyz="-0.0271 0.1858 0.0163"/><geometry><sphere radius="0.0244"/></geometry></collision>
-    <collision><origin xyz="-0.0267 0.2129 0.0125"/><geometry><sphere radius="0.0242"/></geometry></collision>
-    <collision><origin xyz="-0.0249 0.0276 0.0139"/><geometry><sphere radius="0.0256"/></geometry></collision>
-    <collision><origin xyz="-0.0229 0.0711 0.0164"/><geometry><sphere radius="0.0282"/></geometry></collision>
-    <collision><origin xyz="-0.0205 0.1140 0.0171"/><geometry><sphere radius="0.0289"/></geometry></collision>
-    <collision><origin xyz="-0.0197 0.2420 0.0213"/><geometry><sphere radius="0.0318"/></geometry></collision>
-    <collision><origin xyz="-0.0197 0.3016 0.0130"/><geometry><sphere radius="0.0220"/></geometry></collision>
-    <collision><origin xyz="-0.0182 0.0048 0.0220"/><geometry><sphere radius="0.0333"/></geometry></collision>
-    <collision><origin xyz="-0.0181 0.2681 0.0232"/><geometry><sphere radius="0.0334"/></geometry></collision>
-    <collision><origin xyz="-0.0170 0.0989 0.0226"/><geometry><sphere radius="0.0344"/></geometry></collision>
-    <collision><origin xyz="-0.0149 0.0893 0.0337"/><geometry><sphere radius="0.0317"/></geometry></collision>
-    <collision><origin xyz="-0.0148 -0.0102 0.0201"/><geometry><sphere radius="0.0318"/></geometry></collision>
-    <collision><origin xyz="-0.0131 0.1368 0.0273"/><geometry><sphere radius="0.0383"/></geometry></collision>
-    <collision><origin xyz="-0.0129 0.1851 0.0261"/><geometry><sphere radius="0.0379"/></geometry></collision>
-    <collision><origin xyz="-0.0128 0.0458 0.0267"/><geometry><sphere radius="0.0383"/></geometry></collision>
-    <collision><origin xyz="-0.0127 0.2321 0.0265"/><geometry><sphere radius="0.0383"/></geometry></collision>
-    <collision><origin xyz="-0.0060 -0.0248 0.0127"/><geometry><sphere radius="0.0244"/></geometry></collision>
-    <collision><origin xyz="-0.0019 0.2894 0.0251"/><geometry><sphere radius="0.0369"/></geometry></collision>
-    <collision><origin xyz="0.0043 0.3079 0.0115"/><geometry><sphere radius="0.0231"/></geometry></collision>
-    <collision><origin xyz="0.0069 -0.0102 0.0252"/><geometry><sphere radius="0.0365"/></geometry></collision>
-    <collision><origin xyz="0.0108 0.1550 0.0295"/><geometry><sphere radius="0.0370"/></geometry></collision>
-    <collision><origin xyz="0.0121 0.1102 0.0275"/><geometry><sphere radius="0.0384"/></geometry></collision>
-    <collision><origin xyz="0.0129 0.0621 0.0270"/><geometry><sphere radius="0.0383"/></geometry></collision>
-    <collision><origin xyz="0.0136 0.0231 0.0263"/><geometry><sphere radius="0.0374"/></geometry></collision>
-    <collision><origin xyz="0.0138 0.2063 0.0264"/><geometry><sphere radius="0.0377"/></geometry></collision>
-    <collision><origin xyz="0.0140 0.2528 0.0259"/><geometry><sphere radius="0.0375"/></geometry></collision>
-    <collision><origin xyz="0.0141 -0.0210 0.0166"/><geometry><sphere radius="0.0259"/></geometry></collision>
-    <collision><origin xyz="0.0174 0.2745 0.0220"/><geometry><sphere radius="0.0337"/></geometry></collision>
-    <collision><origin xyz="0.0180 -0.0014 0.0220"/><geometry><sphere radius="0.0332"/></geometry></collision>
-    <collision><origin xyz="0.0194 0.1855 0.0212"/><geometry><sphere radius="0.0321"/></geometry></collision>
-    <collision><origin xyz="0.0197 0.0823 0.0186"/><geometry><sphere radius="0.0303"/></geometry></collision>
-    <collision><origin xyz="0.0198 0.2954 0.0139"/><geometry><sphere radius="0.0256"/></geometry></collision>
-    <collision><origin xyz="0.0240 0.0436 0.0165"/><geometry><sphere radius="0.0275"/></geometry></collision>
-    <collision><origin xyz="0.0295 0.1617 0.0104"/><geometry><sphere radius="0.0220"/></geometry></collision>
-    <collision><origin xyz="0.0306 0.1303 0.0076"/><geometry><sphere radius="0.0194"/></geometry></collision>
-    <collision><origin xyz="0.0336 0.0190 0.0071"/><geometry><sphere radius="0.0179"/></geometry></collision>
-    <collision><origin xyz="0.0345 0.0988 0.0061"/><geometry><sphere radius="0.0170"/></geometry></collision>
-    <collision><origin xyz="0.0346 0.2299 0.0059"/><geometry><sphere radius="0.0169"/></geometry></collision>
+    <collision><origin xyz="-0.0353 0.1930 0.0043"/><geometry><sphere radius="0.0131"/></geometry></collision>
+    <collision><origin xyz="-0.0349 0.1001 0.0049"/><geometry><sphere radius="0.0126"/></geometry></collision>
+    <collision><origin xyz="-0.0336 -0.0159 0.0022"/><geometry><sphere radius="0.0106"/></geometry></collision>
+    <collision><origin xyz="-0.0327 0.2787 0.0072"/><geometry><sphere radius="0.0154"/></geometry></collision>
+    <collision><origin xyz="-0.0310 0.1441 0.0085"/><geometry><sphere radius="0.0171"/></geometry></collision>
+    <collision><origin xyz="-0.0310 0.1212 0.0090"/><geometry><sphere radius="0.0168"/></geometry></collision>
+    <collision><origin xyz="-0.0296 0.2152 0.0100"/><geometry><sphere radius="0.0192"/></geometry></collision>
+    <collision><origin xyz="-0.0293 0.2552 0.0100"/><geometry><sphere radius="0.0184"/></geometry></collision>
+    <collision><origin xyz="-0.0286 0.0261 0.0111"/><geometry><sphere radius="0.0198"/></geometry></collision>
+    <collision><origin xyz="-0.0284 0.1686 0.0113"/><geometry><sphere radius="0.0201"/></geometry></collision>
+    <collision><origin xyz="-0.0271 0.0045 0.0127"/><geometry><sphere radius="0.0208"/></geometry></collision>
+    <collision><origin xyz="-0.0269 0.0505 0.0125"/><geometry><sphere radius="0.0213"/></geometry></collision>
+    <collision><origin xyz="-0.0255 0.2940 0.0109"/><geometry><sphere radius="0.0182"/></geometry></collision>
+    <collision><origin xyz="-0.0248 0.0831 0.0149"/><geometry><sphere radius="0.0228"/></geometry></collision>
+    <collision><origin xyz="-0.0231 0.0662 0.0165"/><geometry><sphere radius="0.0242"/></geometry></collision>
+    <collision><origin xyz="-0.0230 0.2392 0.0170"/><geometry><sphere radius="0.0257"/></geometry></collision>
+    <collision><origin xyz="-0.0189 -0.0066 0.0290"/><geometry><sphere radius="0.0263"/></geometry></collision>
+    <collision><origin xyz="-0.0156 0.3053 0.0096"/><geometry><sphere radius="0.0174"/></geometry></collision>
+    <collision><origin xyz="-0.0153 0.0612 0.0285"/><geometry><sphere radius="0.0320"/></geometry></collision>
+    <collision><origin xyz="-0.0150 0.2859 0.0228"/><geometry><sphere radius="0.0305"/></geometry></collision>
+    <collision><origin xyz="-0.0131 0.0494 0.0266"/><geometry><sphere radius="0.0344"/></geometry></collision>
+    <collision><origin xyz="-0.0128 0.2610 0.0255"/><geometry><sphere radius="0.0337"/></geometry></collision>
+    <collision><origin xyz="-0.0128 0.1945 0.0270"/><geometry><sphere radius="0.0348"/></geometry></collision>
+    <collision><origin xyz="-0.0127 0.2323 0.0266"/><geometry><sphere radius="0.0345"/></geometry></collision>
+    <collision><origin xyz="-0.0126 -0.0216 0.0146"/><geometry><sphere radius="0.0229"/></geometry></collision>
+    <collision><origin xyz="-0.0111 0.0956 0.0273"/><geometry><sphere radius="0.0350"/></geometry></collision>
+    <collision><origin xyz="-0.0110 0.1314 0.0275"/><geometry><sphere radius="0.0348"/></geometry></collision>
+    <collision><origin xyz="-0.0100 0.0179 0.0258"/><geometry><sphere radius="0.0335"/></geometry></collision>
+    <collision><origin xyz="-0.0099 -0.0267 0.0111"/><geometry><sphere radius="0.0189"/></geometry></collision>
+    <collision><origin xyz="-0.0089 0.1595 0.0275"/><geometry><sphere radius="0.0353"/></geometry></collision>
+    <collision><origin xyz="-0.0001 -0.0149 0.0260"/><geometry><sphere radius="0.0317"/></geometry></collision>
+    <collision><origin xyz="-0.0000 0.3091 0.0105"/><geometry><sphere radius="0.0182"/></geometry></collision>
+    <collision><origin xyz="0.0008 0.2948 0.0263"/><geometry><sphere radius="0.0315"/></geometry></collision>
+    <collision><origin xyz="0.0054 -0.0240 0.0145"/><geometry><sphere radius="0.0224"/></geometry></collision>
+    <collision><origin xyz="0.0075 0.2314 0.0269"/><geometry><sphere radius="0.0349"/></geometry></collision>
+    <collision><origin xyz="0.0086 0.0972 0.0273"/><geometry><sphere radius="0.0351"/></geometry></collision>
+    <collision><origin xyz="0.0092 0.3070 0.0112"/><geometry><sphere radius="0.0190"/></geometry></collision>
+    <collision><origin xyz="0.0095 0.2902 0.0248"/><geometry><sphere radius="0.0326"/></geometry></collision>
+    <collision><origin xyz="0.0118 0.2073 0.0269"/><geometry><sphere radius="0.0348"/></geometry></collision>
+    <collision><origin xyz="0.0126 0.0697 0.0269"/><geometry><sphere radius="0.0346"/></geometry></collision>
+    <collision><origin xyz="0.0127 0.1313 0.0270"/><geometry><sphere radius="0.0347"/></geometry></collision>
+    <collision><origin xyz="0.0129 0.1712 0.0273"/><geometry><sphere radius="0.0345"/></geometry></collision>
+    <collision><origin xyz="0.0144 0.2595 0.0263"/><geometry><sphere radius="0.0334"/></geometry></collision>
+    <collision><origin xyz="0.0145 0.0316 0.0270"/><geometry><sphere radius="0.0330"/></geometry></collision>
+    <collision><origin xyz="0.0159 0.0001 0.0237"/><geometry><sphere radius="0.0314"/></geometry></collision>
+    <collision><origin xyz="0.0198 0.2946 0.0153"/><geometry><sphere radius="0.0228"/></geometry></collision>
+    <collision><origin xyz="0.0203 -0.0179 0.0123"/><geometry><sphere radius="0.0203"/></geometry></collision>
+    <collision><origin xyz="0.0213 0.2755 0.0184"/><geometry><sphere radius="0.0265"/></geometry></collision>
+    <collision><origin xyz="0.0228 0.1256 0.0172"/><geometry><sphere radius="0.0258"/></geometry></collision>
+    <collision><origin xyz="0.0247 0.0151 0.0150"/><geometry><sphere radius="0.0235"/></geometry></collision>
+    <collision><origin xyz="0.0251 0.1745 0.0144"/><geometry><sphere radius="0.0230"/></geometry></collision>
+    <collision><origin xyz="0.0258 0.2832 0.0140"/><geometry><sphere radius="0.0214"/></geometry></collision>
+    <collision><origin xyz="0.0262 0.1031 0.0134"/><geometry><sphere radius="0.0223"/></geometry></collision>
+    <collision><origin xyz="0.0274 0.1410 0.0123"/><geometry><sphere radius="0.0204"/></geometry></collision>
+    <collision><origin xyz="0.0277 0.2348 0.0121"/><geometry><sphere radius="0.0199"/></geometry></collision>
+    <collision><origin xyz="0.0281 0.1983 0.0116"/><geometry><sphere radius="0.0205"/></geometry></collision>
+    <collision><origin xyz="0.0288 -0.0018 0.0108"/><geometry><sphere radius="0.0185"/></geometry></collision>
+    <collision><origin xyz="0.0302 0.2570 0.0094"/><geometry><sphere radius="0.0175"/></geometry></collision>
+    <collision><origin xyz="0.0305 0.0787 0.0094"/><geometry><sphere radius="0.0180"/></geometry></collision>
+    <collision><origin xyz="0.0311 0.0570 0.0088"/><geometry><sphere radius="0.0164"/></geometry></collision>
+    <collision><origin xyz="0.0320 0.2133 0.0082"/><geometry><sphere radius="0.0155"/></geometry></collision>
+    <collision><origin xyz="0.0348 0.0374 0.0051"/><geometry><sphere radius="0.0134"/></geometry></collision>
+    <collision><origin xyz="0.0354 0.1630 0.0046"/><geometry><sphere radius="0.0123"/></geometry></collision>
   </link>
 
   <joint name="joint_3" type="revolute">
@@ -165,24 +190,37 @@
     </inertial>
     <visual><origin xyz="0 0 0.02" rpy="0 0 0"/><geometry><cylinder radius="0.035" length="0.04"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="0 -0.07 0.02" rpy="1.5708 0 0"/><geometry><cylinder radius="0.028" length="0.14"/></geometry><material name="shell"/></visual>
-    <collision><origin xyz="-0.0170 0.0112 0.0167"/><geometry><sphere radius="0.0292"/></geometry></collision>
-    <collision><origin xyz="-0.0151 -0.0206 0.0224"/><geometry><sphere radius="0.0352"/></geometry></collision>
-    <collision><origin xyz="-0.0149 -0.0024 0.0243"/><geometry><sphere radius="0.0358"/></geometry></collision>
-    <collision><origin xyz="-0.0119 -0.1185 0.0234"/><geometry><sphere radius="0.0323"/></geometry></collision>
-    <collision><origin xyz="-0.0112 -0.1211 0.0100"/><geometry><sphere radius="0.0297"/></geometry></collision>
-    <collision><origin xyz="-0.0084 -0.0529 0.0222"/><geometry><sphere radius="0.0398"/></geometry></collision>
-    <collision><origin xyz="-0.0064 -0.1334 0.0467"/><geometry><sphere radius="0.0171"/></geometry></collision>
-    <collision><origin xyz="-0.0034 0.0154 0.0219"/><geometry><sphere radius="0.0340"/></geometry></collision>
-    <collision><origin xyz="-0.0005 -0.0779 0.0236"/><geometry><sphere radius="0.0417"/></geometry></collision>
-    <collision><origin xyz="0.0011 -0.1073 0.0225"/><geometry><sphere radius="0.0420"/></geometry></collision>
-    <collision><origin xyz="0.0042 -0.1249 0.0022"/><geometry><sphere radius="0.0251"/></geometry></collision>
-    <collision><origin xyz="0.0106 -0.1197 0.0289"/><geometry><sphere radius="0.0310"/></geometry></collision>
-    <collision><origin xyz="0.0108 -0.0372 0.0228"/><geometry><sphere radius="0.0386"/></geometry></collision>
-    <collision><origin xyz="0.0131 0.0195 0.0138"/><geometry><sphere radius="0.0257"/></geometry></collision>
-    <collision><origin xyz="0.0136 0.0038 0.0230"/><geometry><sphere radius="0.0356"/></geometry></collision>
-    <collision><origin xyz="0.0138 -0.0095 0.0219"/><geometry><sphere radius="0.0360"/></geometry></collision>
-    <collision><origin xyz="0.0203 -0.1263 0.0137"/><geometry><sphere radius="0.0234"/></geometry></collision>
-    <collision><origin xyz="0.0234 -0.0710 0.0045"/><geometry><sphere radius="0.0205"/></geometry></collision>
+    <collision><origin xyz="-0.0323 0.0080 0.0059"/><geometry><sphere radius="0.0132"/></geometry></collision>
+    <collision><origin xyz="-0.0294 -0.0113 0.0078"/><geometry><sphere radius="0.0167"/></geometry></collision>
+    <collision><origin xyz="-0.0207 0.0202 0.0095"/><geometry><sphere radius="0.0171"/></geometry></collision>
+    <collision><origin xyz="-0.0200 -0.1275 0.0129"/><geometry><sphere radius="0.0193"/></geometry></collision>
+    <collision><origin xyz="-0.0200 -0.0353 0.0133"/><geometry><sphere radius="0.0248"/></geometry></collision>
+    <collision><origin xyz="-0.0199 -0.1264 0.0227"/><geometry><sphere radius="0.0204"/></geometry></collision>
+    <collision><origin xyz="-0.0155 -0.1297 0.0371"/><geometry><sphere radius="0.0171"/></geometry></collision>
+    <collision><origin xyz="-0.0120 0.0027 0.0237"/><geometry><sphere radius="0.0329"/></geometry></collision>
+    <collision><origin xyz="-0.0113 -0.1263 0.0039"/><geometry><sphere radius="0.0204"/></geometry></collision>
+    <collision><origin xyz="-0.0086 -0.0252 0.0239"/><geometry><sphere radius="0.0350"/></geometry></collision>
+    <collision><origin xyz="-0.0083 -0.0529 0.0226"/><geometry><sphere radius="0.0361"/></geometry></collision>
+    <collision><origin xyz="-0.0079 0.0248 0.0124"/><geometry><sphere radius="0.0202"/></geometry></collision>
+    <collision><origin xyz="-0.0065 -0.0772 0.0222"/><geometry><sphere radius="0.0367"/></geometry></collision>
+    <collision><origin xyz="-0.0011 -0.1054 0.0212"/><geometry><sphere radius="0.0390"/></geometry></collision>
+    <collision><origin xyz="0.0002 -0.1292 0.0438"/><geometry><sphere radius="0.0176"/></geometry></collision>
+    <collision><origin xyz="0.0004 0.0119 0.0244"/><geometry><sphere radius="0.0331"/></geometry></collision>
+    <collision><origin xyz="0.0010 -0.1315 -0.0042"/><geometry><sphere radius="0.0153"/></geometry></collision>
+    <collision><origin xyz="0.0040 -0.0968 0.0209"/><geometry><sphere radius="0.0379"/></geometry></collision>
+    <collision><origin xyz="0.0072 -0.0687 0.0219"/><geometry><sphere radius="0.0364"/></geometry></collision>
+    <collision><origin xyz="0.0077 0.0301 0.0076"/><geometry><sphere radius="0.0149"/></geometry></collision>
+    <collision><origin xyz="0.0097 -0.0346 0.0232"/><geometry><sphere radius="0.0353"/></geometry></collision>
+    <collision><origin xyz="0.0118 -0.0036 0.0236"/><geometry><sphere radius="0.0334"/></geometry></collision>
+    <collision><origin xyz="0.0135 -0.1270 0.0354"/><geometry><sphere radius="0.0197"/></geometry></collision>
+    <collision><origin xyz="0.0140 0.0210 0.0131"/><geometry><sphere radius="0.0208"/></geometry></collision>
+    <collision><origin xyz="0.0143 -0.1289 0.0027"/><geometry><sphere radius="0.0178"/></geometry></collision>
+    <collision><origin xyz="0.0152 -0.0438 0.0174"/><geometry><sphere radius="0.0296"/></geometry></collision>
+    <collision><origin xyz="0.0170 -0.1241 0.0135"/><geometry><sphere radius="0.0226"/></geometry></collision>
+    <collision><origin xyz="0.0180 -0.1247 0.0239"/><geometry><sphere radius="0.0221"/></geometry></collision>
+    <collision><origin xyz="0.0233 0.0190 0.0085"/><geometry><sphere radius="0.0164"/></geometry></collision>
+    <collision><origin xyz="0.0247 -0.0214 0.0111"/><geometry><sphere radius="0.0211"/></geometry></collision>
+    <collision><origin xyz="0.0291 0.0008 0.0093"/><geometry><sphere radius="0.0181"/></geometry></collision>
   </link>
 
   <joint name="joint_4" type="revolute">
@@ -201,25 +239,35 @@
     </inertial>
     <visual><origin xyz="0 0 0.05" rpy="0 0 0"/><geometry><cylinder radius="0.031" length="0.1"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="-0.003 0 0.105" rpy="0 1.5708 0"/><geometry><cylinder radius="0.032" length="0.063"/></geometry><material name="shell"/></visual>
-    <collision><origin xyz="-0.0179 -0.0131 0.0109"/><geometry><sphere radius="0.0204"/></geometry></collision>
-    <collision><origin xyz="-0.0166 0.0043 0.0161"/><geometry><sphere radius="0.0254"/></geometry></collision>
-    <collision><origin xyz="-0.0154 -0.0249 0.0027"/><geometry><sphere radius="0.0125"/></geometry></collision>
-    <collision><origin xyz="-0.0114 0.0216 0.0091"/><geometry><sphere radius="0.0182"/></geometry></collision>
-    <collision><origin xyz="0.0002 0.0002 0.1114"/><geometry><sphere radius="0.0344"/></geometry></collision>
-    <collision><origin xyz="0.0004 0.0010 0.0450"/><geometry><sphere radius="0.0409"/></geometry></collision>
-    <collision><origin xyz="0.0013 0.0036 0.0764"/><geometry><sphere radius="0.0389"/></geometry></collision>
-    <collision><origin xyz="0.0024 -0.0147 0.0191"/><geometry><sphere radius="0.0281"/></geometry></collision>
-    <collision><origin xyz="0.0051 0.0141 0.0182"/><geometry><sphere radius="0.0279"/></geometry></collision>
-    <collision><origin xyz="0.0057 -0.0094 0.0719"/><geometry><sphere radius="0.0333"/></geometry></collision>
-    <collision><origin xyz="0.0068 -0.0093 0.0866"/><geometry><sphere radius="0.0330"/></geometry></collision>
-    <collision><origin xyz="0.0106 -0.0088 0.0209"/><geometry><sphere radius="0.0306"/></geometry></collision>
-    <collision><origin xyz="0.0129 0.0167 0.1028"/><geometry><sphere radius="0.0260"/></geometry></collision>
-    <collision><origin xyz="0.0138 0.0157 0.1189"/><geometry><sphere radius="0.0215"/></geometry></collision>
-    <collision><origin xyz="0.0142 -0.0104 0.1191"/><geometry><sphere radius="0.0246"/></geometry></collision>
-    <collision><origin xyz="0.0171 0.0196 0.0740"/><geometry><sphere radius="0.0227"/></geometry></collision>
-    <collision><origin xyz="0.0202 0.0054 0.0117"/><geometry><sphere radius="0.0214"/></geometry></collision>
-    <collision><origin xyz="0.0213 -0.0256 0.1093"/><geometry><sphere radius="0.0167"/></geometry></collision>
-    <collision><origin xyz="0.0217 0.0062 0.1279"/><geometry><sphere radius="0.0168"/></geometry></collision>
+    <collision><origin xyz="-0.0256 -0.0049 0.0069"/><geometry><sphere radius="0.0131"/></geometry></collision>
+    <collision><origin xyz="-0.0215 0.0059 0.0107"/><geometry><sphere radius="0.0169"/></geometry></collision>
+    <collision><origin xyz="-0.0175 -0.0144 0.0104"/><geometry><sphere radius="0.0165"/></geometry></collision>
+    <collision><origin xyz="-0.0157 0.0191 0.0083"/><geometry><sphere radius="0.0144"/></geometry></collision>
+    <collision><origin xyz="-0.0101 -0.0278 0.0036"/><geometry><sphere radius="0.0096"/></geometry></collision>
+    <collision><origin xyz="-0.0026 0.0220 0.0107"/><geometry><sphere radius="0.0170"/></geometry></collision>
+    <collision><origin xyz="-0.0004 -0.0013 0.0316"/><geometry><sphere radius="0.0377"/></geometry></collision>
+    <collision><origin xyz="-0.0000 -0.0001 0.0368"/><geometry><sphere radius="0.0381"/></geometry></collision>
+    <collision><origin xyz="0.0007 0.0024 0.0507"/><geometry><sphere radius="0.0367"/></geometry></collision>
+    <collision><origin xyz="0.0010 -0.0001 0.0747"/><geometry><sphere radius="0.0358"/></geometry></collision>
+    <collision><origin xyz="0.0015 -0.0001 0.0940"/><geometry><sphere radius="0.0342"/></geometry></collision>
+    <collision><origin xyz="0.0024 -0.0002 0.1057"/><geometry><sphere radius="0.0333"/></geometry></collision>
+    <collision><origin xyz="0.0035 -0.0215 0.0112"/><geometry><sphere radius="0.0174"/></geometry></collision>
+    <collision><origin xyz="0.0090 0.0186 0.0133"/><geometry><sphere radius="0.0195"/></geometry></collision>
+    <collision><origin xyz="0.0143 0.0169 0.0703"/><geometry><sphere radius="0.0223"/></geometry></collision>
+    <collision><origin xyz="0.0151 -0.0174 0.0571"/><geometry><sphere radius="0.0216"/></geometry></collision>
+    <collision><origin xyz="0.0163 -0.0182 0.1130"/><geometry><sphere radius="0.0190"/></geometry></collision>
+    <collision><origin xyz="0.0167 0.0204 0.1069"/><geometry><sphere radius="0.0187"/></geometry></collision>
+    <collision><origin xyz="0.0167 0.0164 0.1170"/><geometry><sphere radius="0.0185"/></geometry></collision>
+    <collision><origin xyz="0.0168 -0.0119 0.1220"/><geometry><sphere radius="0.0183"/></geometry></collision>
+    <collision><origin xyz="0.0176 -0.0212 0.0062"/><geometry><sphere radius="0.0122"/></geometry></collision>
+    <collision><origin xyz="0.0176 0.0208 0.0923"/><geometry><sphere radius="0.0182"/></geometry></collision>
+    <collision><origin xyz="0.0179 0.0133 0.0115"/><geometry><sphere radius="0.0177"/></geometry></collision>
+    <collision><origin xyz="0.0182 -0.0218 0.1025"/><geometry><sphere radius="0.0173"/></geometry></collision>
+    <collision><origin xyz="0.0184 -0.0216 0.0824"/><geometry><sphere radius="0.0176"/></geometry></collision>
+    <collision><origin xyz="0.0194 -0.0001 0.1286"/><geometry><sphere radius="0.0156"/></geometry></collision>
+    <collision><origin xyz="0.0213 0.0092 0.1288"/><geometry><sphere radius="0.0137"/></geometry></collision>
+    <collision><origin xyz="0.0221 -0.0115 0.0086"/><geometry><sphere radius="0.0148"/></geometry></collision>
+    <collision><origin xyz="0.0250 0.0026 0.0075"/><geometry><sphere radius="0.0138"/></geometry></collision>
   </link>
 
   <joint name="joint_5" type="revolute">
@@ -238,23 +286,35 @@
     </inertial>
     <visual><origin xyz="0 0 0.02" rpy="0 0 0"/><geometry><cylinder radius="0.03" length="0.04"/></geometry><material name="shell"/></visual>
     <visual><origin xyz="-0.06 0 0.0285" rpy="0 1.5708 0"/><geometry><cylinder radius="0.03" length="0.12"/></geometry><material name="shell"/></visual>
-    <collision><origin xyz="-0.1267 0.0183 0.0285"/><geometry><sphere radius="0.0208"/></geometry></collision>
-    <collision><origin xyz="-0.1208 0.0084 0.0188"/><geometry><sphere radius="0.0266"/></geometry></collision>
-    <collision><origin xyz="-0.1203 -0.0136 0.0347"/><geometry><sphere radius="0.0253"/></geometry></collision>
-    <collision><origin xyz="-0.1178 0.0015 0.0392"/><geometry><sphere radius="0.0297"/></geometry></collision>
-    <collision><origin xyz="-0.1162 -0.0059 0.0203"/><geometry><sphere radius="0.0307"/></geometry></collision>
-    <collision><origin xyz="-0.0924 -0.0000 0.0280"/><geometry><sphere radius="0.0419"/></geometry></collision>
-    <collision><origin xyz="-0.0584 -0.0006 0.0264"/><geometry><sphere radius="0.0392"/></geometry></collision>
-    <collision><origin xyz="-0.0465 0.0003 0.0276"/><geometry><sphere radius="0.0400"/></geometry></collision>
-    <collision><origin xyz="-0.0276 -0.0129 0.0204"/><geometry><sphere radius="0.0298"/></geometry></collision>
-    <collision><origin xyz="-0.0266 0.0042 0.0269"/><geometry><sphere radius="0.0383"/></geometry></collision>
-    <collision><origin xyz="-0.0252 0.0156 0.0160"/><geometry><sphere radius="0.0271"/></geometry></collision>
-    <collision><origin xyz="-0.0018 -0.0154 0.0168"/><geometry><sphere radius="0.0273"/></geometry></collision>
-    <collision><origin xyz="-0.0004 -0.0014 0.0270"/><geometry><sphere radius="0.0363"/></geometry></collision>
-    <collision><origin xyz="0.0003 0.0207 0.0129"/><geometry><sphere radius="0.0220"/></geometry></collision>
-    <collision><origin xyz="0.0176 0.0006 0.0149"/><geometry><sphere radius="0.0249"/></geometry></collision>
-    <collision><origin xyz="0.0189 0.0213 0.0043"/><geometry><sphere radius="0.0141"/></geometry></collision>
-    <collision><origin xyz="0.0196 -0.0203 0.0026"/><geometry><sphere radius="0.0124"/></geometry></collision>
+    <collision><origin xyz="-0.1299 -0.0193 0.0197"/><geometry><sphere radius="0.0137"/></geometry></collision>
+    <collision><origin xyz="-0.1295 0.0210 0.0270"/><geometry><sphere radius="0.0139"/></geometry></collision>
+    <collision><origin xyz="-0.1291 0.0168 0.0406"/><geometry><sphere radius="0.0146"/></geometry></collision>
+    <collision><origin xyz="-0.1271 0.0022 0.0474"/><geometry><sphere radius="0.0165"/></geometry></collision>
+    <collision><origin xyz="-0.1266 -0.0065 0.0108"/><geometry><sphere radius="0.0166"/></geometry></collision>
+    <collision><origin xyz="-0.1237 0.0124 0.0188"/><geometry><sphere radius="0.0197"/></geometry></collision>
+    <collision><origin xyz="-0.1236 0.0034 0.0127"/><geometry><sphere radius="0.0196"/></geometry></collision>
+    <collision><origin xyz="-0.1232 -0.0097 0.0407"/><geometry><sphere radius="0.0203"/></geometry></collision>
+    <collision><origin xyz="-0.1223 -0.0141 0.0333"/><geometry><sphere radius="0.0212"/></geometry></collision>
+    <collision><origin xyz="-0.1047 0.0001 0.0283"/><geometry><sphere radius="0.0381"/></geometry></collision>
+    <collision><origin xyz="-0.0924 -0.0000 0.0286"/><geometry><sphere radius="0.0385"/></geometry></collision>
+    <collision><origin xyz="-0.0681 0.0003 0.0286"/><geometry><sphere radius="0.0375"/></geometry></collision>
+    <collision><origin xyz="-0.0496 0.0097 0.0206"/><geometry><sphere radius="0.0289"/></geometry></collision>
+    <collision><origin xyz="-0.0489 -0.0144 0.0163"/><geometry><sphere radius="0.0244"/></geometry></collision>
+    <collision><origin xyz="-0.0405 0.0012 0.0279"/><geometry><sphere radius="0.0359"/></geometry></collision>
+    <collision><origin xyz="-0.0302 0.0209 0.0109"/><geometry><sphere radius="0.0179"/></geometry></collision>
+    <collision><origin xyz="-0.0261 -0.0164 0.0150"/><geometry><sphere radius="0.0223"/></geometry></collision>
+    <collision><origin xyz="-0.0129 -0.0064 0.0272"/><geometry><sphere radius="0.0321"/></geometry></collision>
+    <collision><origin xyz="-0.0113 0.0278 0.0046"/><geometry><sphere radius="0.0109"/></geometry></collision>
+    <collision><origin xyz="-0.0086 0.0051 0.0261"/><geometry><sphere radius="0.0332"/></geometry></collision>
+    <collision><origin xyz="-0.0073 -0.0228 0.0094"/><geometry><sphere radius="0.0159"/></geometry></collision>
+    <collision><origin xyz="0.0020 -0.0005 0.0263"/><geometry><sphere radius="0.0328"/></geometry></collision>
+    <collision><origin xyz="0.0030 0.0211 0.0108"/><geometry><sphere radius="0.0171"/></geometry></collision>
+    <collision><origin xyz="0.0053 -0.0239 0.0083"/><geometry><sphere radius="0.0144"/></geometry></collision>
+    <collision><origin xyz="0.0123 0.0189 0.0100"/><geometry><sphere radius="0.0161"/></geometry></collision>
+    <collision><origin xyz="0.0163 -0.0173 0.0089"/><geometry><sphere radius="0.0148"/></geometry></collision>
+    <collision><origin xyz="0.0193 -0.0075 0.0114"/><geometry><sphere radius="0.0175"/></geometry></collision>
+    <collision><origin xyz="0.0197 0.0104 0.0105"/><geometry><sphere radius="0.0164"/></geometry></collision>
+    <collision><origin xyz="0.0230 0.0004 0.0094"/><geometry><sphere radius="0.0154"/></geometry></collision>
   </link>
 
   <joint name="joint_6" type="revolute">
@@ -268,44 +328,143 @@
   <link name="gripper_base_link">
     <inertial>
       <origin xyz="0 0 0.058"/>
-      <mass value="0.198"/>
+      <mass value="0.140"/>
       <inertia ixx="0.000400" iyy="0.000260" izz="0.000240" ixy="0.000000" ixz="0.000000" iyz="0.000000"/>
     </inertial>
     <visual><origin xyz="0 0 0.038" rpy="0 0 0"/><geometry><cylinder radius="0.028" length="0.076"/></geometry><material name="shell"/></visual>
-    <visual><origin xyz="0 0.054 0.104" rpy="-0.6 0 0"/><geometry><cylinder radius="0.009" length="0.09"/></geometry><material name="shell"/></visual>
-    <visual><origin xyz="0 -0.054 0.104" rpy="0.6 0 0"/><geometry><cylinder radius="0.009" length="0.09"/></geometry><material name="shell"/></visual>
-    <collision><origin xyz="-0.0262 0.0042 0.0050"/><geometry><sphere radius="0.0137"/></geometry></collision>
-    <collision><origin xyz="-0.0204 -0.0112 0.0074"/><geometry><sphere radius="0.0161"/></geometry></collision>
-    <collision><origin xyz="-0.0171 0.0113 0.0117"/><geometry><sphere radius="0.0204"/></geometry></collision>
-    <collision><origin xyz="-0.0100 0.0626 0.1167"/><geometry><sphere radius="0.0105"/></geometry></collision>
-    <collision><origin xyz="-0.0077 0.0801 0.1430"/><geometry><sphere radius="0.0115"/></geometry></collision>
-    <collision><origin xyz="-0.0060 -0.0787 0.1378"/><geometry><sphere radius="0.0127"/></geometry></collision>
-    <collision><origin xyz="-0.0057 -0.0722 0.1266"/><geometry><sphere radius="0.0132"/></geometry></collision>
-    <collision><origin xyz="-0.0036 -0.0174 0.0185"/><geometry><sphere radius="0.0272"/></geometry></collision>
-    <collision><origin xyz="-0.0025 0.0532 0.0997"/><geometry><sphere radius="0.0181"/></geometry></collision>
-    <collision><origin xyz="-0.0018 0.0161 0.0215"/><geometry><sphere radius="0.0295"/></geometry></collision>
-    <collision><origin xyz="-0.0016 -0.0631 0.1175"/><geometry><sphere radius="0.0166"/></geometry></collision>
-    <collision><origin xyz="-0.0015 0.0706 0.1285"/><geometry><sphere radius="0.0146"/></geometry></collision>
-    <collision><origin xyz="-0.0014 -0.0173 0.0556"/><geometry><sphere radius="0.0309"/></geometry></collision>
-    <collision><origin xyz="-0.0012 0.0464 0.0851"/><geometry><sphere radius="0.0195"/></geometry></collision>
-    <collision><origin xyz="-0.0005 -0.0529 0.0996"/><geometry><sphere radius="0.0185"/></geometry></collision>
-    <collision><origin xyz="0.0001 -0.0433 0.0779"/><geometry><sphere radius="0.0201"/></geometry></collision>
-    <collision><origin xyz="0.0002 0.0434 0.0778"/><geometry><sphere radius="0.0200"/></geometry></collision>
-    <collision><origin xyz="0.0003 -0.0459 0.0893"/><geometry><sphere radius="0.0180"/></geometry></collision>
-    <collision><origin xyz="0.0007 0.0112 0.0513"/><geometry><sphere radius="0.0346"/></geometry></collision>
-    <collision><origin xyz="0.0010 0.0631 0.1180"/><geometry><sphere radius="0.0162"/></geometry></collision>
-    <collision><origin xyz="0.0012 -0.0041 0.0291"/><geometry><sphere radius="0.0379"/></geometry></collision>
-    <collision><origin xyz="0.0024 -0.0820 0.1427"/><geometry><sphere radius="0.0116"/></geometry></collision>
-    <collision><origin xyz="0.0024 0.0208 0.0583"/><geometry><sphere radius="0.0282"/></geometry></collision>
-    <collision><origin xyz="0.0031 0.0537 0.1031"/><geometry><sphere radius="0.0173"/></geometry></collision>
-    <collision><origin xyz="0.0038 -0.0717 0.1303"/><geometry><sphere radius="0.0142"/></geometry></collision>
-    <collision><origin xyz="0.0057 0.0783 0.1379"/><geometry><sphere radius="0.0131"/></geometry></collision>
-    <collision><origin xyz="0.0075 -0.0624 0.1135"/><geometry><sphere radius="0.0130"/></geometry></collision>
-    <collision><origin xyz="0.0076 0.0706 0.1232"/><geometry><sphere radius="0.0128"/></geometry></collision>
-    <collision><origin xyz="0.0104 -0.0223 0.0085"/><geometry><sphere radius="0.0173"/></geometry></collision>
-    <collision><origin xyz="0.0139 0.0171 0.0130"/><geometry><sphere radius="0.0205"/></geometry></collision>
-    <collision><origin xyz="0.0208 0.0063 0.0120"/><geometry><sphere radius="0.0200"/></geometry></collision>
-    <collision><origin xyz="0.0245 -0.0112 0.0076"/><geometry><sphere radius="0.0147"/></geometry></collision>
+    <collision><origin xyz="-0.0240 -0.0052 0.0087"/><geometry><sphere radius="0.0138"/></geometry></collision>
+    <collision><origin xyz="-0.0238 0.0078 0.0079"/><geometry><sphere radius="0.0133"/></geometry></collision>
+    <collision><origin xyz="-0.0187 -0.0149 0.0094"/><geometry><sphere radius="0.0144"/></geometry></collision>
+    <collision><origin xyz="-0.0180 0.0034 0.0148"/><geometry><sphere radius="0.0199"/></geometry></collision>
+    <collision><origin xyz="-0.0163 0.0173 0.0099"/><geometry><sphere radius="0.0149"/></geometry></collision>
+    <collision><origin xyz="-0.0099 0.0211 0.0111"/><geometry><sphere radius="0.0164"/></geometry></collision>
+    <collision><origin xyz="-0.0091 -0.0221 0.0105"/><geometry><sphere radius="0.0158"/></geometry></collision>
+    <collision><origin xyz="-0.0061 -0.0230 0.0632"/><geometry><sphere radius="0.0198"/></geometry></collision>
+    <collision><origin xyz="-0.0047 0.0242 0.0617"/><geometry><sphere radius="0.0209"/></geometry></collision>
+    <collision><origin xyz="-0.0005 0.0232 0.0584"/><geometry><sphere radius="0.0247"/></geometry></collision>
+    <collision><origin xyz="-0.0000 -0.0019 0.0330"/><geometry><sphere radius="0.0371"/></geometry></collision>
+    <collision><origin xyz="0.0000 -0.0121 0.0515"/><geometry><sphere radius="0.0315"/></geometry></collision>
+    <collision><origin xyz="0.0000 0.0005 0.0503"/><geometry><sphere radius="0.0323"/></geometry></collision>
+    <collision><origin xyz="0.0001 0.0120 0.0519"/><geometry><sphere radius="0.0312"/></geometry></collision>
+    <collision><origin xyz="0.0001 -0.0150 0.0375"/><geometry><sphere radius="0.0295"/></geometry></collision>
+    <collision><origin xyz="0.0002 0.0123 0.0356"/><geometry><sphere radius="0.0313"/></geometry></collision>
+    <collision><origin xyz="0.0008 -0.0202 0.0566"/><geometry><sphere radius="0.0264"/></geometry></collision>
+    <collision><origin xyz="0.0019 -0.0273 0.0623"/><geometry><sphere radius="0.0207"/></geometry></collision>
+    <collision><origin xyz="0.0029 -0.0218 0.0134"/><geometry><sphere radius="0.0187"/></geometry></collision>
+    <collision><origin xyz="0.0034 0.0220 0.0130"/><geometry><sphere radius="0.0183"/></geometry></collision>
+    <collision><origin xyz="0.0048 0.0253 0.0630"/><geometry><sphere radius="0.0200"/></geometry></collision>
+    <collision><origin xyz="0.0140 0.0176 0.0109"/><geometry><sphere radius="0.0162"/></geometry></collision>
+    <collision><origin xyz="0.0142 -0.0178 0.0108"/><geometry><sphere radius="0.0160"/></geometry></collision>
+    <collision><origin xyz="0.0211 0.0102 0.0096"/><geometry><sphere radius="0.0147"/></geometry></collision>
+    <collision><origin xyz="0.0217 -0.0098 0.0091"/><geometry><sphere radius="0.0144"/></geometry></collision>
+    <collision><origin xyz="0.0228 0.0004 0.0105"/><geometry><sphere radius="0.0157"/></geometry></collision>
+  </link>
+
+  <joint name="right_finger_bottom_joint" type="fixed">
+    <parent link="gripper_base_link"/>
+    <child link="right_finger_prox_link"/>
+    <origin xyz="0 -0.030501 0.070003" rpy="1.571 0.611 1.571"/>
+  </joint>
+
+  <link name="right_finger_prox_link">
+    <inertial>
+      <mass value="0.018"/>
+      <inertia ixx="0.000005" iyy="0.000005" izz="0.000005" ixy="0" ixz="0" iyz="0"/>
+    </inertial>
+    <visual><origin xyz="-0.023 0.010 0" rpy="0 0 -0.42"/><geometry><box size="0.05 0.012 0.018"/></geometry><material name="shell"/></visual>
+    <collision><origin xyz="-0.0391 0.0143 -0.0044"/><geometry><sphere radius="0.0122"/></geometry></collision>
+    <collision><origin xyz="-0.0390 0.0143 0.0044"/><geometry><sphere radius="0.0123"/></geometry></collision>
+    <collision><origin xyz="-0.0353 0.0113 -0.0010"/><geometry><sphere radius="0.0146"/></geometry></collision>
+    <collision><origin xyz="-0.0346 0.0110 0.0012"/><geometry><sphere radius="0.0146"/></geometry></collision>
+    <collision><origin xyz="-0.0271 0.0070 -0.0015"/><geometry><sphere radius="0.0151"/></geometry></collision>
+    <collision><origin xyz="-0.0268 0.0068 0.0015"/><geometry><sphere radius="0.0153"/></geometry></collision>
+    <collision><origin xyz="-0.0206 0.0032 0.0000"/><geometry><sphere radius="0.0162"/></geometry></collision>
+    <collision><origin xyz="-0.0163 0.0008 0.0000"/><geometry><sphere radius="0.0167"/></geometry></collision>
+    <collision><origin xyz="-0.0118 -0.0011 -0.0000"/><geometry><sphere radius="0.0167"/></geometry></collision>
+    <collision><origin xyz="-0.0113 -0.0077 -0.0038"/><geometry><sphere radius="0.0125"/></geometry></collision>
+    <collision><origin xyz="-0.0112 -0.0093 0.0045"/><geometry><sphere radius="0.0113"/></geometry></collision>
+    <collision><origin xyz="-0.0038 -0.0000 0.0045"/><geometry><sphere radius="0.0125"/></geometry></collision>
+    <collision><origin xyz="-0.0029 -0.0009 -0.0043"/><geometry><sphere radius="0.0123"/></geometry></collision>
+  </link>
+
+  <joint name="right_finger_tip_joint" type="fixed">
+    <parent link="right_finger_prox_link"/>
+    <child link="right_finger_dist_link"/>
+    <origin xyz="-0.045636 0.020423 0" rpy="0 0 -0.1"/>
+  </joint>
+
+  <link name="right_finger_dist_link">
+    <inertial>
+      <mass value="0.011"/>
+      <inertia ixx="0.000005" iyy="0.000005" izz="0.000005" ixy="0" ixz="0" iyz="0"/>
+    </inertial>
+    <visual><origin xyz="-0.02 0 0" rpy="0 0 0"/><geometry><box size="0.04 0.012 0.018"/></geometry><material name="shell"/></visual>
+    <collision><origin xyz="-0.0400 0.0071 -0.0035"/><geometry><sphere radius="0.0070"/></geometry></collision>
+    <collision><origin xyz="-0.0392 0.0066 0.0059"/><geometry><sphere radius="0.0073"/></geometry></collision>
+    <collision><origin xyz="-0.0375 0.0061 -0.0049"/><geometry><sphere radius="0.0077"/></geometry></collision>
+    <collision><origin xyz="-0.0317 0.0045 0.0052"/><geometry><sphere radius="0.0086"/></geometry></collision>
+    <collision><origin xyz="-0.0303 0.0042 -0.0059"/><geometry><sphere radius="0.0088"/></geometry></collision>
+    <collision><origin xyz="-0.0248 0.0026 0.0058"/><geometry><sphere radius="0.0093"/></geometry></collision>
+    <collision><origin xyz="-0.0220 0.0024 -0.0042"/><geometry><sphere radius="0.0097"/></geometry></collision>
+    <collision><origin xyz="-0.0165 0.0009 0.0049"/><geometry><sphere radius="0.0105"/></geometry></collision>
+    <collision><origin xyz="-0.0136 0.0002 -0.0044"/><geometry><sphere radius="0.0109"/></geometry></collision>
+    <collision><origin xyz="-0.0076 -0.0009 0.0043"/><geometry><sphere radius="0.0113"/></geometry></collision>
+    <collision><origin xyz="-0.0075 -0.0040 -0.0062"/><geometry><sphere radius="0.0092"/></geometry></collision>
+    <collision><origin xyz="-0.0071 -0.0005 -0.0043"/><geometry><sphere radius="0.0109"/></geometry></collision>
+    <collision><origin xyz="-0.0049 -0.0063 0.0077"/><geometry><sphere radius="0.0077"/></geometry></collision>
+  </link>
+
+  <joint name="left_finger_bottom_joint" type="fixed">
+    <parent link="gripper_base_link"/>
+    <child link="left_finger_prox_link"/>
+    <origin xyz="0 0.0305 0.070003" rpy="-1.571 0.611 -1.571"/>
+  </joint>
+
+  <link name="left_finger_prox_link">
+    <inertial>
+      <mass value="0.018"/>
+      <inertia ixx="0.000005" iyy="0.000005" izz="0.000005" ixy="0" ixz="0" iyz="0"/>
+    </inertial>
+    <visual><origin xyz="-0.023 -0.010 0" rpy="0 0 0.42"/><geometry><box size="0.05 0.012 0.018"/></geometry><material name="shell"/></visual>
+    <collision><origin xyz="-0.0394 -0.0145 -0.0046"/><geometry><sphere radius="0.0119"/></geometry></collision>
+    <collision><origin xyz="-0.0385 -0.0147 0.0041"/><geometry><sphere radius="0.0126"/></geometry></collision>
+    <collision><origin xyz="-0.0373 -0.0122 0.0025"/><geometry><sphere radius="0.0141"/></geometry></collision>
+    <collision><origin xyz="-0.0355 -0.0114 -0.0021"/><geometry><sphere radius="0.0145"/></geometry></collision>
+    <collision><origin xyz="-0.0268 -0.0068 0.0014"/><geometry><sphere radius="0.0154"/></geometry></collision>
+    <collision><origin xyz="-0.0265 -0.0066 -0.0014"/><geometry><sphere radius="0.0153"/></geometry></collision>
+    <collision><origin xyz="-0.0214 -0.0036 -0.0001"/><geometry><sphere radius="0.0162"/></geometry></collision>
+    <collision><origin xyz="-0.0181 -0.0017 0.0002"/><geometry><sphere radius="0.0165"/></geometry></collision>
+    <collision><origin xyz="-0.0137 0.0004 0.0001"/><geometry><sphere radius="0.0168"/></geometry></collision>
+    <collision><origin xyz="-0.0115 0.0047 0.0019"/><geometry><sphere radius="0.0148"/></geometry></collision>
+    <collision><origin xyz="-0.0108 0.0109 -0.0061"/><geometry><sphere radius="0.0097"/></geometry></collision>
+    <collision><origin xyz="-0.0041 0.0005 -0.0038"/><geometry><sphere radius="0.0130"/></geometry></collision>
+    <collision><origin xyz="-0.0035 0.0002 0.0049"/><geometry><sphere radius="0.0123"/></geometry></collision>
+  </link>
+
+  <joint name="left_finger_tip_joint" type="fixed">
+    <parent link="left_finger_prox_link"/>
+    <child link="left_finger_dist_link"/>
+    <origin xyz="-0.045636 -0.020423 0" rpy="0 0 0.1"/>
+  </joint>
+
+  <link name="left_finger_dist_link">
+    <inertial>
+      <mass value="0.011"/>
+      <inertia ixx="0.000005" iyy="0.000005" izz="0.000005" ixy="0" ixz="0" iyz="0"/>
+    </inertial>
+    <visual><origin xyz="-0.02 0 0" rpy="0 0 0"/><geometry><box size="0.04 0.012 0.018"/></geometry><material name="shell"/></visual>
+    <collision><origin xyz="-0.0399 -0.0067 -0.0041"/><geometry><sphere radius="0.0070"/></geometry></collision>
+    <collision><origin xyz="-0.0393 -0.0066 0.0043"/><geometry><sphere radius="0.0072"/></geometry></collision>
+    <collision><origin xyz="-0.0341 -0.0051 -0.0059"/><geometry><sphere radius="0.0083"/></geometry></collision>
+    <collision><origin xyz="-0.0314 -0.0045 0.0062"/><geometry><sphere radius="0.0087"/></geometry></collision>
+    <collision><origin xyz="-0.0260 -0.0031 -0.0057"/><geometry><sphere radius="0.0094"/></geometry></collision>
+    <collision><origin xyz="-0.0232 -0.0019 0.0060"/><geometry><sphere radius="0.0092"/></geometry></collision>
+    <collision><origin xyz="-0.0156 -0.0005 -0.0047"/><geometry><sphere radius="0.0106"/></geometry></collision>
+    <collision><origin xyz="-0.0152 -0.0005 0.0037"/><geometry><sphere radius="0.0108"/></geometry></collision>
+    <collision><origin xyz="-0.0077 0.0010 0.0040"/><geometry><sphere radius="0.0114"/></geometry></collision>
+    <collision><origin xyz="-0.0073 0.0050 -0.0073"/><geometry><sphere radius="0.0081"/></geometry></collision>
+    <collision><origin xyz="-0.0073 0.0009 -0.0045"/><geometry><sphere radius="0.0111"/></geometry></collision>
+    <collision><origin xyz="-0.0050 0.0032 0.0072"/><geometry><sphere radius="0.0083"/></geometry></collision>
   </link>
 
   <joint name="tool_frame_joint" type="fixed">

@@ -3,7 +3,7 @@
 One kernel, ``survey``, measures every gap and its slope. The guard, the route search and the learner all use it.
 """
 
-from math import sqrt
+from math import cos, pi, sin, sqrt
 
 import numpy as np
 
@@ -18,10 +18,12 @@ ROUNDING = 15  # m by which the shape is grown all round
 IS_CYLINDER = 16
 FIRST_LINK = 17  # the links before this one are not measured against it
 BOUND = 18  # m: the radius of a sphere around all of it
-TRAVELLING = 19  # its velocity: x, y, z, m/s
+ALLOWANCE = 19  # m that are added to the held object's gap, which may then touch it
+TRAVELLING = 20  # its velocity: x, y, z, m/s
 PAIR, GAP, SLOPE = range(3)  # columns of a survey's findings; the slope takes one for each joint
 # A joint limit counts as a wall this many metres away per radian, so that one margin serves for everything.
 METRES_PER_RADIAN = 0.4
+TILT_WALLS = 8  # So does a limit on the tilt. It is a pyramid, since a cone is too curved to be linearised.
 
 
 @kernel
@@ -29,7 +31,7 @@ def workspace(world: World) -> tuple[np.ndarray, np.ndarray]:
     """Room for ``survey``: the links' frames, and a row of findings for every pair."""
     joints = len(world.origins)
     links = len(world.roots)
-    pairs = links * len(world.obstacles) + len(world.link_pairs) + joints
+    pairs = links * len(world.obstacles) + len(world.link_pairs) + joints + TILT_WALLS
     return np.zeros((links, 3, 4)), np.empty((pairs, SLOPE + joints))
 
 
@@ -89,8 +91,9 @@ def _measure(
     velocity = world.obstacles[max(target, 0), TRAVELLING:]
     time = time if target >= 0 else 0.0  # only obstacles travel
     away_x, away_y, away_z = velocity[0] * time, velocity[1] * time, velocity[2] * time
+    allowance = world.obstacles[target, ALLOWANCE] if target >= 0 and link > len(world.origins) else 0.0
     node = world.roots[link]
-    gap = within
+    gap = within - allowance
     nearest = -1
     end = world.skip[node]
     while node < end:
@@ -111,7 +114,7 @@ def _measure(
     normal_y = (distance_to(world, frames, target, a, b + nudge, c, distance + 1e-6) - distance) / nudge
     normal_z = (distance_to(world, frames, target, a, b, c + nudge, distance + 1e-6) - distance) / nudge
     found[count, PAIR] = pair
-    found[count, GAP] = gap
+    found[count, GAP] = gap + allowance
     for joint in range(len(world.origins)):
         along_x, along_y, along_z = sweep(frames, joint, x, y, z)
         slope = normal_x * along_x + normal_y * along_y + normal_z * along_z
@@ -120,8 +123,31 @@ def _measure(
 
 
 @inner_kernel
-def limit_gaps(world: World, q: np.ndarray, within: float, first_pair: int, found: np.ndarray, count: int) -> int:
-    """Add a row to ``found`` for each joint that is ``within`` m of its limit. Returns the new count."""
+def _tilt_gaps(world: World, frames: np.ndarray, within: float, first_pair: int, found: np.ndarray, count: int) -> int:
+    """Add a row to ``found`` for each wall of the limit on the tilt that is ``within`` m. Returns the new count."""
+    joints = len(world.origins)
+    x, y, z = place(frames, joints, world.upright[0], world.upright[1], world.upright[2])
+    x, y, z = x - frames[joints, 0, 3], y - frames[joints, 1, 3], z - frames[joints, 2, 3]
+    bound = world.upright[3] if z > 0 else -1.0  # upside down, it would not lean either
+    for wall in range(TILT_WALLS):
+        out_x, out_y = cos(2 * pi * wall / TILT_WALLS), sin(2 * pi * wall / TILT_WALLS)
+        gap = METRES_PER_RADIAN * (bound - x * out_x - y * out_y)
+        if gap < within:
+            found[count, PAIR] = first_pair + wall
+            found[count, GAP] = gap
+            for joint in range(joints):
+                axis_x, axis_y, axis_z = frames[joint + 1, 0, 2], frames[joint + 1, 1, 2], frames[joint + 1, 2, 2]
+                leaning = (axis_y * z - axis_z * y) * out_x + (axis_z * x - axis_x * z) * out_y
+                found[count, SLOPE + joint] = -METRES_PER_RADIAN * leaning
+            count += 1
+    return count
+
+
+@inner_kernel
+def limit_gaps(
+    world: World, q: np.ndarray, frames: np.ndarray, within: float, first_pair: int, found: np.ndarray, count: int
+) -> int:
+    """Add a row to ``found`` for each limit, of a joint or of the tilt, that is ``within`` m. Returns the new count."""
     joints = len(world.origins)
     for joint in range(joints):
         gap = METRES_PER_RADIAN * (world.limits[POSITION, joint] - abs(q[joint]))
@@ -131,15 +157,15 @@ def limit_gaps(world: World, q: np.ndarray, within: float, first_pair: int, foun
             for other in range(joints):
                 found[count, SLOPE + other] = -METRES_PER_RADIAN * np.sign(q[joint]) if other == joint else 0.0
             count += 1
-    return count
+    return _tilt_gaps(world, frames, within, first_pair + joints, found, count) if world.upright[3] else count
 
 
 @inner_kernel
 def survey(world: World, q: np.ndarray, time: float, within: float, frames: np.ndarray, found: np.ndarray) -> int:
     """List in ``found`` every pair whose gap at ``q`` and ``time`` s is under ``within`` m. Returns how many.
 
-    A pair is a link and an obstacle, two links, or a joint and its limit, numbered in that order. Each row holds the
-    pair's number, its gap (m, negative in contact) and the gap's slope along each joint (m/rad).
+    A pair is a link and an obstacle, two links, a joint and its limit, or the tilt and its, numbered in that order.
+    Each row holds the pair's number, its gap (m, negative in contact) and its slope along each joint (m/rad).
     """
     links = len(world.roots)
     pose_links(world.origins, q, frames)
@@ -161,7 +187,7 @@ def survey(world: World, q: np.ndarray, time: float, within: float, frames: np.n
         second = world.link_pairs[own, 1]
         count = _measure(world, frames, solid_pairs, second, -1 - first, time, within, found, count)
         solid_pairs += 1
-    return limit_gaps(world, q, within, solid_pairs, found, count)
+    return limit_gaps(world, q, frames, within, solid_pairs, found, count)
 
 
 def clearance(

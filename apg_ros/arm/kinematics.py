@@ -11,7 +11,10 @@ POSITION, SPEED, ACCELERATION = range(3)  # rows of World.limits
 
 
 class World(NamedTuple):
-    """The arm and its surroundings as the kernels read them; see ``world.build_world``."""
+    """The arm and its surroundings as the kernels read them; see ``world.build_world``.
+
+    What the arm holds counts as one more link, which has the last link's frame.
+    """
 
     origins: np.ndarray  # (joints, 3, 4) each joint's frame in its parent link
     tool: np.ndarray  # (3, 4) tool_frame in the last link, as [rotation | position]
@@ -21,9 +24,10 @@ class World(NamedTuple):
     link_pairs: np.ndarray  # (pairs, 2) links that can touch, the one nearer the base first
     lever: np.ndarray  # (joints,) m: turning a joint by 1 rad changes no gap by more than this
     limits: np.ndarray  # (3, joints) rad, rad/s, rad/s²
-    obstacles: np.ndarray  # (obstacles, 22), the table first, as they are at time 0
+    obstacles: np.ndarray  # (obstacles, 23), the table first, as they are at time 0
     obstacle_speed: float  # m/s, of the fastest
     tool_speed: float  # m/s allowed
+    upright: np.ndarray  # (4,) a direction in the last link, and the sine of how far it may lean; zeros for no limit
 
 
 @inner_kernel
@@ -41,6 +45,10 @@ def pose_links(origins: np.ndarray, q: np.ndarray, frames: np.ndarray) -> None:
             x, y = frames[joint + 1, row, 0], frames[joint + 1, row, 1]
             frames[joint + 1, row, 0], frames[joint + 1, row, 1] = cosine * x + sine * y, cosine * y - sine * x
             frames[joint + 1, row, 3] += frames[joint, row, 3]
+    for held in range(len(origins) + 1, len(frames)):
+        for row in range(3):
+            for column in range(4):
+                frames[held, row, column] = frames[held - 1, row, column]
 
 
 @inner_kernel
@@ -81,7 +89,7 @@ def tool_speed(world: World, frames: np.ndarray, velocities: np.ndarray, slope: 
 @kernel
 def link_frames(world: World, poses: np.ndarray) -> np.ndarray:
     """For each pose, every link's frame in ``base_link`` as [rotation | position]. Joints turn about their z."""
-    frames = np.zeros((len(poses), len(world.roots), 3, 4))
+    frames = np.zeros((len(poses), len(world.origins) + 1, 3, 4))
     for index in range(len(poses)):
         pose_links(world.origins, poses[index], frames[index])
     return frames
@@ -91,8 +99,7 @@ def link_frames(world: World, poses: np.ndarray) -> np.ndarray:
 def tool_position(world: World, poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each pose, ``tool_frame`` in ``base_link``, m, and its Jacobian (3, joints), m/rad."""
     joints = len(world.origins)
-    links = len(world.roots)
-    frames = np.zeros((links, 3, 4))
+    frames = np.zeros((joints + 1, 3, 4))
     positions = np.empty((len(poses), 3))
     jacobians = np.empty((len(poses), 3, joints))
     for index in range(len(poses)):
@@ -104,6 +111,12 @@ def tool_position(world: World, poses: np.ndarray) -> tuple[np.ndarray, np.ndarr
             for axis in range(3):
                 jacobians[index, axis, joint] = along[axis]
     return positions, jacobians
+
+
+def tool_pose(world: World, pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The position, m, and the rotation of ``tool_frame`` in ``base_link``, for one pose."""
+    frame = link_frames(world, pose[None].copy())[0, -1]
+    return frame[:, :3] @ world.tool[:, 3] + frame[:, 3], frame[:, :3] @ world.tool[:, :3]
 
 
 def tool_rotation(world: World, poses: np.ndarray) -> np.ndarray:

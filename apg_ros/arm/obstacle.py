@@ -1,7 +1,7 @@
 """Things that the arm must not touch."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 Shape = Literal["sphere", "box", "cylinder"]
 ROUND_AXES = {"box": 0, "cylinder": 2, "sphere": 3}  # how many of its first axes share one diameter
 MOST_OBSTACLES = 2000
+UP = np.array([0.0, 0.0, 1.0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,25 @@ class Obstacle:
     rotation: np.ndarray = field(default_factory=lambda: np.eye(3))
     velocity: np.ndarray = field(default_factory=lambda: np.zeros(3))  # m/s
     held: bool = False
+    seen: bool = False  # whether it is known only from a camera
+    padding: float = 0.0  # m all round that ``size`` includes for that camera's error
+
+    def extent(self, direction: np.ndarray) -> float:
+        """How far it reaches from its centre along a unit vector, m."""
+        along = np.abs(direction @ self.rotation) * self.size / 2
+        round_axes = ROUND_AXES[self.shape]
+        return float(np.linalg.norm(along[:round_axes]) + along[round_axes:].sum())
+
+    def carried(self, position: np.ndarray, rotation: np.ndarray) -> "Obstacle":
+        """This, held by a tool that has that position, m, and rotation in ``base_link``."""
+        offset = (self.position - position) @ rotation
+        return replace(self, position=offset, rotation=rotation.T @ self.rotation, velocity=np.zeros(3), held=True)
+
+    def released(self, position: np.ndarray, rotation: np.ndarray) -> "Obstacle":
+        """The reverse: where this held object is, with the tool there."""
+        return replace(
+            self, position=position + rotation @ self.position, rotation=rotation @ self.rotation, held=False
+        )
 
 
 def alike(first: Sequence[Obstacle], second: Sequence[Obstacle], tolerance: float) -> bool:

@@ -16,7 +16,25 @@ TOOL_FRAME = "tool_frame"
 WORLD_FRAME = "world"
 GRIPPER_FRAMES = "gripper_base_link", "end_effector_link", "dummy_link"  # one frame, in Kinova's description
 FINGER_JOINT = "right_finger_bottom_joint"
+FINGER_CLOSED = 0.8  # rad of that joint, as in ros2_kortex; 0 is open
 URDF = "urdf/gen3_lite.urdf"
+
+
+@dataclass(frozen=True, eq=False)
+class Finger:
+    """One link of a finger."""
+
+    link: str
+    joint: str
+    parent: str  # the gripper's link, or an earlier finger link
+    origin: np.ndarray  # (3, 4): its frame in that, with the gripper open
+    turn: float  # rad about its own z axis, from open to closed
+    spheres: np.ndarray
+
+    def placement(self, closure: float) -> np.ndarray:
+        """Its frame in its parent link, as [rotation | position], for a ``closure`` from 0, open, to 1, closed."""
+        rotation = self.origin[:, :3] @ rotation_from_rpy([0, 0, closure * self.turn])
+        return np.column_stack([rotation, self.origin[:, 3]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +46,8 @@ class Robot:
     links: tuple[str, ...]  # one more than the joints
     origins: np.ndarray  # (joints, 3, 4): each joint's frame in its parent link, as [rotation | position]
     tool: np.ndarray  # (3, 4): tool_frame in the last link
-    spheres: tuple[np.ndarray, ...]  # for each link, rows of x, y, z, radius in m in that link's frame
+    link_spheres: tuple[np.ndarray, ...]  # for each link, rows of x, y, z, radius in m in that link's frame
+    fingers: tuple[Finger, ...]  # they count as part of the link that carries them
     position_limit: np.ndarray  # rad, the same either way
     speed_limit: np.ndarray  # rad/s
     acceleration_limit: np.ndarray  # rad/s²
@@ -45,6 +64,27 @@ class Robot:
     def joint_count(self) -> int:
         return len(self.joints)
 
+    @property
+    def palm(self) -> int:
+        """The number of the link that carries the fingers."""
+        return self.links.index(self.fingers[0].parent) if self.fingers else self.joint_count
+
+    def spheres(self, closure: float = 0.0) -> list[np.ndarray]:
+        """Each link's spheres, with the fingers' among the palm's."""
+        spheres = list(self.link_spheres)
+        spheres[self.palm] = np.vstack([spheres[self.palm], self.finger_spheres(closure)])
+        return spheres
+
+    def finger_spheres(self, closure: float) -> np.ndarray:
+        """In the palm's frame."""
+        frames = {self.links[self.palm]: np.eye(4)}
+        placed = [np.empty((0, 4))]
+        for finger in self.fingers:
+            frames[finger.link] = frame = frames[finger.parent] @ np.vstack([finger.placement(closure), [0, 0, 0, 1]])
+            centres = finger.spheres[:, :3] @ frame[:3, :3].T + frame[:3, 3]
+            placed.append(np.column_stack([centres, finger.spheres[:, 3]]))
+        return np.vstack(placed)
+
     def __reduce__(self) -> tuple[object, tuple[str]]:
         # Another process then has one object for each robot, so what it works out for a robot stays cached.
         return parse_robot, (self.description,)
@@ -59,8 +99,7 @@ def gen3_lite() -> Robot:
 def parse_robot(description: str) -> Robot:
     urdf = ET.fromstring(description)
     joints = urdf.findall("joint[@type='revolute']")
-    links = urdf.findall("link[collision]")
-    names = [link.attrib["name"] for link in links]
+    names = [_link(joints[0], "parent"), *(_link(joint, "child") for joint in joints)]
 
     def limit(name: str) -> np.ndarray:
         return np.concatenate([_numbers(joint, "limit", name) for joint in joints])
@@ -68,8 +107,15 @@ def parse_robot(description: str) -> Robot:
     def origin(joint: ET.Element) -> np.ndarray:
         return np.column_stack([rotation_from_rpy(_numbers(joint, "origin", "rpy")), _numbers(joint, "origin", "xyz")])
 
-    def sphere(collision: ET.Element) -> list[float]:
-        return _numbers(collision, "origin", "xyz") + _numbers(collision, "geometry/sphere", "radius")
+    def spheres(link: str) -> np.ndarray:
+        shapes = urdf.findall(f"link[@name='{link}']/collision")
+        return np.array([_numbers(each, "origin", "xyz") + _numbers(each, "*/sphere", "radius") for each in shapes])
+
+    def finger(entry: ET.Element) -> Finger:
+        name = entry.attrib["joint"]
+        (joint,) = urdf.findall(f"joint[@name='{name}']")
+        link = _link(joint, "child")
+        return Finger(link, name, _link(joint, "parent"), origin(joint), float(entry.attrib["turn"]), spheres(link))
 
     def hint(name: str) -> np.ndarray:
         return np.concatenate([_numbers(urdf, f"apg_ros/hint[@joint='{each.get('name')}']", name) for each in joints])
@@ -80,7 +126,8 @@ def parse_robot(description: str) -> Robot:
         links=tuple(names),
         origins=np.array([origin(joint) for joint in joints]),
         tool=origin(urdf.findall("joint[@name='tool_frame_joint']")[0]),
-        spheres=tuple(np.array([sphere(collision) for collision in link.iter("collision")]) for link in links),
+        link_spheres=tuple(map(spheres, names)),
+        fingers=tuple(map(finger, urdf.findall("apg_ros/finger"))),
         position_limit=limit("upper"),
         speed_limit=limit("velocity"),
         acceleration_limit=limit("acceleration"),
@@ -96,6 +143,10 @@ def parse_robot(description: str) -> Robot:
         route_spread=hint("route"),
         evasion_spread=hint("evasion"),
     )
+
+
+def _link(joint: ET.Element, end: str) -> str:
+    return joint.findall(end)[0].attrib["link"]
 
 
 def _numbers(parent: ET.Element, path: str, attribute: str) -> list[float]:

@@ -1,25 +1,42 @@
 """Packs the robot and its obstacles for the geometry kernels, and names what they find."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from math import hypot
+from math import cos, hypot, pi, sin
 
 import numpy as np
 
-from apg_ros.arm.geometry import CENTRE, METRES_PER_RADIAN, TRAVELLING
+from apg_ros.arm.geometry import ALLOWANCE, CENTRE, METRES_PER_RADIAN, TILT_WALLS, TRAVELLING
 from apg_ros.arm.kinematics import World
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import Robot
 from apg_ros.settings import CellSettings, Settings
 
 TABLE = Obstacle("the table", "box", np.array([0.0, 0.0, -1.0]), np.array([20.0, 20.0, 2.0]))
+HELD = "the held object"
+TILT = "the held object's tilt"
 ITS_LIMIT = " and its limit"
+MOST_TILT = 0.15  # rad, of an object that is carried upright
+NOTHING = np.array([[0.0, 0.0, 0.0, -1000.0]])  # a sphere that is far from everything
 TIMING_ERROR = 0.2  # s: a moving obstacle is taken to be larger by the way that it goes in this time
 HELD_CELL = 0.02  # m: the spacing of the grid of spheres that covers a held object
 MOST_HELD_CELLS = 8  # along a side
 
 ArmLimits = tuple[tuple[float, ...], tuple[float, ...]]  # speeds, rad/s, and accelerations, rad/s²
+
+
+@dataclass(frozen=True)
+class Grip:
+    """How far the gripper is closed, and what holds for the object in it."""
+
+    closure: float = 0.0  # from 0, open, to 1, closed
+    upright: tuple[float, ...] = ()  # a direction in tool_frame that must stay within MOST_TILT of straight up
+    support: str = ""  # the name of the one obstacle that the held object may touch,
+    overlap: float = 0.0  # and by how much its spheres may reach into that, m
+
+
+OPEN = Grip()
 
 
 def fixtures(cell: CellSettings) -> tuple[Obstacle, ...]:
@@ -35,6 +52,7 @@ def build_world(
     settings: Settings | None = None,
     reported: ArmLimits | None = None,
     first_link: int = 1,
+    grip: Grip = OPEN,
 ) -> World:
     """``robot`` on its table among ``obstacles``, within the URDF's limits and any ``reported`` by the arm.
 
@@ -46,22 +64,26 @@ def build_world(
     limits = np.minimum(wanted, reported or rated)
     table, *tool = fixtures(settings.cell)
     held = [_cover(robot, obstacle) for obstacle in (*obstacles, *tool) if obstacle.held]
-    tree, skip, roots, lever = _body(robot, np.concatenate(held).tobytes() if held else b"")
-    rows = np.array(
-        [_row(table, robot.links_on_table), *(_row(each, first_link) for each in obstacles if not each.held)]
-    )
+    tree, skip, roots, lever = _body(robot, grip.closure, np.concatenate(held or [NOTHING]).tobytes())
+    standing = [each for each in obstacles if not each.held]
+    rows = np.array([_row(table, robot.links_on_table), *(_row(each, first_link) for each in standing)])
+    if grip.support:
+        rows[[each.name == grip.support for each in (table, *standing)], ALLOWANCE] = (
+            settings.guard.margin + grip.overlap
+        )
     return World(
         origins=robot.origins,
         tool=robot.tool,
         tree=tree,
         skip=skip,
         roots=roots,
-        link_pairs=np.array(robot.self_collision_pairs),
+        link_pairs=np.array(_link_pairs(robot)),
         lever=lever,
         limits=np.vstack([robot.position_limit, limits]),
         obstacles=rows,
         obstacle_speed=float(np.linalg.norm(rows[:, TRAVELLING:], axis=1).max()),
         tool_speed=settings.guard.tool_speed,
+        upright=_tilt_limit(robot, grip, settings.guard.margin),
     )
 
 
@@ -79,12 +101,29 @@ def obstacle_names(obstacles: Sequence[Obstacle]) -> list[str]:
 
 def describe_pair(robot: Robot, pair: int, obstacles: Sequence[Obstacle]) -> str:
     """The two things behind a pair's number, such as ``forearm_link and 'shelf'``."""
-    links = len(robot.links)
+    links = [*robot.links, HELD]
     names = obstacle_names(obstacles)
-    if pair < links * len(names):
-        return f"{robot.links[pair % links]} and {names[pair // links]}"
-    own = [f"{robot.links[first]} and {robot.links[second]}" for first, second in robot.self_collision_pairs]
-    return (own + [joint + ITS_LIMIT for joint in robot.joints])[pair - links * len(names)]
+    obstacle, link = divmod(pair, len(links))
+    if obstacle < len(names):
+        return f"{links[link]} and {names[obstacle]}"
+    own = [f"{links[first]} and {links[second]}" for first, second in _link_pairs(robot)]
+    limits = [name + ITS_LIMIT for name in (*robot.joints, *[TILT] * TILT_WALLS)]
+    return (own + limits)[pair - len(links) * len(names)]
+
+
+def _link_pairs(robot: Robot) -> list[tuple[int, int]]:
+    """Those that can touch. What is held can touch whatever the gripper can."""
+    held = len(robot.links)
+    pairs = robot.self_collision_pairs
+    return [*pairs, *((first, held) for first, second in pairs if second == held - 1)]
+
+
+def _tilt_limit(robot: Robot, grip: Grip, margin: float) -> np.ndarray:
+    """``World.upright``. With ``margin`` kept from its walls, even the pyramid's edges are inside the limit."""
+    if not grip.upright:
+        return np.zeros(4)
+    inside = sin(MOST_TILT - 0.01) * cos(pi / TILT_WALLS)
+    return np.append(robot.tool[:, :3] @ grip.upright, inside + margin / METRES_PER_RADIAN)
 
 
 def _row(obstacle: Obstacle, first_link: int) -> list[float]:
@@ -96,35 +135,55 @@ def _row(obstacle: Obstacle, first_link: int) -> list[float]:
     placement = obstacle.position.tolist() + obstacle.rotation.ravel().tolist()
     rounding += TIMING_ERROR * hypot(*velocity)
     is_cylinder = 1.0 if obstacle.shape == "cylinder" else 0.0
-    return [*placement, *sides, rounding, is_cylinder, first_link, hypot(*sides) + rounding, *velocity]
+    return [*placement, *sides, rounding, is_cylinder, first_link, hypot(*sides) + rounding, 0.0, *velocity]
 
 
-def _cover(robot: Robot, held: Obstacle) -> np.ndarray:
-    """Spheres in the last link's frame that cover a held object: one around each cell of a grid over its box."""
+def protrusion(held: Obstacle, direction: np.ndarray) -> float:
+    """How far a held object's spheres stand out from it along a unit vector in ``tool_frame``, m."""
+    centres, radius = _grid(held)
+    return float(((centres - held.position) @ direction).max() + radius - held.extent(direction))
+
+
+def _grid(held: Obstacle) -> tuple[np.ndarray, float]:
+    """The centres, in ``tool_frame``, and the radius of spheres around each cell of a grid over its box."""
     cells = np.ones(3) if held.shape == "sphere" else np.ceil(held.size / HELD_CELL).clip(1, MOST_HELD_CELLS)
     radius = held.size[0] / 2 if held.shape == "sphere" else np.linalg.norm(held.size / cells) / 2
     grid = np.indices(cells.astype(int).tolist()).reshape(3, -1).T
     offsets = ((grid + 0.5) / cells - 0.5) * held.size
-    tool = robot.tool
-    centres = (held.position + offsets @ held.rotation.T) @ tool[:, :3].T + tool[:, 3]
-    return np.column_stack([centres, np.full(len(centres), radius)])
+    return held.position + offsets @ held.rotation.T, float(radius)
+
+
+def _cover(robot: Robot, held: Obstacle) -> np.ndarray:
+    """Spheres in the last link's frame that cover a held object."""
+    centres, radius = _grid(held)
+    return np.column_stack([centres @ robot.tool[:, :3].T + robot.tool[:, 3], np.full(len(centres), radius)])
 
 
 @lru_cache(maxsize=8)
-def _body(robot: Robot, held_spheres: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+def _body(robot: Robot, closure: float, held_spheres: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The ``tree``, ``skip``, ``roots`` and ``lever`` of a ``World``. The spheres are bytes, for the cache."""
-    links = [*robot.spheres[:-1], np.vstack([robot.spheres[-1], np.frombuffer(held_spheres).reshape(-1, 4)])]
+    links = [*robot.spheres(closure), np.frombuffer(held_spheres).reshape(-1, 4)]
+    trees, skips = zip(*(_tree(spheres.tobytes()) for spheres in links), strict=True)
+    roots = np.cumsum([0, *map(len, trees[:-1])])
+    skip = np.concatenate([skip + root for skip, root in zip(skips, roots, strict=True)])
+    *reach, held_reach = (float(np.linalg.norm(spheres[:, :3], axis=1).max()) for spheres in links)
+    reach[-1] = max(reach[-1], held_reach)
+    for link in reversed(range(1, len(reach) - 1)):
+        reach[link] = max(reach[link], reach[link + 1] + float(np.linalg.norm(robot.origins[link, :, 3])))
+    return np.vstack(trees), skip, roots, np.maximum(reach[1:], METRES_PER_RADIAN)
+
+
+@lru_cache(maxsize=128)
+def _tree(spheres: bytes) -> tuple[np.ndarray, np.ndarray]:
+    """One link's part of ``World.tree`` and ``skip``."""
     tree: list[np.ndarray] = []
     skip: list[int] = []
-    roots = np.array([_grow(spheres, tree, skip) for spheres in links])
-    reach = [float(np.linalg.norm(spheres[:, :3], axis=1).max()) for spheres in links]
-    for link in reversed(range(1, len(links) - 1)):
-        reach[link] = max(reach[link], reach[link + 1] + float(np.linalg.norm(robot.origins[link, :, 3])))
-    return np.array(tree), np.array(skip), roots, np.maximum(reach[1:], METRES_PER_RADIAN)
+    _grow(np.frombuffer(spheres).reshape(-1, 4), tree, skip)
+    return np.array(tree), np.array(skip)
 
 
-def _grow(spheres: np.ndarray, tree: list[np.ndarray], skip: list[int]) -> int:
-    """Append a bounding sphere and, beneath it, the two halves of ``spheres``. Returns the new node."""
+def _grow(spheres: np.ndarray, tree: list[np.ndarray], skip: list[int]) -> None:
+    """Append a bounding sphere and, beneath it, the two halves of ``spheres``."""
     centres = spheres[:, :3]
     radii = spheres[:, 3:]
     middle = ((centres - radii).min(axis=0) + (centres + radii).max(axis=0)) / 2
@@ -136,4 +195,3 @@ def _grow(spheres: np.ndarray, tree: list[np.ndarray], skip: list[int]) -> int:
         for part in np.array_split(in_line, 2 if len(spheres) > 5 else len(spheres)):
             _grow(part, tree, skip)
     skip[node] = len(tree)
-    return node

@@ -119,8 +119,10 @@ class ArmModel:
     ) -> None:
         """Take in the arm's state at one tick, and the command sent at that moment."""
         state = np.column_stack([position, velocity]) @ TO_BLOCK.T
-        if self._velocities and jumped(self._robot, *(self._state @ FROM_BLOCK.T).T, position, TICK):
-            self.interrupt()
+        if self._velocities:
+            last_position, last_velocity = (self._state @ FROM_BLOCK.T).T
+            if jumped(self._robot, last_position, last_velocity, position, TICK):
+                self.interrupt()
         self._velocities.append(velocity)
         if not self._commands and np.abs(velocity).max() < STILL:
             self._commands.extend([np.zeros_like(command)] * (LONGEST_DELAY + 2))

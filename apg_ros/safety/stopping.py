@@ -7,10 +7,10 @@ import numpy as np
 from apg_ros.arm.geometry import GAP, PAIR, SLOPE, survey, workspace
 from apg_ros.arm.kinematics import ACCELERATION, World, pose_links, tool_speed
 from apg_ros.arm.robot import TICK
-from apg_ros.dynamics.linearisation import MOST_ROWS, RATE, lever_of, list_gaps, place_spheres
 from apg_ros.dynamics.response import SENT, VELOCITY, Q
 from apg_ros.jit import inner_kernel, kernel
 from apg_ros.safety.envelope import BRAKING, CHANGE, DELAY_AFTER, DELAY_BEFORE, GAIN, HELD, PACE
+from apg_ros.safety.linearisation import MOST_ROWS, RATE, lever_of, list_gaps, place_spheres
 
 LONGEST_STOP = 400  # ticks
 AT_REST = 5e-3  # rad/s

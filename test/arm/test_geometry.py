@@ -9,9 +9,8 @@ from apg_ros.arm.geometry import clearance, crowding
 from apg_ros.arm.kinematics import pose_links, tool_position
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import gen3_lite
-from apg_ros.arm.world import build_world, describe_pair, world_after
+from apg_ros.arm.world import Grip, build_world, describe_pair, world_after
 from apg_ros.files.scene import load_scene
-from apg_ros.ros.obstacle_input import CLOSING_FINGERS
 from apg_ros.settings import Configuration
 
 ROBOT = gen3_lite()
@@ -26,11 +25,11 @@ def poses(count, seed=0):
 
 def placed_spheres(world, q):
     """The leaves of the sphere tree, in base_link."""
-    frames = np.zeros((7, 3, 4))
+    frames = np.zeros((8, 3, 4))
     pose_links(world.origins, q, frames)
     leaves = np.flatnonzero(world.skip == np.arange(len(world.skip)) + 1)
     frames = frames[np.searchsorted(world.roots, leaves, side="right") - 1]
-    spheres = world.tree[leaves]
+    frames, spheres = frames[:-1], world.tree[leaves[:-1]]  # the last stands for the held object
     return np.einsum("nij,nj->ni", frames[..., :3], spheres[:, :3]) + frames[..., 3], spheres[:, 3]
 
 
@@ -89,7 +88,7 @@ def test_closing_fingers_are_covered_too(judge, angle):
         referee.data.joint(f"{side}_finger_bottom_joint").qpos = angle
         referee.data.joint(f"{side}_finger_tip_joint").qpos = -0.1 - 0.276 * angle
     assert uncovered(BARE, referee) > 0
-    assert uncovered(build_world(ROBOT, [CLOSING_FINGERS]), referee) <= 0
+    assert uncovered(build_world(ROBOT, grip=Grip(angle / 0.8)), referee) <= 0
 
 
 def test_clearance_is_the_judges_or_a_little_less(judge, tmp_path):
@@ -148,7 +147,7 @@ def test_a_tool_and_a_raised_table_count():
     long_tool = {"cell.tool_size": [0.02, 0.02, 0.6], "cell.tool_offset": [0, 0, 0.3]}
     gaps, pairs = clearance(build_world(ROBOT, (), Configuration().changed(long_tool).settings), down, 0.02)
     assert gaps[0] < 0 < height
-    assert describe_pair(ROBOT, pairs[0], ()) == "gripper_base_link and the table"
+    assert describe_pair(ROBOT, pairs[0], ()) == "the held object and the table"
     raised = clearance(build_world(ROBOT, (), Configuration().changed({"cell.table_height": 0.1}).settings), down, 0.3)[
         0
     ]

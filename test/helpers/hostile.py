@@ -11,11 +11,11 @@ import numpy as np
 from plant import SPEED, TICK, Plant
 
 from apg_ros.arm.geometry import clearance, crowding
-from apg_ros.arm.kinematics import tool_position
+from apg_ros.arm.kinematics import tool_position, tool_rotation
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.rotations import rotation_from_rpy
-from apg_ros.arm.world import build_world, describe_pair
+from apg_ros.arm.world import MOST_TILT, Grip, build_world, describe_pair
 from apg_ros.dynamics.model import ArmModel, nominal_fit, response_of
 from apg_ros.reach.situation import Situation
 from apg_ros.runtime.controller import Controller
@@ -91,7 +91,7 @@ def random_obstacle(random, largest, position, **more):
 
 
 def random_scene(random):
-    """Obstacles that stand, at times one that is held or one that moves, and at times lower speed limits."""
+    """Obstacles that stand, at times one that moves or is held, upright or not, and at times lower speed limits."""
     limits = {}
     if random.random() < 0.25:
         limits["guard_tool_speed"] = random.uniform(0.03, 0.4)
@@ -111,6 +111,9 @@ def random_scene(random):
                 random_obstacle(random, 0.2, places[0] - random.uniform(2, 10) * velocity, velocity=velocity)
             )
         situation, start = situation_with(obstacles, **limits), HOME + random.uniform(-1, 1, 6)
+        if holding:
+            up = tuple(tool_rotation(situation.world, start[None])[0, 2].tolist())
+            situation = replace(situation, grip=Grip(random.uniform(), up if random.random() < 0.5 else ()))
         if clearance(situation.world, start[None], 0.005)[1] < 0:
             return situation, start
 
@@ -161,18 +164,23 @@ def violations(situation, run):
     found, settings = [], situation.settings
     standing = [each for each in situation.obstacles if not each.velocity.any()]
     poses, speeds = run.poses[1::2], np.abs(run.velocities[1::2]).max(axis=1)
-    gaps, pairs = clearance(build_world(gen3_lite(), standing), poses, 0.0)  # joint limits are among the pairs
+    grip = Grip(situation.grip.closure)
+    gaps, pairs = clearance(build_world(gen3_lite(), standing, grip=grip), poses, 0.0)  # joint limits are pairs too
     if gaps.min() < 0:
         found.append(
             f"{describe_pair(gen3_lite(), pairs[gaps.argmin()], standing)} overlap by {-1e3 * gaps.min():.1f} mm"
         )
     held = [each for each in standing if each.held]
     for obstacle in (each for each in situation.obstacles if each.velocity.any()):
-        world = build_world(gen3_lite(), [replace(obstacle, velocity=np.zeros(3)), *held])
+        world = build_world(gen3_lite(), [replace(obstacle, velocity=np.zeros(3)), *held], grip=grip)
         world.obstacles[1, -3:] = obstacle.velocity  # at its true size, which the guard's world adds to
         touching = clearance(world, poses, 0.0, 0.01 * np.arange(1, len(poses) + 1))[1] >= 0
         if (touching[1:] & ~touching[:-1] & (speeds[1:] > RESTING)).any():
             found.append("the arm was moving when it met a moving obstacle")
+    if up := situation.grip.upright:
+        tilt = np.arccos((tool_rotation(situation.world, poses)[:, 2] @ up).min().clip(-1, 1))
+        if tilt > MOST_TILT:
+            found.append(f"the held object tilted by {tilt:.3f} rad")
     if (share := (np.abs(run.velocities) / (settings.reach.speed_scale * SPEED)).max()) > 1:
         found.append(f"a joint reached {share:.3f} of its speed limit")
     if (share := tool_speeds(situation, run).max() / settings.guard.tool_speed) > 1:

@@ -16,7 +16,6 @@ from support import POLICY, ROOT, SCENE, SHARED, require
 
 from apg_ros.arm.description import ARM_MESHES, GRIPPER_MESHES, robot_description
 from apg_ros.arm.robot import BASE_FRAME, gen3_lite
-from apg_ros.arm.rotations import rotation_from_rpy
 from apg_ros.backends import simulators
 from apg_ros.cli.main import main
 from apg_ros.errors import InputError
@@ -135,13 +134,13 @@ def test_kinova_s_meshes_are_worn_when_installed_and_fit_the_collision_spheres(d
         place.symlink_to(meshes)
     urdf, triangle = ET.fromstring(robot_description(gen3_lite())), np.dtype("3<f4, (3, 3)<f4, <u2")
     assert len(urdf.findall("link/visual")) == 11
-    for link, spheres in zip(gen3_lite().links, gen3_lite().spheres, strict=True):
-        for visual in urdf.findall(f"link[@name='{link}']/visual"):
-            file = visual.find("geometry/mesh").get("filename").removeprefix("file://")
-            xyz, rpy = (np.array(visual.find("origin").get(key).split(), float) for key in ("xyz", "rpy"))
-            corners = np.fromfile(file, triangle, offset=84)["f1"][::10, 0] @ rotation_from_rpy(rpy).T + xyz
-            outside = np.linalg.norm(corners[:, None] - spheres[:, :3], axis=2) - spheres[:, 3]
-            assert outside.min(axis=1).max() < 0.002, file
+    robot = gen3_lite()
+    fingers = [(finger.link, finger.spheres) for finger in robot.fingers]
+    for link, spheres in *zip(robot.links, robot.link_spheres, strict=True), *fingers:
+        (mesh,) = urdf.findall(f"link[@name='{link}']/visual/geometry/mesh")
+        corners = np.fromfile(mesh.get("filename").removeprefix("file://"), triangle, offset=84)["f1"][::10, 0]
+        outside = np.linalg.norm(corners[:, None] - spheres[:, :3], axis=2) - spheres[:, 3]
+        assert outside.min(axis=1).max() < 0.002, link
 
 
 def test_the_watchdog_stops_a_controller_s_arm_when_the_adapter_hangs_and_it_outlives_the_adapter(probe):

@@ -8,6 +8,7 @@ from math import sqrt
 import numpy as np
 
 from apg_ros.arm.geometry import (
+    ALLOWANCE,
     FIRST_LINK,
     GAP,
     METRES_PER_RADIAN,
@@ -21,7 +22,7 @@ from apg_ros.arm.kinematics import POSITION, World, place, pose_links, sweep
 from apg_ros.jit import inner_kernel
 
 RATE = -1  # the last column, one more than a survey has: how fast the gap grows as its obstacle moves, m/s
-MOST_ROWS = 256
+MOST_ROWS = 384
 NUDGE = 1e-7  # m
 
 
@@ -44,7 +45,7 @@ def lever_of(
 ) -> float:
     """Like ``world.lever``, m, but tighter: it holds only from this pose, and for gaps under ``within`` m."""
     to_limit = METRES_PER_RADIAN * (world.limits[POSITION, joint] - abs(pose[joint]))
-    lever = METRES_PER_RADIAN * within / max(to_limit, within)
+    lever = METRES_PER_RADIAN if world.upright[3] else METRES_PER_RADIAN * within / max(to_limit, within)
     for link in range(joint + 1, len(world.roots)):
         root = world.roots[link]
         x, y, z = sweep(frames, joint, centres[root, 0], centres[root, 1], centres[root, 2])
@@ -62,7 +63,7 @@ def _write_slope(
     row: int,
 ) -> None:
     """The slope of a gap that grows as ``point`` moves along ``normal``, if only that range of ``joints`` moves it."""
-    for joint in range(len(frames) - 1):
+    for joint in range(len(frames) - 2):
         x, y, z = sweep(frames, joint, point[0], point[1], point[2])
         slope = normal[0] * x + normal[1] * y + normal[2] * z
         rows[row, SLOPE + joint] = slope if joints[0] <= joint < joints[1] else 0.0
@@ -90,17 +91,18 @@ def list_gaps(
     skip = world.skip
     obstacles = world.obstacles
     solid_pairs = links * len(obstacles) + len(world.link_pairs)
-    count = limit_gaps(world, pose, listed, solid_pairs, rows, 0)
+    for row in range(limit_gaps(world, pose, frames, least, solid_pairs, rows, 0)):
+        least = min(least, rows[row, GAP])
+    count = limit_gaps(world, pose, frames, listed, solid_pairs, rows, 0)
     for row in range(count):
         rows[row, RATE] = 0.0
-    for joint in range(joints):
-        least = min(least, METRES_PER_RADIAN * (world.limits[POSITION, joint] - abs(pose[joint])))
 
     for target in range(len(obstacles)):
         speed_x = obstacles[target, TRAVELLING]
         speed_y = obstacles[target, TRAVELLING + 1]
         speed_z = obstacles[target, TRAVELLING + 2]
         for link in range(int(obstacles[target, FIRST_LINK]), links):
+            allowance = obstacles[target, ALLOWANCE] if link > joints else 0.0
             node = world.roots[link]
             end = skip[node]
             while node < end:
@@ -109,7 +111,7 @@ def list_gaps(
                 y = point[1] - time * speed_y
                 z = point[2] - time * speed_z
                 distance = distance_to_obstacle(obstacles, target, x, y, z)
-                gap = distance - tree[node, 3]
+                gap = distance - tree[node, 3] + allowance
                 if gap >= max(least, listed):
                     node = skip[node]
                     continue
