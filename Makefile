@@ -12,7 +12,7 @@ OWN_UV := .venv-uv/bin/uv
 UV ?= $(or $(shell command -v uv),$(OWN_UV))
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 # With an older sqlite, Gazebo's physics does not load.
-GAZEBO := python=$(PYTHON_VERSION) pip gz-sim=10.1 gz-sim-python 'sqlite>=3.45'
+GAZEBO := python=$(PYTHON_VERSION) pip gz-sim=10.1 gz-sim-python gz-math-python 'sqlite>=3.45'
 
 ifdef ROS_DISTRO
 # A sourced ROS brings its own rclpy, built for the system's Python and NumPy. The rclpy wheels must never meet it.

@@ -14,6 +14,7 @@ class Reading:
     position: np.ndarray  # (joints,) rad
     velocity: np.ndarray  # (joints,) rad/s
     contacts: tuple[str, ...] = ()  # what has touched what since the last reading, if the arm can tell
+    closure: float | None = None  # of the gripper, from 0, open, to 1, closed; None if there is none
 
 
 class Arm(Protocol):
@@ -21,6 +22,9 @@ class Arm(Protocol):
 
     def command(self, velocities: np.ndarray) -> None:
         """Ask for a velocity for each joint, rad/s. They hold until the next command."""
+
+    def grip(self, closure: float) -> None:
+        """Set the gripper moving to ``closure``, from 0, open, to 1, closed. The arm must have been told to stop."""
 
     def advance(self, duration: float) -> None:
         """Let ``duration`` s pass for the arm."""
@@ -32,7 +36,7 @@ class Arm(Protocol):
 
 class SimulatedArm(Arm, Protocol):
     def reset(self, pose: np.ndarray) -> None:
-        """Put the arm at rest at ``pose``, rad, with no command in flight."""
+        """Put the arm at rest at ``pose``, rad, with its gripper open, and every obstacle back in its place."""
 
     def tune(self, settings: SimSettings) -> None:
         """Take another delay, gain and lag from now on."""

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from apg_ros.settings import CellSettings, SimSettings
 
 SIMULATORS = ("gazebo", "mujoco")
-GAZEBO_MODULES = ("gz.sim", "gz.sim9", "gz.sim8")  # from version 10 on, the name has no number
+# Each release of gz.sim, and its gz.math. From version 10 on, the names have no number.
+GAZEBO_MODULES = {"gz.sim": "gz.math", "gz.sim9": "gz.math8", "gz.sim8": "gz.math7"}
 NO_GAZEBO = (
     f"Gazebo's Python bindings are not installed. With ROS 2, install or upgrade {ros_apt_package('gz-sim-vendor')}; "
     "without ROS, run 'make setup-gazebo' and use .venv-gazebo/bin/apg"
@@ -49,6 +50,7 @@ def open_simulator(
         raise InputError(NO_GAZEBO)
     try:
         gazebo = import_module(module)
+        math = import_module(GAZEBO_MODULES[module])
     except ImportError as error:
         raise ArmError(f"Gazebo is installed, but does not load ({error}); repair it, or use mujoco") from None
-    return GazeboArm(gazebo, obstacles, settings, cell, robot)
+    return GazeboArm(gazebo, math, obstacles, settings, cell, robot)

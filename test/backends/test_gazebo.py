@@ -9,7 +9,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 import yaml
-from support import POLICY, SCENE, SHARED, require
+from support import JOB, POLICY, SCENE, SHARED, require
 
 from apg_ros.arm.gaps import narrowest
 from apg_ros.arm.geometry import clearance
@@ -183,3 +183,25 @@ def test_the_nodes_adapt_on_gazebo_s_clock(probe, judge):
         probe.wait_for(lambda: np.allclose(probe.last("joint_states").position, start, atol=0.01))
     assert [process.returncode for process in processes.values()] == [0] * 4
     assert judge.Judge(yaml.safe_load(SCENE.read_text()))(times, poses).solved
+
+
+def test_the_sample_job_is_done_and_the_cup_is_then_solid_on_its_shelf(job_judge, tmp_path):
+    words = [str(JOB), "--policy", str(POLICY), "--out", str(tmp_path), "--arm", "gazebo"]
+    assert main(["adapt", *words]) == 0
+    assert job_judge.judge_file(yaml.safe_load(JOB.read_text()), tmp_path / "episodes/episode_0001.csv") == []
+    motion = np.genfromtxt(tmp_path / "episodes/episode_0001.csv", delimiter=",", names=True)
+    commands = np.column_stack([motion[f"joint_{number}_command"] for number in range(1, 7)])
+    scene = load_scene(JOB)
+    held = np.flatnonzero(motion["gripper"] > 0)
+    opening = held[0] + np.flatnonzero(np.diff(motion["gripper"][held]) < 0)[0]
+    with opened(obstacles=scene.obstacles) as arm:
+        arm.reset(scene.start)
+        for tick, command in enumerate(commands[: held[-1] + 2]):
+            arm.command(command)
+            if tick in (held[0], opening):
+                arm.grip(float(tick == held[0]))
+            arm.advance(TICK)
+        assert not arm.read().contacts
+        arm.command(np.array([0.2, 0, 0, 0, 0, 0]))
+        arm.advance(1.0)
+        assert arm.read().contacts == ("'cup' and gripper_base_link",)

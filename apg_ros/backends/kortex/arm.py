@@ -71,7 +71,7 @@ class KortexArm:
     def grip(self, closure: float) -> None:
         """Set the gripper moving to ``closure``, from 0, open, to 1, closed."""
         with self._news:
-            if self.fault or self._driven or self._feedback.finger is None:
+            if self.fault or self._driven or self._feedback.closure is None:
                 raise ArmError(self.fault or ("the arm is moving" if self._driven else "the arm reports no gripper"))
             self._closure = closure
             self._news.notify()

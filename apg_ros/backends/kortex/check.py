@@ -43,7 +43,7 @@ def _describe(client: Client) -> list[str]:
     _show("firmware", client.firmware())
     client.revive()
     _show("servoing", "single-level" if client.single_level() else "not single-level; kortex_arm will select it")
-    _show("gripper", "none" if feedback.finger is None else f"{feedback.finger:.2f} rad; 0 is open")
+    _show("gripper", "none" if feedback.closure is None else f"{feedback.closure:.0%} closed")
     for name, values in {
         "position, rad": feedback.position,
         "speed limit, rad/s": limits[0],

@@ -21,7 +21,6 @@ from apg_ros.backends.kortex.session import (
 )
 from apg_ros.errors import ArmError
 
-FINGER_CLOSED = 0.8  # rad, as in ros2_kortex; 0 is open
 SINGLE_LEVEL_SERVOING = 2
 ANGULAR_JOYSTICK = 1
 GRIPPER_POSITION = 3
@@ -37,7 +36,6 @@ MANUALLY_CONTROLLED = 9
 class Feedback(Reading):
     """A reading whose ``time`` is when it was asked for, on the steady clock."""
 
-    finger: float | None = None  # rad, if there is a gripper
     trouble: str = ""  # why the arm cannot take joint speeds, if so
     controlled: bool = False  # whether some client is giving it speeds
     connection: int = 0  # the one whose command last changed the arm's state
@@ -96,7 +94,7 @@ class Client:
             asked,
             position=np.radians((joints[:, 0] + 180) % 360 - 180),
             velocity=np.radians(joints[:, 1]),
-            finger=FINGER_CLOSED * motors[0].position / 100 if motors else None,
+            closure=motors[0].position / 100 if motors else None,
             trouble=f"{FAULTED} ({'; '.join(faults)})" if faults else _state_trouble(reply.base.active_state),
             controlled=reply.base.active_state == MANUALLY_CONTROLLED,
             connection=reply.base.active_state_connection_identifier,
