@@ -22,6 +22,14 @@ def tunable(
 @dataclass(frozen=True)
 class ReachSettings:
     tolerance: float = tunable(0.018, "The tool has arrived once it stays this near the goal.", "m", 0.005, 0.1)
+    pose_tolerance: float = tunable(0.01, "The same, for a goal with an orientation.", "m", 0.002, 0.1)
+    turn_tolerance: float = tunable(0.05, "How near the tool must come to a goal's orientation.", "rad", 0.01, 1)
+    joint_tolerance: float = tunable(0.01, "How near each joint must come to a goal's angle.", "rad", 0.002, 0.5)
+    free_spin: bool = tunable(False, "Whether the tool may end at any angle about its own z axis.")
+    approach: float = tunable(
+        0.05, "Length of the straight way into and out of a pose that is close to something.", "m", 0, 0.2
+    )
+    approach_speed: float = tunable(0.08, "Speed of the tool there, and in lifting and setting down.", "m/s", 0.02, 0.1)
     speed_scale: float = tunable(1.0, "Share of the arm's joint speed limits that may be used.", "", 0.05, 1)
     policy_clearance: float = tunable(
         0.012, "The policy is left alone where its own predicted path keeps this clear.", "m", 0, 0.2

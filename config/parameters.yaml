@@ -5,6 +5,18 @@
     reach:
       # The tool has arrived once it stays this near the goal. From 0.005 to 0.1 m.
       tolerance: 0.018
+      # The same, for a goal with an orientation. From 0.002 to 0.1 m.
+      pose_tolerance: 0.01
+      # How near the tool must come to a goal's orientation. From 0.01 to 1 rad.
+      turn_tolerance: 0.05
+      # How near each joint must come to a goal's angle. From 0.002 to 0.5 rad.
+      joint_tolerance: 0.01
+      # Whether the tool may end at any angle about its own z axis.
+      free_spin: false
+      # Length of the straight way into and out of a pose that is close to something. From 0 to 0.2 m.
+      approach: 0.05
+      # Speed of the tool there, and in lifting and setting down. From 0.02 to 0.1 m/s.
+      approach_speed: 0.08
       # Share of the arm's joint speed limits that may be used. From 0.05 to 1.
       speed_scale: 1.0
       # The policy is left alone where its own predicted path keeps this clear. From 0 to 0.2 m.

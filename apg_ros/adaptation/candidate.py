@@ -6,8 +6,8 @@ import numpy as np
 
 from apg_ros.adaptation.updates import Updates
 from apg_ros.dynamics.response import at_rest
-from apg_ros.learning.network import Network
 from apg_ros.reach.forecast import LONGEST_REACH, forecast, patience_for
+from apg_ros.reach.nominal import Actor
 from apg_ros.reach.situation import Situation
 
 ROUNDS = 3  # of updates and tests, for a first guess that follows a route
@@ -22,7 +22,7 @@ HARD_SHARE = 0.3  # the weight that failed tests get as new starts, beside that 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    actor: Network
+    actor: Actor
     arrivals: np.ndarray  # s from each test start; infinite where it fails
     score: float  # lower is better: arrival and the added tasks' penalty or, if it never arrives, the miss
     miss: float  # m from the goal at the end, on average
@@ -38,15 +38,13 @@ class Candidate:
         return int(np.count_nonzero(self.failures)), self.score
 
 
-def evaluate(
-    situation: Situation, response: np.ndarray, actor: Network, tests: np.ndarray, duration: float
-) -> Candidate:
+def evaluate(situation: Situation, response: np.ndarray, actor: Actor, tests: np.ndarray, duration: float) -> Candidate:
     """Test ``actor`` from the poses ``tests``, under the guard, on a reach that should take about ``duration`` s."""
     tried = forecast(situation, response, actor, at_rest(tests), patience=patience_for(duration) * situation.pace)
     arrived = np.isfinite(tried.arrivals)
     miss = float(situation.distance(tried.paths[-1]).mean())
     score = float(tried.scores[arrived].mean()) if arrived.any() else miss
-    return Candidate(actor.copy(), tried.arrivals, score, miss, bool(tried.penalties.any()))
+    return Candidate(actor, tried.arrivals, score, miss, bool(tried.penalties.any()))
 
 
 def improve(updates: Updates, starts: np.ndarray, tests: np.ndarray, routed: bool, budget: int) -> Candidate:
@@ -65,7 +63,7 @@ def improve(updates: Updates, starts: np.ndarray, tests: np.ndarray, routed: boo
             updates.run(starts, weights, rounds=LONG_ROUND_LENGTH, rate_scale=LONG_RATE_SCALE * 0.8**number)
         else:
             updates.run(starts, weights, rounds=1, rate_scale=0.6**number)
-        latest = evaluate(situation, response, actor, tests, updates.duration)
+        latest = evaluate(situation, response, actor.copy(), tests, updates.duration)
         stale = 0 if best is None or _gains(latest, best) else stale + 1
         if best is None or latest.rank < best.rank:
             best = latest

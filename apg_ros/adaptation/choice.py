@@ -5,10 +5,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from apg_ros.adaptation.detours import Detour, Detours
+from apg_ros.adaptation.straight import leads_from
 from apg_ros.arm.robot import TICK
-from apg_ros.dynamics.response import Q
-from apg_ros.learning.network import Network
+from apg_ros.dynamics.response import SENT, Q
 from apg_ros.reach.forecast import REVIEW_EVERY, Forecast, forecast, keeps_clear, patience_for
+from apg_ros.reach.joint_path import JointPath
+from apg_ros.reach.nominal import Actor
 from apg_ros.reach.outcome import describe_stop
 from apg_ros.reach.refusal import Screening, screen
 from apg_ros.reach.situation import Situation
@@ -21,9 +23,9 @@ class Choice:
     path: np.ndarray  # (samples, joints) rad, as predicted
     policy_path: np.ndarray  # the same for the policy alone and unguarded
     screening: Screening = field(default_factory=Screening)  # of a reach that is yet to begin
-    miss: str = ""  # set if the goal's orientation binds, and even this would not end in it: it must not be driven
+    miss: str = ""  # set if the goal is a pose, and even this would not end in it: it must not be driven
 
-    def actor(self, detours: Detours) -> Network | None:
+    def actor(self, detours: Detours) -> Actor | None:
         return None if self.place is None else detours[self.place].actor
 
 
@@ -35,6 +37,8 @@ def broken_bounds(situation: Situation, tried: Forecast) -> list[str]:
 
 def policy_forecast(situation: Situation, response: np.ndarray, states: np.ndarray) -> Forecast:
     """The policy's own paths. They only arrive if they are clear, keep to the added tasks, and pass the guard."""
+    if situation.task.straight:
+        return Forecast(np.full(len(states), np.inf), states[None, :, Q].copy(), np.zeros(len(states)))
     alone = forecast(situation, response, None, states, guarded=False)
     clear = np.isfinite(alone.arrivals) & keeps_clear(situation, alone.paths) & (alone.penalties == 0)
     clear &= [not broken for broken in broken_bounds(situation, alone)]
@@ -93,7 +97,9 @@ def reconsider(
         return choice_of(min(adequate or arriving, key=lambda attempt: attempt.forecast.scores[0]))
 
     miss = ""
-    if situation.task.policy_finishes:
+    if situation.task.straight:
+        miss = "no straight way there has been learned"
+    elif situation.task.exact:
         guarded = forecast(situation, response, None, state)
         if np.isinf(guarded.arrivals[0]):
             miss = f"in the model the arm ends {describe_stop(situation, guarded.paths[-1, 0])}"
@@ -112,6 +118,8 @@ def _attempt(situation: Situation, response: np.ndarray, detour: Detour, state: 
     tried = forecast(situation, response, detour.actor, state)
     in_time = bool(tried.arrivals[0] <= patience_for(detour.duration / situation.pace))
     adequate = in_time and detour.suits(situation) and not broken_bounds(situation, tried)[0]
+    if isinstance(detour.actor, JointPath) and not state[0, SENT].any():
+        adequate = adequate and leads_from(situation, detour.actor, state[0, Q])
     return _Attempt(detour, tried, adequate)
 
 
@@ -122,5 +130,5 @@ def carry_on(
     tried = forecast(situation, response, in_use.actor if in_use else None, state)
     if np.isinf(tried.arrivals[0]):
         return reconsider(situation, response, detours, state, in_use)
-    alone = forecast(situation, response, None, state, guarded=False)
+    alone = policy_forecast(situation, response, state)
     return Choice(detours.index(in_use) if in_use else None, True, tried.paths[:, 0], alone.paths[:, 0])

@@ -1,21 +1,23 @@
-"""What has been learned around one policy: a network for each way to each goal."""
+"""What has been learned around one policy: an actor for each way to each goal."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from apg_ros.learning.network import Network
+from apg_ros.reach.joint_path import JointPath
+from apg_ros.reach.nominal import Actor
 from apg_ros.reach.situation import Situation
 
 SAME_GOAL = 0.03  # m
+SAME_END = 0.015  # m of the task's residual, at the end of a path
 
 
 @dataclass(frozen=True, eq=False)
 class Detour:
-    """A network around the policy, learned for one goal. Together they are the paper's μ(x, θ)."""
+    """A way to one goal. With a network as its actor, it and the policy are the paper's μ(x, θ)."""
 
     goal: np.ndarray  # (3,) m
-    actor: Network
+    actor: Actor
     duration: float  # s that it took in its tests, brought to the arm's full pace
     tasks: str = ""  # the signature of the added tasks that it was learned with
 
@@ -29,7 +31,11 @@ class Detour:
 
     def serves(self, situation: Situation) -> bool:
         """Whether it was learned for this goal."""
-        return self.distance_to(situation) < SAME_GOAL
+        if self.distance_to(situation) >= SAME_GOAL:
+            return False
+        if isinstance(self.actor, JointPath):
+            return bool(situation.distance(self.actor.poses[-1:])[0] < max(SAME_END, situation.tolerance))
+        return not situation.task.exact or (situation.minds_orientation and not situation.task.straight)
 
 
 Detours = tuple[Detour, ...]  # with none, the black box drives alone
@@ -42,7 +48,9 @@ def why_no_help(detours: Detours, situation: Situation) -> str:
     nearest = min(detours, key=lambda detour: detour.distance_to(situation))
     distance = nearest.distance_to(situation)
     learned = f"was learned for the goal {nearest.goal.round(3).tolist()}, {100 * distance:.1f} cm from this one"
-    if not nearest.serves(situation):
+    if distance < SAME_GOAL and not any(detour.serves(situation) for detour in detours):
+        return "the adapter's ways to this place end in another pose"
+    if distance >= SAME_GOAL:
         return f"the adapter's nearest way {learned}, and serves only goals within {100 * SAME_GOAL:g} cm"
     if distance > 0.001:
         return f"the adapter's nearest way {learned}, and does not carry over"

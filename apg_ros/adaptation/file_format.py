@@ -14,19 +14,17 @@ from apg_ros.errors import InputError
 from apg_ros.learning.fit import Fit
 from apg_ros.learning.network import TENSOR_NAMES, Network
 from apg_ros.policy.policy import Policy
+from apg_ros.reach.joint_path import JointPath
 
 FORMAT = "apg_ros.adapter"
 VERSION = "2"
 BLANK_CHECKSUM = "0" * 64  # stands in the checksum's place while the file is summed
-TENSORS = ("goal", "duration", *TENSOR_NAMES)  # of each detour
 WIDTH = 64  # of the hidden layers
 
 
 def encode(detours: Detours, fit: Fit, policy: Policy) -> bytes:
     tensors = {
-        f"{index}.{name}": tensor
-        for index, detour in enumerate(detours)
-        for name, tensor in zip(TENSORS, _tensors(detour), strict=True)
+        f"{index}.{name}": tensor for index, detour in enumerate(detours) for name, tensor in _tensors(detour).items()
     }
     metadata = {
         "format": FORMAT,
@@ -50,7 +48,7 @@ def decode(content: bytes, file: Path, policy: Policy) -> tuple[Detours, Fit]:
         _check_whole(content, file, metadata)
         _check_policy(file, metadata, policy)
         detours = tuple(
-            _detour({name: tensors[f"{index}.{name}"] for name in TENSORS}, str(tasks), policy.robot.joint_count)
+            _detour(tensors, index, str(tasks), policy.robot.joint_count)
             for index, tasks in enumerate(json.loads(metadata["tasks"]))
         )
         return detours, parse_fit(policy.robot, metadata["model"], f"{file}: model")
@@ -62,7 +60,7 @@ def decode(content: bytes, file: Path, policy: Policy) -> tuple[Detours, Fit]:
 
 def contents(detour: Detour) -> tuple[str | bytes, ...]:
     """All that is stored of a detour. It is equal for a detour and for its copy from a file."""
-    return detour.tasks, *(tensor.tobytes() for tensor in _tensors(detour))
+    return detour.tasks, *(tensor.tobytes() for tensor in _tensors(detour).values())
 
 
 def _metadata(content: bytes) -> dict[str, str]:
@@ -104,15 +102,29 @@ def _check_policy(file: Path, metadata: dict[str, str], policy: Policy) -> None:
         )
 
 
-def _tensors(detour: Detour) -> list[np.ndarray]:
-    return [detour.goal, np.array(detour.duration, float), *detour.actor.tensors]
+def _tensors(detour: Detour) -> dict[str, np.ndarray]:
+    actor = detour.actor
+    tensors = {"goal": detour.goal, "duration": np.array(detour.duration, float)}
+    if isinstance(actor, JointPath):
+        return tensors | {"poses": np.ascontiguousarray(actor.poses), "speeds": actor.speeds}
+    return tensors | dict(zip(TENSOR_NAMES, actor.tensors, strict=True))
 
 
-def _detour(tensors: dict[str, np.ndarray], tasks: str, joints: int) -> Detour:
-    inputs = 4 * joints
-    layers = (inputs, WIDTH), (WIDTH,), (WIDTH, WIDTH), (WIDTH,), (WIDTH, joints), (joints,), (inputs, joints)
-    for (name, tensor), shape in zip(tensors.items(), [(3,), (), (inputs,), (inputs,), *layers], strict=True):
+def _detour(tensors: dict[str, np.ndarray], index: int, tasks: str, joints: int) -> Detour:
+    def checked(name: str, shape: tuple[int, ...]) -> np.ndarray:
+        tensor = tensors[f"{index}.{name}"]
         if tensor.shape != shape or not np.isfinite(tensor).all():
             raise ValueError(f"'{name}' must be finite numbers of the shape {shape}")
-    goal, duration, centre, scale, *weights = tensors.values()
-    return Detour(goal, Network(centre, scale, weights), float(duration), tasks)
+        return tensor
+
+    goal = checked("goal", (3,))
+    duration = float(checked("duration", ()))
+    if f"{index}.speeds" in tensors:
+        samples = max(tensors[f"{index}.speeds"].size, 2)
+        return Detour(
+            goal, JointPath(checked("poses", (samples, joints)), checked("speeds", (samples,))), duration, tasks
+        )
+    inputs = 4 * joints
+    layers = (inputs, WIDTH), (WIDTH,), (WIDTH, WIDTH), (WIDTH,), (WIDTH, joints), (joints,), (inputs, joints)
+    centre, scale, *weights = map(checked, TENSOR_NAMES, [(inputs,), (inputs,), *layers])
+    return Detour(goal, Network(centre, scale, weights), duration, tasks)

@@ -8,15 +8,18 @@ import numpy as np
 from apg_ros.adaptation.candidate import Candidate, evaluate, improve
 from apg_ros.adaptation.choice import broken_bounds, policy_forecast
 from apg_ros.adaptation.detours import Detour, Detours
+from apg_ros.adaptation.path_search import find_paths
 from apg_ros.adaptation.problem import ReachProblem
 from apg_ros.adaptation.route import Route, find_routes
+from apg_ros.adaptation.straight import leads_from
 from apg_ros.adaptation.updates import Updates, blank_actor
 from apg_ros.adaptation.warm_start import warm_start
 from apg_ros.arm.geometry import is_clear
 from apg_ros.arm.kinematics import POSITION
 from apg_ros.dynamics.response import at_rest
-from apg_ros.learning.network import Network
 from apg_ros.reach.forecast import LONGEST_REACH, forecast
+from apg_ros.reach.joint_path import JointPath
+from apg_ros.reach.nominal import Actor
 from apg_ros.reach.outcome import describe_stop
 from apg_ros.reach.refusal import Screening, screen
 from apg_ros.reach.room import lack_of_room
@@ -27,6 +30,7 @@ TEST_STARTS = 24
 TRAINING_STARTS = 200
 LEAST_SPREAD = 0.08  # rad trained around even a known start, so that the detour serves the next visit too
 HOPELESS = 30  # searches in a row that find no route at all
+PATH_SEARCHES = 5  # in a row that may gain nothing; each is longer than the last
 NEARLY_ALL = 0.9  # share of the tests that must pass
 FRUITLESS = 4  # attempts in a row that gain nothing, after which the other tests are given up
 BLIND_DURATION = 4.0  # s rolled out when there is no route to go by
@@ -37,9 +41,10 @@ class Training:
     """What has come of learning so far."""
 
     detours: Detours = ()  # the new ones
-    actor: Network | None = None  # what arrives from the start itself; None for the policy alone
+    actor: Actor | None = None  # what arrives from the start itself; None for the policy alone
     passed: float = 0.0  # share of the test starts from which the arm arrives, in the model
     trouble: str = ""  # why it does not arrive from the start itself; empty if it does
+    refused: bool = False  # whether that was found before any learning, which could not mend it
     shortfall: str = ""  # set if it does, but from too few of the other starts
     doubt: str = ""  # set if the policy would miss the goal even with nothing in its way
     curve: list[tuple[float, float]] = field(default_factory=list)  # each update's cost and critic loss
@@ -61,7 +66,7 @@ def train(
     """
     screening = screening or screen(situation, response, start)
     if screening.refusal:
-        return Training(trouble=screening.refusal)
+        return Training(trouble=screening.refusal, refused=True)
     trainer = _Trainer(situation, response, start, spread, random)
     for detour in known:
         if detour.serves(situation) and detour.suits(situation) and trainer.failing.any():
@@ -76,9 +81,13 @@ def train(
         nearly_all = not trainer.failing[0] and training.passed >= NEARLY_ALL
         enough = training.passed == 1 or (nearly_all and fruitless >= FRUITLESS)
         spent = len(training.curve) >= situation.settings.learner.budget or trainer.empty_searches >= HOPELESS
+        spent = spent or (situation.task.exact and fruitless >= PATH_SEARCHES)
         if not carry_on(training) or enough or spent or not situation.settings.may_learn:
             break
-        gained = trainer.attempt(exploration=min(1 + 0.25 * fruitless, 2.5))
+        if situation.task.exact:
+            gained = trainer.attempt_path(effort=1 + fruitless)
+        else:
+            gained = trainer.attempt_network(exploration=min(1 + 0.25 * fruitless, 2.5))
         fruitless = 0 if gained else fruitless + 1
 
     if trainer.failing[0]:
@@ -123,6 +132,8 @@ class _Trainer:
         return poses[is_clear(world, poses, self.situation.settings.guard.margin)][:count]
 
     def try_known(self, detour: Detour) -> None:
+        if isinstance(detour.actor, JointPath) and not leads_from(self.situation, detour.actor, self.tests[0]):
+            return
         duration = detour.duration / self.situation.pace
         candidate = evaluate(self.situation, self.response, detour.actor, self.tests[self.failing], duration)
         self.credit(self.within_bounds(candidate))
@@ -163,12 +174,24 @@ class _Trainer:
         duration = float(np.median(arrivals)) * situation.pace if len(arrivals) else LONGEST_REACH
         return Detour(situation.task.position, candidate.actor, duration, situation.settings.task.signature)
 
-    def attempt(self, exploration: float) -> bool:
-        """Try for one more detour. Returns whether any start was gained."""
+    def attempt_path(self, effort: int) -> bool:
+        """Try for one more detour that is a path. Returns whether any start was gained."""
+        # A job goes on from where this ends, so at first every start is led to one posture.
+        main = self.training.actor
+        ends = main.poses[-1:] if isinstance(main, JointPath) and effort < 3 else None
+        start = self.tests[self._next_test()]
+        for found in find_paths(self.situation, self.response, start, effort, self.random, ends):
+            tests = self.tests[self.failing]
+            if self._keep(evaluate(self.situation, self.response, found.path, tests, found.duration)):
+                return True
+        return False
+
+    def attempt_network(self, exploration: float) -> bool:
+        """Likewise for one that is a network, trained by Adaptive Policy Gradient."""
         situation = self.situation
         random = self.random
         settings = self.situation.settings.learner
-        test = 0 if self.failing[0] else int(random.choice(np.flatnonzero(self.failing)))
+        test = self._next_test()
         starts = self._starts_for(test)
         routes = self._search(test, exploration)
 
@@ -183,8 +206,16 @@ class _Trainer:
 
         hopeless = self.empty_searches > 0  # then it gets only one round
         budget = settings.updates if hopeless else settings.budget - len(self.training.curve)
-        best = self.within_bounds(improve(updates, starts, self.tests[self.failing], bool(routes), budget))
+        best = improve(updates, starts, self.tests[self.failing], bool(routes), budget)
         self.training.curve += updates.curve
+        return self._keep(best)
+
+    def _next_test(self) -> int:
+        return 0 if self.failing[0] else int(self.random.choice(np.flatnonzero(self.failing)))
+
+    def _keep(self, candidate: Candidate) -> bool:
+        """Make a detour of ``candidate``, if it arrives from any of the failing starts. Returns whether it does."""
+        best = self.within_bounds(candidate)
         if self.nearest_miss is None or best.miss < self.nearest_miss.miss:
             self.nearest_miss = best
         if best.failures.all():

@@ -9,21 +9,23 @@ from collections import deque
 import numpy as np
 
 from apg_ros.dynamics.macro_step import state_parts
-from apg_ros.learning.network import Network
+from apg_ros.reach.joint_path import JointPath
+from apg_ros.reach.nominal import Actor
 from apg_ros.reach.situation import Situation
 
 SETTLING = 6  # reviews in a row at the goal that count as arrival
 CLOSING = 20  # the most that may be spent there on the last millimetres
 TURNING = 50  # the most that a policy is given there to finish turning the tool
 CLOSE_ENOUGH = 0.002  # m from the goal
-LEAST_GAIN = 0.0002  # m in a review that count as still closing in
+EXACT_ENOUGH = 0.0003  # m, likewise, on a path: a grasp may follow
+LEAST_GAIN = 0.1  # share of those in a review that counts as still closing in
 STALLED = 0.01  # rad/s: below this, a joint is at a standstill
 MODEL_STALLING = 6  # reviews in a row at a standstill after which a modelled arm is stuck
 ARM_STALLING = 15  # reviews after which a real arm is stuck, if no joint has moved by more than LEAST_MOTION
 LEAST_MOTION = 0.01  # rad
 
 
-def may_turn(situation: Situation, actor: Network | None) -> bool:
+def may_turn(situation: Situation, actor: Actor | None) -> bool:
     """Whether the tool may go on turning once it is at the goal. Only the policy alone does that."""
     return actor is None and situation.minds_orientation
 
@@ -81,7 +83,7 @@ class ArmProgress(_Progress):
         self._distance = np.inf  # m from the goal, when it was last settled
 
     def review(
-        self, situation: Situation, actor: Network | None, pose: np.ndarray, ahead: np.ndarray, settled: bool
+        self, situation: Situation, actor: Actor | None, pose: np.ndarray, ahead: np.ndarray, settled: bool
     ) -> None:
         """``pose`` is as measured, and ``ahead`` is what ``anticipate`` makes of the arm's state."""
         self._count(settled)
@@ -89,7 +91,8 @@ class ArmProgress(_Progress):
         if settled:
             poses, velocities, last_commands = state_parts(ahead)
             distance = situation.distance(poses)[0]
-            closing = distance > CLOSE_ENOUGH and self._distance - distance > LEAST_GAIN
+            enough = EXACT_ENOUGH if isinstance(actor, JointPath) else CLOSE_ENOUGH
+            closing = distance > enough and self._distance - distance > LEAST_GAIN * enough
             turning = may_turn(situation, actor) and np.abs([velocities, last_commands]).max() > STALLED
             self._distance = distance
             self.arrived = bool(self._has_waited(turning, closing)[0])

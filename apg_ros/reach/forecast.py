@@ -8,9 +8,8 @@ from apg_ros.arm.geometry import clearance
 from apg_ros.arm.kinematics import SPEED
 from apg_ros.arm.robot import RATE, TICK
 from apg_ros.dynamics.response import VELOCITY, Q, advance, anticipate
-from apg_ros.learning.network import Network
 from apg_ros.reach.arrival import ModelProgress, may_turn
-from apg_ros.reach.nominal import NominalController
+from apg_ros.reach.nominal import Actor, NominalController
 from apg_ros.reach.situation import Situation
 from apg_ros.safety.envelope import bounds_around
 
@@ -32,7 +31,7 @@ class Forecast:
 def forecast(
     situation: Situation,
     response: np.ndarray,
-    actor: Network | None,
+    actor: Actor | None,
     states: np.ndarray,
     guarded: bool = True,
     patience: float = LONGEST_REACH,
@@ -67,7 +66,12 @@ def forecast(
 
         samples.append(samples[-1].copy())
         samples[-1][going] = states[:, Q]
-        progress.review(situation.settled(ahead), states[:, VELOCITY])
+        settled = situation.settled(ahead)
+        velocities = states[:, VELOCITY].copy()
+        if actor is None and situation.task.exact and not situation.minds_orientation:
+            # The policy has done all that it knows of, so it counts as stalled, however its joints drift.
+            velocities[situation.at_position(states[:, Q]) & ~settled] = 0
+        progress.review(settled, velocities)
         settled_since = (tick - (progress.settled_for - 1) * REVIEW_EVERY) * TICK
         arrivals[going] = np.where(progress.arrived, settled_since, np.inf)
         unfinished = ~progress.finished

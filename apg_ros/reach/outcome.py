@@ -36,6 +36,8 @@ class Outcome:
 
 def assess(situation: Situation, motion: Motion) -> Outcome:
     times = np.array(motion.times) - motion.times[0]
+    if motion.gaps:
+        return _assess_job(motion, float(times[-1]))
     poses = np.array(motion.poses)
     entered = float(times[~situation.at_goal(poses)].max(initial=0.0))
     arrival = entered if times[-1] - entered >= HOLD else None
@@ -58,6 +60,17 @@ def assess(situation: Situation, motion: Motion) -> Outcome:
     fell_short = arrival is None or broken
     wants_learning = bool(np.any(motion.commands) and fell_short and not (contacts or motion.fault))
     return Outcome(arrival, distance, gaps, contacts, tuple(filter(None, mishaps)), ending, wants_learning)
+
+
+def _assess_job(motion: Motion, duration: float) -> Outcome:
+    """The loop has checked each step as it ended, and the simulator each contact."""
+    contacts = tuple(sorted(motion.contacts))
+    troubles = [f"FAULT: {motion.fault}" if motion.fault else "", motion.trouble]
+    mishaps = (*(f"CONTACT between {contact}" for contact in contacts), *filter(None, troubles))
+    done = not any(troubles)
+    ending = f"the job is done after {duration:.1f} s" if done else "the job is not done"
+    gaps = np.array(motion.gaps)
+    return Outcome(duration if done else None, np.nan, gaps, contacts, mishaps, ending, wants_learning=False)
 
 
 def describe_stop(situation: Situation, pose: np.ndarray) -> str:

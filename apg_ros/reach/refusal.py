@@ -33,6 +33,8 @@ def screen(situation: Situation, response: np.ndarray, start: np.ndarray) -> Scr
     """Look for anything about the goal, or about the policy's own motion from ``start``, that rules the reach out."""
     if refusal := _misplaced_goal(situation):
         return Screening(refusal)
+    if situation.task.straight:
+        return Screening(lack_of_room(situation, start, start, situation.tolerance))
     limits = build_world(situation.robot).limits
     poses, settles = _own_motion(situation, start, partial(advance, response, limits))
     if refusal := lack_of_room(situation, start, poses[-1], situation.tolerance):
@@ -46,12 +48,8 @@ def screen(situation: Situation, response: np.ndarray, start: np.ndarray) -> Scr
                 "place of that motion; give a policy that comes to rest at its goal"
             )
         return Screening(doubt=f"even with no obstacles the policy swings on this arm: {swinging}")
-    if situation.task.policy_finishes and not situation.at_goal(poses).any():
-        advice = "" if situation.minds_orientation else ", which it is not told"
-        return Screening(
-            f"the policy does not attain the goal's pose{advice}: even with no obstacles it ends "
-            f"{situation.explain(poses[-1])}; give a policy that does, or a goal with no orientation"
-        )
+    if situation.task.exact:  # which is a task added to the policy, unless it happens to end so
+        return Screening()
     if not situation.at_goal(poses[-1:])[0]:
         return Screening(doubt=f"even with no obstacles the policy ends {situation.explain(poses[-1])}")
     arrival = np.flatnonzero(situation.at_goal(poses))[0] * TICK
@@ -67,9 +65,10 @@ def _misplaced_goal(situation: Situation) -> str:
     the_goal = f"the goal {goal.round(3).tolist()}"
     for index, name in enumerate(obstacle_names(situation.obstacles)):
         depth = -distance_to_obstacle(rows, index, *goal)
-        if depth > 0 and not rows[index, TRAVELLING:].any():
+        # A pose may well have an object between the open fingers.
+        if depth > 0 and not rows[index, TRAVELLING:].any() and not situation.task.exact:
             return f"{the_goal} is inside {name}, {1000 * depth:.0f} mm from its surface"
-    base = robot.spheres[0]
+    base = robot.link_spheres[0]
     depth = (base[:, 3] - np.linalg.norm(base[:, :3] - goal, axis=1)).max()
     if depth > PROUD:
         return f"{the_goal} is inside the arm's own {BASE_FRAME}, by {1000 * depth:.0f} mm"
@@ -103,7 +102,7 @@ def _has_settled(situation: Situation, poses: list[np.ndarray], state: np.ndarra
     """Two seconds at the goal, or half a second there and slow, or a second without motion anywhere."""
     second = round(RATE)
     lately = np.array(poses[-2 * second :])
-    there = situation.at_goal(lately)
+    there = situation.at_position(lately) if situation.task.exact else situation.at_goal(lately)
     creeping = np.linalg.norm(tool_velocities(situation.robot, state[:, Q], state[:, VELOCITY])) < CREEPING
     still = np.ptp(lately[-second:], axis=0).max() < STILL
     return bool(there.all() or (there[-second // 2 :].all() and creeping) or still)
@@ -115,14 +114,18 @@ def _obey_at_once(state: np.ndarray, commands: np.ndarray) -> None:
 
 
 def _wanders(situation: Situation, poses: np.ndarray) -> str:
-    """How the tool moves in the second half of ``poses``, unless it only trembles, or creeps towards the goal."""
+    """How the tool moves in the second half of ``poses``, unless it only trembles, or creeps towards the goal.
+
+    Nor does it count if a joint is held at its limit: the policy is then lost, and not doing what it was made for.
+    """
     late = poses[len(poses) // 2 :]
     tolerance = situation.settings.reach.tolerance
     tools = tool_position(situation.world, late)[0]
-    distances = situation.distance(late)
+    distances = np.linalg.norm(tools - situation.task.position, axis=1)
     travelled = np.linalg.norm(np.diff(tools, axis=0), axis=1).sum()
     trembles = np.ptp(tools, axis=0).max() < tolerance or distances.max() < tolerance
-    if trembles or travelled < 2 * (distances[0] - distances[-1]):
+    lost = (np.abs(late) > situation.robot.position_limit - 0.01).all(axis=0).any()
+    if trembles or lost or travelled < 2 * (distances[0] - distances[-1]):
         return ""
     speed = travelled / (len(late) * TICK)
     return (

@@ -1,13 +1,12 @@
 """Whether the arm has room at its goal in any posture at all, however it might get there."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from apg_ros.arm.gaps import narrowest
-from apg_ros.arm.geometry import clearance, crowding, is_clear
+from apg_ros.arm.geometry import METRES_PER_RADIAN, clearance, crowding, is_clear
 from apg_ros.arm.kinematics import POSITION
 from apg_ros.arm.least_squares import LevenbergMarquardt, Quadratic
+from apg_ros.arm.world import ITS_LIMIT
 from apg_ros.reach.situation import Situation
 
 NEARBY = 12  # guesses round a likely posture
@@ -22,9 +21,7 @@ def lack_of_room(situation: Situation, start: np.ndarray, likely: np.ndarray, to
 
     ``likely`` is a posture to try first, which nearly always settles it. Obstacles that move are left out.
     """
-    if situation.world.obstacle_speed:
-        standing = tuple(obstacle for obstacle in situation.obstacles if not obstacle.velocity.any())
-        situation = replace(situation, obstacles=standing, elapsed=0.0)
+    situation = situation.without_movers()
     world = situation.world
     random = np.random.default_rng(0)
     # The guard lets an arm that starts inside its margin stay that near.
@@ -34,8 +31,7 @@ def lack_of_room(situation: Situation, start: np.ndarray, likely: np.ndarray, to
     if search.succeeds(np.vstack([start, likely, around_likely]), iterations=10):
         return ""
     nearby = search.poses
-    limit = world.limits[POSITION]
-    if search.succeeds(random.uniform(-limit, limit, (ANYWHERE, len(start))), iterations=20):
+    if search.succeeds(_anywhere(situation, random), iterations=20):
         return ""
     if search.succeeds(np.vstack([nearby, search.poses[:FINALISTS]]), iterations=40):
         return ""
@@ -43,13 +39,46 @@ def lack_of_room(situation: Situation, start: np.ndarray, likely: np.ndarray, to
     best = search.poses[0]
     distance = situation.distance(best[None])[0]
     gap, names = narrowest(situation.robot, world, situation.obstacles, best, needed)
+    if situation.task.exact and len(holding := situation.task.end_poses(world, -np.inf, random)):
+        best = holding[clearance(world, holding, needed)[0].argmax()]
+        gap, names = narrowest(situation.robot, world, situation.obstacles, best, needed)
+        return f"there is no room at the goal {goal}: even in the best posture, {_lack(needed - gap, names)}"
     if not names or distance > tolerance + 5 * SLACK:
-        return f"the goal {goal} is out of the arm's reach: the tool comes no nearer than {1000 * distance:.0f} mm"
+        nearest = f"the tool comes no nearer than {1000 * distance:.0f} mm"
+        miss = f"at best it ends {situation.explain(best)}" if situation.task.exact else nearest
+        return f"the goal {goal} is out of the arm's reach: {miss}"
     lacking = needed - gap + max(distance - tolerance, 0)
     return (
-        f"there is no room at the goal {goal}: even in the best posture, {1000 * lacking:.0f} mm are lacking "
-        f"between {names} (with guard.margin, and the tool {1000 * tolerance:.0f} mm short of the goal)"
+        f"there is no room at the goal {goal}: even in the best posture, {_lack(lacking, names)}, "
+        f"and that with the tool {1000 * tolerance:.0f} mm short of the goal"
     )
+
+
+def roomy_postures(situation: Situation, likely: np.ndarray, gap: float, random: np.random.Generator) -> np.ndarray:
+    """For a goal at which no posture keeps ``gap`` m clear: those that do, by making use of its tolerance."""
+    situation = situation.without_movers()
+    for share in 0.5, 0.95:
+        search = _Search(situation, gap, share * situation.tolerance)
+        for guesses in likely, _anywhere(situation, random):
+            if search.succeeds(guesses, iterations=30):
+                return search.poses[:1]
+    return likely[:0]
+
+
+def _anywhere(situation: Situation, random: np.random.Generator) -> np.ndarray:
+    """Guesses all over. An exact task is fulfilled in so few postures that those are the place to begin."""
+    world = situation.world
+    limit = world.limits[POSITION]
+    guesses = random.uniform(-limit, limit, (ANYWHERE, len(limit)))
+    if not situation.task.exact:
+        return guesses
+    return np.vstack([situation.task.end_poses(world, -np.inf, random), guesses])[:FINALISTS]
+
+
+def _lack(lacking: float, names: str) -> str:
+    if names.endswith(ITS_LIMIT):
+        return f"{lacking / METRES_PER_RADIAN:.3f} rad are lacking between {names} (with guard.margin)"
+    return f"{1000 * lacking:.0f} mm are lacking between {names} (with guard.margin)"
 
 
 class _Search:
@@ -59,7 +88,7 @@ class _Search:
         self._situation = situation
         self._needed = needed
         self._tolerance = tolerance
-        # After a search that failed: where its guesses ended, best first, rad.
+        # The postures that the last search found or, if it failed, where its guesses ended, best first; rad.
         self.poses = np.empty((0, situation.robot.joint_count))
 
     def succeeds(self, guesses: np.ndarray, iterations: int) -> bool:
@@ -67,7 +96,8 @@ class _Search:
         for _ in range(iterations):
             poses = solver.best.points
             near = poses[self._situation.distance(poses) < self._tolerance]
-            if is_clear(self._situation.world, near, self._needed - SLACK).any():
+            self.poses = near[is_clear(self._situation.world, near, self._needed - SLACK)]
+            if len(self.poses):
                 return True
             solver.step()
         self.poses = solver.best.points[solver.best.costs.argsort()]
@@ -81,7 +111,7 @@ class _Search:
 
         error, jacobians = self._situation.task.residual(world, poses)
         distance = np.linalg.norm(error, axis=1) + 1e-9
-        excess = np.maximum(distance - self._tolerance + 2 * SLACK, 0)
+        excess = np.maximum(distance - max(self._tolerance - 2 * SLACK, 0), 0)
         slope = ((error / distance[:, None])[:, None] @ jacobians)[:, 0]  # of the distance
         # The curvature of half the squared excess, along the error and across it.
         along = slope[:, :, None] * slope[:, None]

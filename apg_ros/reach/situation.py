@@ -1,14 +1,14 @@
 """All that is known about one reach, apart from where the arm starts."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
 
-from apg_ros.arm.kinematics import ACCELERATION, SPEED, World
+from apg_ros.arm.kinematics import ACCELERATION, SPEED, World, tool_position
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import Robot
-from apg_ros.arm.world import ArmLimits, build_world, world_after
+from apg_ros.arm.world import OPEN, ArmLimits, Grip, build_world, world_after
 from apg_ros.dynamics.macro_step import state_parts
 from apg_ros.files.scene import Scene
 from apg_ros.policy.policy import SAMPLE_GOAL, Goal, Policy
@@ -16,7 +16,7 @@ from apg_ros.safety.envelope import WEAKEST_BRAKING, Bounds, stops_for
 from apg_ros.safety.guard import guard
 from apg_ros.settings import Configuration, Settings
 from apg_ros.tasks.bounds import broken_along, broken_bound
-from apg_ros.tasks.task import Task, goal_task
+from apg_ros.tasks.task import Task
 
 BRISK_TOOL = 0.5  # m/s: what the tool reaches when nothing holds it back
 WAITING_COST = 0.4  # about what it costs not to have arrived yet
@@ -46,6 +46,7 @@ class Situation:
     settings: Settings
     reported_limits: ArmLimits | None = None  # by the arm itself
     elapsed: float = 0.0  # s since the obstacles were where they say
+    grip: Grip = OPEN
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         # Only the fields: another thread pickles a situation while the control tick fills in its cached properties.
@@ -62,8 +63,16 @@ class Situation:
 
     @cached_property
     def world(self) -> World:
-        world = _build_world(self.robot, self.obstacles, self.settings, self.reported_limits)
+        world = _build_world(self.robot, self.obstacles, self.settings, self.reported_limits, 1, self.grip)
+        if self.task.straight:
+            world = world._replace(tool_speed=min(world.tool_speed, self.settings.reach.approach_speed))
         return world_after(world, self.elapsed) if self.elapsed else world
+
+    def without_movers(self) -> "Situation":
+        """With only the obstacles that stand still."""
+        if not self.world.obstacle_speed:
+            return self
+        return replace(self, obstacles=tuple(each for each in self.obstacles if not each.velocity.any()), elapsed=0.0)
 
     @cached_property
     def detour_limits(self) -> np.ndarray:
@@ -108,6 +117,11 @@ class Situation:
     def at_goal(self, poses: np.ndarray) -> np.ndarray:
         """Which poses fulfil the task."""
         return self.task.done(self.world, self.settings.reach, poses)
+
+    def at_position(self, poses: np.ndarray) -> np.ndarray:
+        """Which poses have the tool at the task's position, whatever else it asks for."""
+        tools = tool_position(self.world, np.ascontiguousarray(poses))[0]
+        return np.linalg.norm(tools - self.task.position, axis=1) < self.settings.reach.tolerance
 
     def explain(self, pose: np.ndarray) -> str:
         """What is missing at one pose."""
@@ -157,6 +171,6 @@ class Situation:
 
 
 def situation_of(scene: Scene, policy: Policy, settings: Settings) -> Situation:
-    """The scene's own parameters go over ``settings``."""
+    """The scene's own parameters go over ``settings``. Of a job, this is the first step."""
     settings = Configuration(settings).changed(scene.parameters).settings
-    return Situation(policy, goal_task(scene.goal, scene.orientation), scene.obstacles, settings)
+    return Situation(policy, scene.steps[0].task.under(settings.reach), scene.obstacles, settings)

@@ -2,14 +2,19 @@
 
 import numpy as np
 
+from apg_ros.arm.gaps import finger_gaps, link_gaps
 from apg_ros.arm.geometry import clearance, crowding, distance_to_obstacle
+from apg_ros.arm.inverse_kinematics import pose_error
 from apg_ros.arm.kinematics import link_frames, tool_position
 from apg_ros.arm.robot import gen3_lite
+from apg_ros.arm.speed_profile import speed_profile
+from apg_ros.arm.tree_search import find_way
 from apg_ros.arm.world import build_world
 from apg_ros.dynamics.macro_step import macro_step, ramp_towards
 from apg_ros.dynamics.model import nominal_fit, response_of
 from apg_ros.dynamics.response import advance, anticipate, at_rest, replay
 from apg_ros.jit import quick_start
+from apg_ros.reach.joint_path import JointPath
 from apg_ros.safety.envelope import ENVELOPE, stops_for
 from apg_ros.safety.guard import guard
 from apg_ros.safety.identification import CELLS, narrow
@@ -34,6 +39,14 @@ def warm_up() -> None:
     link_frames(world, zeros)
     tool_position(world, zeros)
     distance_to_obstacle(world.obstacles, 0, 0.0, 0.0, 0.0)
+    link_gaps(world, zeros[0], 0.1)
+    finger_gaps(robot, world, zeros[0], 0.0)
+    pose_error(world, zeros, np.zeros((1, 3)), np.eye(3)[None], 0.2, False)
+    find_way(world, zeros[0], zeros[0], 0.0, 1, 0)
+    path = JointPath(np.vstack([zeros, zeros + 1]), np.zeros(2))
+    path.follow(response, world.limits, ahead)
+    path.distance_from(zeros[0])
+    speed_profile(path.lengths, path.tangents, path.tangents, path.speeds, world.limits[0])
 
 
 if __name__ == "__main__":

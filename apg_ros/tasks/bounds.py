@@ -12,6 +12,12 @@ def has_bounds(settings: TaskSettings) -> bool:
     return bool(settings.upright or settings.slow_zone)
 
 
+def zone_speeds(settings: TaskSettings, tools: np.ndarray) -> np.ndarray:
+    """The speed that the tool should keep under at each of some positions, m/s. The zone is taken a little larger."""
+    near = (np.abs(tools - settings.zone_position) < np.array(settings.zone_size) / 2 + 0.02).all(axis=1)
+    return np.where(near & (settings.slow_zone > 0), settings.zone_speed, np.inf)
+
+
 def broken_bound(world: World, settings: TaskSettings, poses: np.ndarray, velocities: np.ndarray) -> str:
     """Each bound that joint ``poses``, rad, and ``velocities``, rad/s, plainly break; empty if there is none."""
     poses = np.ascontiguousarray(poses)

@@ -1,19 +1,26 @@
 """What the arm is asked to do. A new kind of task is one more class here."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import ClassVar
 
 import numpy as np
 
-from apg_ros.arm.inverse_kinematics import goal_poses
-from apg_ros.arm.kinematics import World, tool_position, tool_rotation
+from apg_ros.arm.geometry import is_clear
+from apg_ros.arm.inverse_kinematics import pose_error, refine, solve
+from apg_ros.arm.kinematics import POSITION, World, tool_position
+from apg_ros.arm.robot import Robot
 from apg_ros.arm.rotations import rotation_from_quaternion
+from apg_ros.arm.world import build_world
 from apg_ros.settings import ReachSettings
 
-POSE_TOLERANCE = 0.01  # m
-TURN_TOLERANCE = 0.05  # rad
+GUESSES = 400  # for the postures that fulfil a task
+POSE_GUESSES = 160  # a pose has only about ten
+REACHED = 0.001  # m of residual at which a posture does
 SAME_ORIENTATION = 0.9999  # the product of two quaternions that are under 0.03 rad apart
+JOINT_LEVER = 0.5  # m of residual for each rad that a joint is off
+PLACING_TOLERANCE = 0.002  # m
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,8 +28,9 @@ class Task(ABC):
     """Each method takes joint positions, rad, with a row for each arm, unless it says otherwise."""
 
     position: np.ndarray  # (3,) m in base_link: where the policy is told to go, and what detours are filed under
-    # Set if the residual leaves out a part that only the policy can do. It then takes over once the residual is small.
-    policy_finishes: ClassVar[bool] = False
+    # Set if it settles the arm's whole posture. A detour is then a path to one of its ``end_poses``, not a network.
+    exact: ClassVar[bool] = False
+    straight: ClassVar[bool] = False  # set if the tool must go there slowly and in a line, which no policy is asked to
 
     @abstractmethod
     def residual(self, world: World, poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -31,6 +39,10 @@ class Task(ABC):
     @abstractmethod
     def explain(self, world: World, settings: ReachSettings, pose: np.ndarray) -> str:
         """What is missing at one pose, in numbers, to follow "the arm ends"."""
+
+    def under(self, settings: ReachSettings) -> "Task":
+        """The task as these settings have it, if its residual depends on them."""
+        return self
 
     def tolerance(self, settings: ReachSettings) -> float:
         """The length of residual that is near enough, m."""
@@ -47,7 +59,8 @@ class Task(ABC):
 
     def end_poses(self, world: World, gap: float, random: np.random.Generator) -> np.ndarray:
         """Poses of many kinds in which a route might end, each ``gap`` m clear of everything."""
-        return goal_poses(world, self.position, gap, random)
+        poses = self._postures(world, random)
+        return poses[(self.distance(world, poses) < REACHED) & is_clear(world, poses, gap)]
 
     def remark(self, world: World, pose: np.ndarray) -> str:
         """What is worth saying of one pose that fulfils the task."""
@@ -60,6 +73,11 @@ class Task(ABC):
     def same_as(self, other: "Task", within: float) -> bool:
         """Whether ``other`` asks for the same, give or take ``within`` m."""
         return type(other) is type(self) and bool(np.linalg.norm(self.position - other.position) < within)
+
+    def _postures(self, world: World, random: np.random.Generator) -> np.ndarray:
+        limit = world.limits[POSITION]
+        guesses = random.uniform(-limit, limit, (GUESSES, len(limit)))
+        return solve(world, partial(self.residual, world), guesses, iterations=30, damping=0.003**0.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,32 +93,48 @@ class PointTask(Task):
 
 
 @dataclass(frozen=True, eq=False)
-class PoseTask(PointTask):
-    """Also end in ``orientation``. A detour only brings the tool there, so it takes a policy that turns it."""
+class PoseTask(Task):
+    """Bring ``tool_frame`` to ``position`` and ``orientation``."""
 
     orientation: np.ndarray  # (4,) w, x, y, z
-    policy_finishes = True
+    free_spin: bool = False
+    lever: float = 0.2  # m of residual for each rad that the tool is turned
+    exact = True
 
-    def turn(self, world: World, poses: np.ndarray) -> np.ndarray:
-        """The angle from the tool's orientation to the wanted one, rad."""
-        traces = (tool_rotation(world, poses) * rotation_from_quaternion(self.orientation)).sum(axis=(1, 2))
-        return np.arccos(((traces - 1) / 2).clip(-1, 1))
+    @cached_property
+    def rotation(self) -> np.ndarray:
+        return rotation_from_quaternion(self.orientation)
+
+    def residual(self, world: World, poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        positions = self.position[None].repeat(len(poses), axis=0)
+        rotations = self.rotation[None].repeat(len(poses), axis=0)
+        return pose_error(world, poses, positions, rotations, self.lever, self.free_spin)
+
+    def misses(self, world: World, poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """How far the tool is from the position, m, and from the orientation, rad."""
+        squares = np.square(self.residual(world, np.ascontiguousarray(poses))[0])
+        return np.sqrt(squares[:, :3].sum(axis=1)), np.sqrt(squares[:, 3:].sum(axis=1)) / self.lever
 
     def explain(self, world: World, settings: ReachSettings, pose: np.ndarray) -> str:
-        turn = self.turn(world, pose[None])[0]
+        (offset,), (turn,) = self.misses(world, pose[None])
         return (
-            f"{super().explain(world, settings, pose)} and {turn:.3f} rad ({np.degrees(turn):.0f}°) from its "
-            f"orientation, where {100 * self.tolerance(settings):g} cm and {TURN_TOLERANCE:g} rad are allowed"
+            f"{100 * offset:.1f} cm from the goal and {turn:.3f} rad ({np.degrees(turn):.0f}°) from its "
+            f"orientation, where {100 * self.tolerance(settings):g} cm and {settings.turn_tolerance:g} rad are allowed"
         )
 
+    def under(self, settings: ReachSettings) -> Task:
+        # With this lever, a residual that is within the tolerance is within both.
+        return replace(self, free_spin=settings.free_spin, lever=settings.pose_tolerance / settings.turn_tolerance)
+
     def tolerance(self, settings: ReachSettings) -> float:
-        return min(settings.tolerance, POSE_TOLERANCE)
+        return settings.pose_tolerance
 
     def done(self, world: World, settings: ReachSettings, poses: np.ndarray) -> np.ndarray:
-        return super().done(world, settings, poses) & (self.turn(world, poses) < TURN_TOLERANCE)
+        offsets, turns = self.misses(world, poses)
+        return (offsets < self.tolerance(settings)) & (turns < settings.turn_tolerance)
 
     def remark(self, world: World, pose: np.ndarray) -> str:
-        return f"{self.turn(world, pose[None])[0]:.3f} rad from the goal's orientation"
+        return f"{self.misses(world, pose[None])[1][0]:.3f} rad from the goal's orientation"
 
     def policy_orientation(self, settings: ReachSettings) -> np.ndarray:
         return self.orientation
@@ -110,7 +144,65 @@ class PoseTask(PointTask):
             return False
         return bool(abs(self.orientation @ other.orientation) > SAME_ORIENTATION)
 
+    def _postures(self, world: World, random: np.random.Generator) -> np.ndarray:
+        limit = world.limits[POSITION]
+        residual = partial(replace(self, lever=PoseTask.lever).residual, world)
+        guesses = random.uniform(-limit, limit, (POSE_GUESSES, len(limit)))
+        return refine(world, residual, solve(world, residual, guesses, iterations=16, damping=0.025))
+
+
+@dataclass(frozen=True, eq=False)
+class FixedPoseTask(PoseTask):
+    """A pose that a job has worked out for the held object, which ``reach.free_spin`` must not turn."""
+
+    def under(self, settings: ReachSettings) -> Task:
+        return super().under(replace(settings, free_spin=False))
+
+
+@dataclass(frozen=True, eq=False)
+class StraightTask(FixedPoseTask):
+    """One that is a few centimetres away, as in lifting an object or setting it down."""
+
+    straight = True
+
+    def tolerance(self, settings: ReachSettings) -> float:
+        return PLACING_TOLERANCE
+
+
+@dataclass(frozen=True, eq=False)
+class JointTask(Task):
+    """Bring each joint to its angle. ``position`` is where the tool is then; see ``joint_task``."""
+
+    angles: np.ndarray  # (joints,) rad
+    exact = True
+
+    def residual(self, world: World, poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return JOINT_LEVER * (poses - self.angles), np.tile(JOINT_LEVER * np.eye(len(self.angles)), (len(poses), 1, 1))
+
+    def explain(self, world: World, settings: ReachSettings, pose: np.ndarray) -> str:
+        errors = np.abs(pose - self.angles)
+        return (
+            f"with joint {errors.argmax() + 1} {errors.max():.3f} rad from its goal, "
+            f"where {settings.joint_tolerance:g} rad is allowed"
+        )
+
+    def tolerance(self, settings: ReachSettings) -> float:
+        return JOINT_LEVER * settings.joint_tolerance
+
+    def done(self, world: World, settings: ReachSettings, poses: np.ndarray) -> np.ndarray:
+        return np.abs(poses - self.angles).max(axis=1) < settings.joint_tolerance
+
+    def same_as(self, other: Task, within: float) -> bool:
+        return isinstance(other, JointTask) and bool(JOINT_LEVER * np.abs(self.angles - other.angles).max() < within)
+
+    def _postures(self, world: World, random: np.random.Generator) -> np.ndarray:
+        return self.angles[None].copy()
+
 
 def goal_task(position: np.ndarray, orientation: np.ndarray | None = None) -> Task:
     """The task for a goal as users give it, in a scene, in a message or to ``Adapter.set_goal``."""
     return PointTask(position) if orientation is None else PoseTask(position, orientation)
+
+
+def joint_task(robot: Robot, angles: np.ndarray) -> Task:
+    return JointTask(tool_position(build_world(robot), angles[None].copy())[0][0], angles)
