@@ -63,6 +63,13 @@ class Validator(ABC):
             self.expected(f"a list of {count} numbers{_span(low, high, unit)}{hint}")
         return np.array(parts, float)
 
+    def lengths(self, most: float) -> np.ndarray:
+        """Three of them, m."""
+        lengths = self.numbers(3)
+        if np.abs(lengths).max() > most:
+            self.expected(f"in metres, at most {most:g} (these look like millimetres)")
+        return lengths
+
     def angles(self, count: int) -> np.ndarray:
         angles = self.numbers(count)
         if np.abs(angles).max() > 2 * np.pi + 0.01:

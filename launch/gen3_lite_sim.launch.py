@@ -18,6 +18,7 @@ ARGUMENTS = [
     RVIZ_ARGUMENT,
     Argument("scene", str(resource(SAMPLE_SCENE)), "Scene file: the start, the goal and the obstacles."),
     Argument("policy", str(resource(SAMPLE_POLICY)), "Policy file of the black box."),
+    Argument("send_goal", "true", "Whether to send the scene's goal or job at start.", ("true", "false")),
     *common_arguments(SIM_NAMESPACE),
 ]
 
@@ -31,7 +32,9 @@ def nodes(given: Mapping[str, str]) -> list[NodeSpec]:
         raise InputError(f"sim:=gazebo: {NO_GAZEBO}")
     scene = user_path(given["scene"])
     policy = user_path(given["policy"])
-    started = simulation(scene, policy, given["adapter"], simulator, use_sim_time=True) + rviz_nodes(given, True)
+    send_goal = given["send_goal"] == "true"
+    started = simulation(scene, policy, given["adapter"], simulator, use_sim_time=True, send_goal=send_goal)
+    started += rviz_nodes(given, True)
 
     lack = "" if shutil.which("gz") else "the command 'gz' is not on the PATH"
     if opens(given, "gui", lack if simulator == "gazebo" else "MuJoCo has no window here; use rviz:=true"):

@@ -50,14 +50,24 @@ def policy():
     return Policy(POLICY)
 
 
+def shared_module(name):
+    file = SHARED / f"bench/{name}.py"
+    require(file.exists(), "the benchmark's judges, in ../shared")
+    spec = importlib.util.spec_from_file_location(name, file)
+    sys.modules[name] = module = importlib.util.module_from_spec(spec)
+    exec(compile(spec.loader.get_source(name), spec.origin, "exec"), vars(module))  # leaves no bytecode there
+    return module
+
+
 @pytest.fixture(scope="session")
 def judge():
     """The benchmark's independent judge, as a module."""
-    require((SHARED / "bench/judge.py").exists(), "the benchmark's judge, in ../shared")
-    spec = importlib.util.spec_from_file_location("judge", SHARED / "bench/judge.py")
-    sys.modules["judge"] = module = importlib.util.module_from_spec(spec)
-    exec(compile(spec.loader.get_source("judge"), spec.origin, "exec"), vars(module))  # leaves no bytecode there
-    return module
+    return shared_module("judge")
+
+
+@pytest.fixture(scope="session")
+def job_judge(judge):
+    return shared_module("judge_job")
 
 
 @pytest.fixture

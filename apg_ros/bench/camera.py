@@ -15,7 +15,7 @@ ON_ARM = 0.15
 ON_TABLE = 0.25
 MISSING = 0.03
 STRAY = 0.002
-SKIN = 0.006  # m from the collision spheres in to the real arm, on average
+SKIN = 0.004  # m from the collision spheres in to the real arm, on average
 
 
 def scene_points(
@@ -25,11 +25,11 @@ def scene_points(
     frames = np.zeros((len(robot.links), 3, 4))
     pose_links(robot.origins, pose, frames)
     centres = np.vstack(
-        [spheres[:, :3] @ frame[:, :3].T + frame[:, 3] for spheres, frame in zip(robot.spheres, frames, strict=True)]
+        [spheres[:, :3] @ frame[:, :3].T + frame[:, 3] for spheres, frame in zip(robot.spheres(), frames, strict=True)]
     )
     chosen = random.integers(len(centres), size=int(ON_ARM * count))
     parts = [
-        centres[chosen] + (np.vstack(robot.spheres)[chosen, 3:] - SKIN) * _unit(random.normal(size=(len(chosen), 3)))
+        centres[chosen] + (np.vstack(robot.spheres())[chosen, 3:] - SKIN) * _unit(random.normal(size=(len(chosen), 3)))
     ]
     parts += [
         np.full((int(MISSING * count), 3), np.nan),

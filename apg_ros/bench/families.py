@@ -1,4 +1,4 @@
-"""The five families of scene. Each lays obstacles, as a scene file lists them, along the path of a policy's tool."""
+"""The five families of reach. Each lays obstacles, as a scene file lists them, along the path of a policy's tool."""
 
 from collections.abc import Callable
 from typing import Any
@@ -16,12 +16,12 @@ CLUTTER = 8  # obstacles
 def ball(path: np.ndarray, goal: np.ndarray, random: np.random.Generator) -> list[Listed]:
     """One sphere on the path."""
     centre = _on(path, random) + random.normal(0, 0.01, 3)
-    return [_listed("ball", "sphere", position=centre, radius=random.uniform(0.05, 0.1))]
+    return [listed("ball", "sphere", position=centre, radius=random.uniform(0.05, 0.1))]
 
 
 def clutter(path: np.ndarray, goal: np.ndarray, random: np.random.Generator) -> list[Listed]:
     """One sphere on the path, and small things of every shape around it."""
-    things = [_listed("thing_1", "sphere", position=_on(path, random), radius=random.uniform(0.04, 0.07))]
+    things = [listed("thing_1", "sphere", position=_on(path, random), radius=random.uniform(0.04, 0.07))]
     for number in range(2, CLUTTER + 1):
         centre = _on(path, random) + random.normal(0, 0.14, 3)
         centre[2] = abs(centre[2])
@@ -31,7 +31,7 @@ def clutter(path: np.ndarray, goal: np.ndarray, random: np.random.Generator) -> 
             "box": {"size": random.uniform(0.05, 0.12, 3), "rpy": [0, 0, random.uniform(0, np.pi)]},
         }
         shape = str(random.choice(list(sizes)))
-        things.append(_listed(f"thing_{number}", shape, position=centre, **sizes[shape]))
+        things.append(listed(f"thing_{number}", shape, position=centre, **sizes[shape]))
     return things
 
 
@@ -39,7 +39,7 @@ def pole(path: np.ndarray, goal: np.ndarray, random: np.random.Generator) -> lis
     """A cylinder that stands on the table and rises past the path."""
     x, y, z = _on(path, random)
     height = z + random.uniform(0.05, 0.3)
-    return [_listed("pole", "cylinder", position=[x, y, height / 2], radius=random.uniform(0.02, 0.05), height=height)]
+    return [listed("pole", "cylinder", position=[x, y, height / 2], radius=random.uniform(0.02, 0.05), height=height)]
 
 
 def shelf(path: np.ndarray, goal: np.ndarray, random: np.random.Generator) -> list[Listed]:
@@ -55,7 +55,7 @@ def shelf(path: np.ndarray, goal: np.ndarray, random: np.random.Generator) -> li
         "back": ([0.03 + SHELF_DEPTH / 2, 0, 0], [BOARD, width, height]),
     }
     return [
-        _listed(name, "box", position=goal + rotation_from_rpy(rpy) @ offset, size=size, rpy=rpy)
+        listed(name, "box", position=goal + rotation_from_rpy(rpy) @ offset, size=size, rpy=rpy)
         for name, (offset, size) in boards.items()
     ]
 
@@ -65,7 +65,7 @@ def wall(path: np.ndarray, goal: np.ndarray, random: np.random.Generator) -> lis
     x, y, z = _on(path, random)
     size = [random.uniform(0.01, 0.04), random.uniform(0.24, 0.4), z + random.uniform(0, 0.15)]
     across = np.arctan2(goal[1] - path[0, 1], goal[0] - path[0, 0])
-    return [_listed("wall", "box", position=[x, y, size[2] / 2], size=size, rpy=[0, 0, across])]
+    return [listed("wall", "box", position=[x, y, size[2] / 2], size=size, rpy=[0, 0, across])]
 
 
 FAMILIES: dict[str, Callable[[np.ndarray, np.ndarray, np.random.Generator], list[Listed]]] = {
@@ -79,5 +79,5 @@ def _on(path: np.ndarray, random: np.random.Generator) -> np.ndarray:
     return path[np.searchsorted(travelled, random.uniform(0.3, 0.75) * travelled[-1])]
 
 
-def _listed(name: str, shape: str, **numbers: Any) -> Listed:
+def listed(name: str, shape: str, **numbers: Any) -> Listed:
     return {"name": name, "shape": shape} | {key: np.round(value, 3).tolist() for key, value in numbers.items()}

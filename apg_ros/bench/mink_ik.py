@@ -10,7 +10,7 @@ import numpy as np
 
 from apg_ros.arm.robot import RATE, TICK, Robot
 from apg_ros.backends.interface import SimulatedArm
-from apg_ros.backends.mujoco_arm import build_model
+from apg_ros.backends.mujoco_model import add_obstacle, add_table, build_model
 from apg_ros.dynamics.macro_step import state_parts
 from apg_ros.dynamics.model import nominal_fit, response_of
 from apg_ros.dynamics.response import advance, anticipate, at_rest
@@ -94,20 +94,19 @@ def reach_by_mink(
 def hull_model(situation: Situation) -> tuple[mujoco.MjModel, list[tuple[list[int], list[int]]]]:
     """The scene with a convex hull for each link and finger, and the groups of its geoms that must keep apart.
 
-    On the product's 156 spheres, mink would take many times as long.
+    On the product's many spheres, mink would take many times as long.
     """
     robot = situation.robot
-    simulated = build_model(robot, situation.obstacles, situation.settings.cell)
+    simulated = build_model(robot, (), situation.settings.cell)
     spec = mujoco.MjSpec()
     spec.compiler.degree = False
-    spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[2, 2, 1], pos=simulated.geom(0).pos)
-    for index in range(len(situation.obstacles)):
-        geom = simulated.geom(f"obstacle_{index}")
-        spec.worldbody.add_geom(type=geom.type[0], size=geom.size, pos=geom.pos, quat=geom.quat)
+    add_table(spec.worldbody, situation.settings.cell)
+    for index, obstacle in enumerate(situation.obstacles):
+        add_obstacle(spec.worldbody, index, obstacle)
     directions = np.array([corner for corner in product((-1, 0, 1), repeat=3) if any(corner)], float)
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
     body = spec.worldbody
-    for index, (link, spheres) in enumerate(zip(robot.links, robot.spheres, strict=True)):
+    for index, (link, spheres) in enumerate(zip(robot.links, robot.spheres(), strict=True)):
         body = body.add_body(name=link, pos=simulated.body(link).pos, quat=simulated.body(link).quat)
         if index:
             body.add_joint(name=robot.joints[index - 1], range=robot.position_limit[index - 1] * np.array([-1, 1]))

@@ -87,13 +87,17 @@ def perform(setup: Setup, fingerprint: dict[str, Any], run: Run) -> Result:
     cell = setup.configuration.settings.cell
     method = load(run.method)
     scene = load_scene(run.scene, cell=cell)
+    if scene.job:
+        raise InputError(
+            f"{run.scene}: steps: the benchmark compares reaches; try a job with 'apg adapt' and 'apg run'"
+        )
     folder = run.folder(setup.out)
     result = Result(run.method, run.scene.stem, run.seed, digest(run.scene))
     scene_file = run.scene
     for name in *numbered(folder, "episodes/{:04}.csv"), *numbered(folder, "trials/{:04}.csv"):
         (folder / name).unlink()  # an interrupted run left it
     if run.method == FREE:
-        scene = replace(scene, obstacles=())
+        scene = replace(scene, obstacles=(), orientation=None)
         scene_file = folder / "scene.yaml"
         write_atomically(scene_file, yaml.dump({"start": scene.start.tolist(), "goal": scene.goal.tolist()}).encode())
     configuration = setup.configuration.changed(method.changes)
@@ -113,7 +117,7 @@ def perform(setup: Setup, fingerprint: dict[str, Any], run: Run) -> Result:
             for start in starts:
                 trials.append(drive(arm, situation, start))
             result.ticks = [round(1e6 * tick) for tick in assignment.ticks]
-            if method.claims_original:
+            if method.claims_original and not situation.task.exact:
                 random = np.random.default_rng([run.seed, int(result.scene_digest, 16)])
                 for distance, score in keep_to_original(drive, scene, situation.policy, configuration, random):
                     result.departures.append(distance)

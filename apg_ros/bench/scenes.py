@@ -1,4 +1,4 @@
-"""``apg scenes``: seeded scenes in which the policy alone crashes, and a way through is proven to exist."""
+"""``apg scenes``: seeded scenes in which a way through is proven to exist."""
 
 import argparse
 from collections.abc import Sequence
@@ -9,9 +9,9 @@ import numpy as np
 import yaml
 
 from apg_ros.arm.geometry import clearance
-from apg_ros.arm.inverse_kinematics import goal_poses
 from apg_ros.arm.kinematics import World, tool_position
 from apg_ros.arm.world import build_world
+from apg_ros.bench import manipulation
 from apg_ros.bench.families import FAMILIES
 from apg_ros.bench.planner import find_way
 from apg_ros.dynamics.model import nominal_fit, response_of
@@ -28,6 +28,7 @@ from apg_ros.reach.sampling import FARTHEST, NEAREST, START_GAP, draw_reach
 from apg_ros.reach.situation import situation_of
 from apg_ros.resources import SAMPLE_POLICY, resource
 from apg_ros.settings import Settings
+from apg_ros.tasks.task import PointTask
 
 TRIALS = 5  # starts a scene
 SPREAD = 0.15  # rad that each joint may differ by between them
@@ -39,8 +40,10 @@ ATTEMPTS = 500
 
 
 def main(arguments: Sequence[str]) -> int:
-    parser = argparse.ArgumentParser(
-        "apg scenes", description="Generate benchmark scenes of the five families in turn."
+    parser = argparse.ArgumentParser("apg scenes", description="Generate scenes of some families in turn.")
+    families = [*FAMILIES, *manipulation.FAMILIES]
+    parser.add_argument(
+        "--families", nargs="+", choices=families, default=list(FAMILIES), help="default: all but grasp and job"
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="folder for the scene files")
     parser.add_argument("--count", type=whole_number(1, 10_000), default=50, metavar="N", help="default: 50")
@@ -50,8 +53,8 @@ def main(arguments: Sequence[str]) -> int:
     policy = Policy(options.policy or resource(SAMPLE_POLICY))
     with output_folder(options.out):
         for index in range(options.count):
-            family = list(FAMILIES)[index % len(FAMILIES)]
-            file = options.out / f"{family}_{index // len(FAMILIES) + 1:02}.yaml"
+            family = options.families[index % len(options.families)]
+            file = options.out / f"{family}_{index // len(options.families) + 1:02}.yaml"
             document = generate(family, policy, np.random.default_rng([options.seed, index]))
             content = yaml.safe_dump(document, sort_keys=False, default_flow_style=None).encode()
             if file.is_file() and file.read_bytes() != content:
@@ -63,6 +66,15 @@ def main(arguments: Sequence[str]) -> int:
 
 def generate(family: str, policy: Policy, random: np.random.Generator) -> dict[str, Any]:
     """The content of a scene file."""
+    if family not in manipulation.FAMILIES:
+        return _reach(family, policy, random)
+    while not (document := manipulation.FAMILIES[family](policy.robot, random)):
+        pass
+    return document
+
+
+def _reach(family: str, policy: Policy, random: np.random.Generator) -> dict[str, Any]:
+    """One in which the policy alone crashes."""
     robot = policy.robot
     for _ in range(ATTEMPTS):
         start, goal = draw_reach(robot, random)
@@ -82,7 +94,7 @@ def generate(family: str, policy: Policy, random: np.random.Generator) -> dict[s
         chosen = np.flatnonzero(clearance(world, starts, START_GAP)[1] < 0)[: 1 + TRIALS]
         if len(chosen) <= TRIALS or chosen[0] != 0 or least_gaps(world, alone.paths[:, chosen]).max() > CRASH_GAP:
             continue
-        ends = goal_poses(world, goal, WAY_GAP, random)
+        ends = PointTask(goal).end_poses(world, WAY_GAP, random)
         if all(find_way(world, pose, ends, WAY_GAP, random) is not None for pose in starts[chosen]):
             return document | {"trials": starts[chosen[1:]].tolist()}
     raise InputError(

@@ -34,7 +34,7 @@ def main(arguments: Sequence[str]) -> int:
             ending_as_adapter(out, situation.policy),
         ):
             began = time.perf_counter()
-            result = adapt(arm, situation, scene.start, scene.start_spread, options.seed, _tell, record.keep)
+            result = adapt(arm, situation, scene.start, scene.start_spread, options.seed, _tell, record.keep, scene.job)
             spent = time.perf_counter() - began
             if result.confirmed:
                 save_adapter(out, result.detours, result.fit, situation.policy)

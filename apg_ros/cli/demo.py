@@ -57,7 +57,7 @@ def _demo(scene_file: Path, policy_file: Path, out: Path) -> None:
         output_folder(out, [MOTION, REPORT, ANIMATION]) as folder,
         ending_as_adapter(out, situation.policy),
         TemporaryDirectory() as empty,
-        open_recorder(situation.robot) as recorder,
+        open_recorder(situation.robot, bool(scene.job)) as recorder,
     ):
         with closing(open_simulator("mujoco", scene.obstacles, configuration.sim)) as arm:
             before = policy_alone(arm, situation, scene.start, until_contact=True)
@@ -67,7 +67,7 @@ def _demo(scene_file: Path, policy_file: Path, out: Path) -> None:
             screening = screen(situation, response_of(nominal_fit(situation.robot)), scene.start)
             if screening.refusal:
                 raise ApgError(screening.refusal)
-            patience = PATIENCE + LONGEST_MOTION / situation.pace
+            patience = PATIENCE + len(scene.steps) * LONGEST_MOTION / situation.pace
             record(recorder, simulation(scene_file, policy_file, empty, send_goal=False), patience)
             if screening.doubt:
                 print(f"note: {screening.doubt}")

@@ -17,23 +17,25 @@ from apg_ros.arm.robot import TICK, Robot
 from apg_ros.errors import ApgError
 from apg_ros.files.motion import Motion
 from apg_ros.reach.arrival import STALLED
-from apg_ros.reach.outcome import HOLD
+from apg_ros.reach.outcome import FAR, HOLD
 from apg_ros.ros import topics
+from apg_ros.ros.joint_states import read_closure
 from apg_ros.ros.system import SIM_NAMESPACE, NodeSpec, isolate, running
 
 
 class Recorder(Node):
     """Records the arm about once a tick, from the moment that the adapter sets off."""
 
-    def __init__(self, robot: Robot) -> None:
+    def __init__(self, robot: Robot, job: bool) -> None:
         super().__init__("demo", namespace=SIM_NAMESPACE)
         self.motion = Motion()
+        self._job = job
         self.status = ""
         self.curve = np.empty((0, 2))
         self.moving = False
         self.saying = "silent"  # the adapter's status, with its reason
         self._command = np.zeros(robot.joint_count)
-        self._metrics = np.zeros(4)
+        self._metrics = np.array([0, FAR, 0, 0])
         self._heard: dict[str, float] = {}  # when each stream was first heard
         self._goal = self.create_client(Trigger, "scene_publisher/send_goal")
         self._starter = self.create_timer(0.1, self._start)
@@ -64,8 +66,11 @@ class Recorder(Node):
         times = self.motion.times
         due = stamp > times[-1] + 0.9 * TICK if times else self._command.any()
         if due:
-            _, _, model_error, verdict = self._metrics
-            self.motion.add(stamp, np.array(message.position), self._command, int(verdict), model_error)
+            _, gap, model_error, verdict = self._metrics
+            pose = np.array(message.position[: len(self._command)])
+            self.motion.add(stamp, pose, self._command, int(verdict), model_error, read_closure(message) or 0.0)
+            if self._job:
+                self.motion.gaps.append(gap)
 
     def _on_status(self, message: String) -> None:
         self.status = message.data
@@ -90,11 +95,11 @@ class Recorder(Node):
 
 
 @contextmanager
-def open_recorder(robot: Robot) -> Iterator[Recorder]:
+def open_recorder(robot: Robot, job: bool) -> Iterator[Recorder]:
     isolate()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
-        yield Recorder(robot)
+        yield Recorder(robot, job)
     finally:
         rclpy.try_shutdown()
 

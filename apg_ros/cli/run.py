@@ -27,12 +27,12 @@ def main(arguments: Sequence[str]) -> int:
         if options.adapter:
             detours, fit = load_adapter(options.adapter, situation.policy)
         with recording(options.out, "trial", len(starts), "trials.html", options.scene, situation, starts[0]) as record:
-            if options.adapter and not any(detour.serves(situation) for detour in detours):
+            if options.adapter and not scene.job and not any(detour.serves(situation) for detour in detours):
                 print(f"note: {why_no_help(detours, situation)}, so the policy runs unadapted", flush=True)
             record.response = response_of(fit)
             loop = SteppedLoop(situation.policy, without_learning(situation.settings), detours, fit)
             for start in starts:
-                reach(arm, loop, situation, start, record.keep)
+                reach(arm, loop, situation, start, record.keep, job=scene.job)
             failed = {number: outcome for number, outcome in enumerate(record.outcomes, 1) if not outcome.solved}
             record.conclude(f"{len(starts) - len(failed)} of {len(starts)} trials solved")
             if failed:

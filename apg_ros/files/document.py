@@ -1,6 +1,7 @@
 """Reads the YAML that users write, and says exactly what is wrong with it."""
 
-from collections.abc import Collection
+import json
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +14,16 @@ from apg_ros.files.yaml_loader import load_yaml
 from apg_ros.validation import Validator
 
 LARGEST_FILE = 2_000_000  # bytes
+LARGEST_MESSAGE = 50_000  # characters
+
+
+def as_json(value: Any) -> str:
+    def plain(part: Any) -> Any:
+        if isinstance(part, Mapping):
+            return dict(part)
+        return part.tolist() if hasattr(part, "tolist") else repr(part)
+
+    return json.dumps(value, default=plain, ensure_ascii=False)
 
 
 def parse_yaml(text: str, source: str) -> Any:
@@ -39,6 +50,18 @@ class Entry(Validator):
         if len(content) > LARGEST_FILE:
             raise InputError(f"{file}: larger than the limit of {LARGEST_FILE / 1e6:g} MB; is it the right file?")
         return cls(file, "", *load_yaml(content, str(file), drop_python_tags))
+
+    @classmethod
+    def of_text(cls, text: str, source: str) -> "Entry":
+        """YAML or JSON that has come in a message. ``source`` says which."""
+        if len(text) > LARGEST_MESSAGE:
+            raise InputError(f"{source}: longer than the limit of {LARGEST_MESSAGE} characters")
+        return cls(Path(source), "", *load_yaml(text, source))
+
+    @classmethod
+    def of_argument(cls, call: str, key: str, value: Any) -> "Entry":
+        """An argument as if it had been read from a file, so that the same checks serve. Arrays become lists."""
+        return cls(Path(call), key, json.loads(as_json(value)))
 
     def at(self, *path: str) -> "Entry":
         """The entry at the end of ``path``, whose value is None if there is none."""

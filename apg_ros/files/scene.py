@@ -1,4 +1,4 @@
-"""Scene files: where the arm starts, where the tool should end, and what is in the way."""
+"""Scene files: where the arm starts, what it should do, and what is in the way."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,12 +15,14 @@ from apg_ros.arm.rotations import rotation_from_rpy
 from apg_ros.arm.world import build_world
 from apg_ros.files.document import Entry
 from apg_ros.files.parameters import OPTIONAL_KEYS, REQUIRED_KEYS, scene_parameters
+from apg_ros.files.steps import parse_angles, parse_goal, parse_steps
 from apg_ros.settings import CellSettings, Settings
+from apg_ros.tasks.step import Step, flaw_in
+from apg_ros.tasks.task import goal_task
 
 SIZE_KEYS = {"sphere": ["radius"], "box": ["size"], "cylinder": ["radius", "height"]}
 MOST_TRIALS = 1000
-FARTHEST_GOAL = 3.0  # m; beyond these, a length was almost surely typed in millimetres or centimetres
-FARTHEST_OBSTACLE = 10.0  # m
+FARTHEST_OBSTACLE = 10.0  # m; beyond this, a length was almost surely typed in millimetres or centimetres
 PAST_LIMIT = 0.02  # rad: an unpowered arm can sag this far past a joint limit
 BASE_OVERLAP = 0.015  # m by which the base's collision spheres may reach into whatever it is mounted on
 USUAL_CELL = CellSettings()
@@ -35,6 +37,12 @@ class Scene:
     parameters: dict[str, Any] = field(default_factory=dict)  # that its tasks and goal orientation set
     trials: tuple[np.ndarray, ...] = ()
     orientation: np.ndarray | None = None  # (4,) w, x, y, z that the tool must end in
+    job: tuple[Step, ...] = ()  # if it has ``steps``; ``goal`` is then only the first one's position
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        """The job, or else the goal as its one step."""
+        return self.job or (Step(goal_task(self.goal, self.orientation)),)
 
 
 def load_scene(
@@ -52,9 +60,11 @@ def parse_scene(
 ) -> Scene:
     keys = document.mapping(REQUIRED_KEYS, OPTIONAL_KEYS)
     obstacles = parse_obstacles(keys["obstacles"]) if "obstacles" in keys else ()
-    goal = parse_goal(keys["goal"])
+    robot = robot or gen3_lite()
+    job = _job(document, keys, robot, obstacles)
+    goal = job[0].task.position if job else parse_goal(keys["goal"])
     trials = keys["trials"].items(MOST_TRIALS) if with_trials and "trials" in keys else []
-    start, *trial_starts = _starts(robot or gen3_lite(), [keys["start"], *trials], obstacles, cell)
+    start, *trial_starts = _starts(robot, [keys["start"], *trials], obstacles, cell)
     parameters = scene_parameters(document)
     return Scene(
         start=start,
@@ -64,11 +74,21 @@ def parse_scene(
         parameters=parameters,
         trials=tuple(trial_starts),
         orientation=np.array(parameters["reach.goal_orientation"]) if "goal_orientation" in keys else None,
+        job=job,
     )
 
 
-def parse_goal(entry: Entry) -> np.ndarray:
-    return _lengths(entry, FARTHEST_GOAL)
+def _job(document: Entry, keys: dict[str, Entry], robot: Robot, obstacles: tuple[Obstacle, ...]) -> tuple[Step, ...]:
+    if "steps" not in keys:
+        if "goal" not in keys:
+            document.refuse("the key 'goal' is missing")
+        return ()
+    for key in {"goal", "goal_orientation"} & keys.keys():
+        keys[key].refuse("cannot stand beside 'steps'; give it in a step")
+    steps = parse_steps(keys["steps"], robot)
+    if flaw := flaw_in(steps, obstacles):
+        keys["steps"].items(len(steps))[flaw[0]].refuse(flaw[1])
+    return steps
 
 
 def parse_obstacles(entry: Entry) -> tuple[Obstacle, ...]:
@@ -78,11 +98,7 @@ def parse_obstacles(entry: Entry) -> tuple[Obstacle, ...]:
 def _starts(
     robot: Robot, entries: list[Entry], obstacles: tuple[Obstacle, ...], cell: CellSettings | None
 ) -> np.ndarray:
-    poses = np.array([entry.angles(robot.joint_count) for entry in entries])
-    for entry, pose in zip(entries, poses, strict=True):
-        for joint, angle, limit in zip(robot.joints, pose, robot.position_limit, strict=True):
-            if abs(angle) > limit + PAST_LIMIT:
-                entry.refuse(f"{joint} is at {angle:g}, past its limit of ±{limit:g}; angles are in radians")
+    poses = np.array([parse_angles(entry, robot, PAST_LIMIT) for entry in entries])
     if cell is None:
         return poses
     for first_link, overlap in (1, 0.0), (0, BASE_OVERLAP):
@@ -105,7 +121,7 @@ def _obstacle(entry: Entry, default_name: str) -> Obstacle:
     shape = entry.mapping(common, [*optional, "radius", "size", "height"])["shape"].choice(SIZE_KEYS)
     keys = entry.mapping(common + SIZE_KEYS[shape], optional)
     if shape == "box":
-        size = _lengths(keys["size"], FARTHEST_OBSTACLE)
+        size = keys["size"].lengths(FARTHEST_OBSTACLE)
         if size.min() <= 0:
             keys["size"].expected("three positive lengths")
     else:
@@ -115,7 +131,7 @@ def _obstacle(entry: Entry, default_name: str) -> Obstacle:
     return Obstacle(
         name=keys["name"].text() if "name" in keys else default_name,
         shape=cast(Shape, shape),
-        position=_lengths(keys["position"], FARTHEST_OBSTACLE),
+        position=keys["position"].lengths(FARTHEST_OBSTACLE),
         size=size,
         rotation=rotation_from_rpy(keys["rpy"].angles(3) if "rpy" in keys else np.zeros(3)),
     )
@@ -128,10 +144,3 @@ def _length(entry: Entry, most: float) -> float:
     if length > most:
         entry.expected(f"in metres, at most {most:g} (this looks like millimetres)")
     return length
-
-
-def _lengths(entry: Entry, most: float) -> np.ndarray:
-    lengths = entry.numbers(3)
-    if np.abs(lengths).max() > most:
-        entry.expected(f"in metres, at most {most:g} (these look like millimetres)")
-    return lengths

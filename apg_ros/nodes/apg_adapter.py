@@ -21,7 +21,7 @@ from apg_ros.reach.warm_up import warm_up
 from apg_ros.resources import user_path
 from apg_ros.ros import topics
 from apg_ros.ros.goal_input import GoalInput
-from apg_ros.ros.joint_states import JOINT_PREFIX, JointReader, check_lateness
+from apg_ros.ros.joint_states import JOINT_PREFIX, JointReader, check_lateness, read_closure
 from apg_ros.ros.obstacle_input import ObstacleInput
 from apg_ros.ros.planner_client import PlannerClient
 from apg_ros.ros.policy_topic import PolicyTopic
@@ -45,7 +45,8 @@ class AdapterNode(TunableNode):
         self._enabled = self.declare("enabled", False, "Whether the arm may move. A change drops the goal.", live=True)
         if self.declare("fixed_limits", False, FIXED_LIMITS):
             self.cap("reach.speed_scale", "guard.tool_speed", "guard.reaction")
-        self._joints = JointReader(policy.robot, self.declare("joint_prefix", "", JOINT_PREFIX))
+        prefix = self.declare("joint_prefix", "", JOINT_PREFIX)
+        self._joints = JointReader(policy.robot, prefix)
 
         self._store = AdapterStore(policy, user_path(folder) if folder else None)
         self._saver = ThreadPoolExecutor(1)
@@ -66,8 +67,9 @@ class AdapterNode(TunableNode):
         self._ticked = time.monotonic()
         self._policy_topic = PolicyTopic(self, loop) if policy.topic else None
         self._obstacles = ObstacleInput(self, loop)
-        self._goals = GoalInput(self, loop, self._obstacles.locate, started)
+        self._goals = GoalInput(self, loop, self._obstacles.locate, started, prefix)
         self._commands = self.create_publisher(Float64MultiArray, topics.COMMANDS, 1)
+        self._gripper_commands = self.create_publisher(Float64, topics.GRIPPER_COMMAND, 1)
         self._telemetry = Telemetry(self, loop, self._advice)
         topics.follow(self, JointState, topics.JOINT_STATES, self._on_joint_state, depth=5)
         self.create_subscription(Float64MultiArray, topics.ARM_LIMITS, self._on_limits, topics.LATCHED)
@@ -90,6 +92,7 @@ class AdapterNode(TunableNode):
             self._loop.enable(self._enabled)
 
     def finish(self) -> None:
+        self._loop.enable(False)  # so that whoever waits for an outcome gets one
         topics.send_last_zeros(self._commands, self._robot)
         self._loop.executor.close()
         self._obstacles.close()
@@ -108,6 +111,8 @@ class AdapterNode(TunableNode):
 
     def _send(self, command: np.ndarray) -> None:
         self._commands.publish(topics.vector_message(command))
+        if (closure := self._loop.gripper.command) is not None:
+            self._gripper_commands.publish(Float64(data=closure))
         self._telemetry.publish()
 
     def _advice(self) -> str:
@@ -122,11 +127,13 @@ class AdapterNode(TunableNode):
         except InputError as error:
             self._loop.inputs.refuse_joint_state(str(error))
             return
+        if (closure := read_closure(message)) is not None:
+            self._loop.set_closure(closure)
         if state:
             self._loop.inputs.set_joint_state(*state, received)
+            self._obstacles.add_pose(message, state[0])
         elif mismatch := self._joints.mismatch(message):
             self._loop.inputs.refuse_joint_state(mismatch)
-        self._obstacles.add_joint_state(message, state[0] if state else None)
 
     def _on_limits(self, message: Float64MultiArray) -> None:
         limits = tuple(message.data)

@@ -4,7 +4,7 @@ import sys
 
 from std_msgs.msg import Float64, Float64MultiArray, String
 
-from apg_ros.arm.robot import FINGER_JOINT, RATE, gen3_lite
+from apg_ros.arm.robot import RATE, gen3_lite
 from apg_ros.backends.interface import Reading
 from apg_ros.backends.kortex.api import kortex_api
 from apg_ros.backends.kortex.arm import SLOW_RATE, KortexArm, reaction
@@ -42,8 +42,6 @@ class KortexNode(ArmNode):
         self._published: Reading | None = None
         self.offer("stop", self._latch)
         self.offer("clear_faults", self._clear_faults)
-        self.offer("open_gripper", lambda: self._grip(0.0))
-        self.offer("close_gripper", lambda: self._grip(1.0))
         self.serve(self._connect(clear_faults=False))
 
     def publish(self, reading: Reading) -> None:
@@ -52,12 +50,7 @@ class KortexNode(ArmNode):
         if reading is self._published:
             return
         self._published = reading
-        state = self.joint_state(reading)
-        if reading.finger is not None:
-            state.name.append(FINGER_JOINT)
-            state.position.append(reading.finger)
-            state.velocity.append(0.0)  # the fingers' speed is not read
-        self._states.publish(state)
+        self._states.publish(self.joint_state(reading))
 
     def _connect(self, clear_faults: bool) -> KortexArm:
         arm = KortexArm(self._login, clear_faults)
@@ -97,10 +90,6 @@ class KortexNode(ArmNode):
         if self.arm.fault:
             raise ArmError(self.arm.fault)
         return "connected again, with no fault; to go on, call apg_adapter/clear_fault and send a goal"
-
-    def _grip(self, closure: float) -> str:
-        self.arm.grip(closure)
-        return f"the gripper is {'closing' if closure else 'opening'}; follow {FINGER_JOINT} in joint_states"
 
 
 def main() -> int:

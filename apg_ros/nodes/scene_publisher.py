@@ -1,14 +1,16 @@
-"""``scene_publisher``: publishes a scene file's obstacles and goal, latched. An orientation makes it a pose."""
+"""``scene_publisher``: publishes a scene file's obstacles, and its goal or job, latched."""
 
 import sys
 
 from geometry_msgs.msg import PointStamped, Pose, PoseStamped, Quaternion
 from rclpy.publisher import Publisher
-from std_msgs.msg import Header
+from std_msgs.msg import Header, String
 from visualization_msgs.msg import MarkerArray
 
 from apg_ros.arm.robot import BASE_FRAME
+from apg_ros.files.document import as_json
 from apg_ros.files.scene import load_scene
+from apg_ros.files.steps import step_keys
 from apg_ros.ros import topics
 from apg_ros.ros.markers import obstacle_markers, point
 from apg_ros.ros.process import run
@@ -27,9 +29,8 @@ class SceneNode(TunableNode):
             obstacle_markers(self._scene.obstacles)
         )
         self._start_goal: StartGoal | None = None
-        posed = self._scene.orientation is not None
-        kind = PoseStamped if posed else PointStamped
-        topic = topics.GOAL_POSE if posed else topics.GOAL
+        kind = type(self._message())
+        topic = {PointStamped: topics.GOAL, PoseStamped: topics.GOAL_POSE, String: topics.JOB}[kind]
         self._goal = self.create_publisher(kind, topic, topics.LATCHED)
         self.offer("send_goal", self._send_goal)
         at_start = self.declare("send_goal", True, SEND_GOAL)
@@ -43,17 +44,20 @@ class SceneNode(TunableNode):
         if self._start_goal:
             self._start_goal.withdraw()
         self._publish_goal(self._goal)
-        return f"sent the goal {self._scene.goal.tolist()}"
+        return "sent the job" if self._scene.job else f"sent the goal {self._scene.goal.tolist()}"
 
     def _publish_goal(self, publisher: Publisher) -> None:
+        publisher.publish(self._message())
+
+    def _message(self) -> PointStamped | PoseStamped | String:
+        if self._scene.job:
+            return String(data=as_json({"steps": list(map(step_keys, self._scene.job))}))
         header = Header(frame_id=BASE_FRAME, stamp=self.get_clock().now().to_msg())
         position = point(self._scene.goal)
         if self._scene.orientation is None:
-            publisher.publish(PointStamped(header=header, point=position))
-        else:
-            w, x, y, z = self._scene.orientation.tolist()
-            pose = Pose(position=position, orientation=Quaternion(w=w, x=x, y=y, z=z))
-            publisher.publish(PoseStamped(header=header, pose=pose))
+            return PointStamped(header=header, point=position)
+        w, x, y, z = self._scene.orientation.tolist()
+        return PoseStamped(header=header, pose=Pose(position=position, orientation=Quaternion(w=w, x=x, y=y, z=z)))
 
 
 def main() -> int:

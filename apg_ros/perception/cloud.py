@@ -116,7 +116,7 @@ def _note(voxels: np.ndarray, which: np.ndarray | slice, sighting: Sighting) -> 
 
 
 def _gone(voxels: np.ndarray, sighting: Sighting, solid: np.ndarray, arm: World, error: float) -> np.ndarray:
-    """Which voxels have gone: those seen through twice running, since one ray may be wrong, and those the arm is in."""
+    """Which voxels have gone: those seen through twice running, since one ray may be wrong, and those on the arm."""
     missed = ~voxels["visible"]
     empty = np.zeros(len(voxels), bool)
     if sighting.viewpoint is None:
@@ -129,7 +129,7 @@ def _gone(voxels: np.ndarray, sighting: Sighting, solid: np.ndarray, arm: World,
     gone = empty & (voxels["doubter"] != NOBODY)
     voxels["doubter"][voxels["doubter"] == sighting.camera] = NOBODY
     voxels["doubter"][empty] = sighting.camera
-    return gone | (distances_to_arm(arm, sighting.poses[-1:], voxels["position"].copy(), VOXEL) < 0)
+    return gone | (distances_to_arm(arm, sighting.poses[-1:], voxels["position"].copy(), VOXEL) < NOISE / 2)
 
 
 def _vanished(voxels: np.ndarray, sighting: Sighting, solid: np.ndarray) -> np.ndarray:

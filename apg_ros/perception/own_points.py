@@ -7,7 +7,7 @@ from apg_ros.arm.geometry import distance_to
 from apg_ros.arm.kinematics import World, pose_links
 from apg_ros.jit import kernel
 
-SKIN = 0.005  # m from the collision spheres in to the real arm, on average
+SKIN = 0.004  # m from the collision spheres in to the real arm, on average
 AROUND = 0.1  # m from the arm within which a badly placed picture of it is looked for
 ON_SKIN = 0.01  # m
 MATCH = 0.7  # share of those points that a shift must put on the arm

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from rclpy.time import Time
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray, String
+from std_msgs.msg import Float64, Float64MultiArray, String
 
-from apg_ros.arm.robot import Robot
+from apg_ros.arm.robot import FINGER_CLOSED, FINGER_JOINT, Robot
 from apg_ros.backends.interface import Arm, Reading
+from apg_ros.errors import ArmError
 from apg_ros.ros import topics
 from apg_ros.ros.senders import Senders
 from apg_ros.ros.tunable_node import ERROR, OK, WARN, TunableNode
@@ -38,6 +39,9 @@ class ArmNode(TunableNode):
         self._states = self.create_publisher(JointState, topics.JOINT_STATES, 10)
         self._contacts = self.create_publisher(String, topics.CONTACTS, 10)
         topics.follow(self, Float64MultiArray, topics.COMMANDS, self._on_command, depth=1)
+        topics.follow(self, Float64, topics.GRIPPER_COMMAND, self._on_gripper_command, depth=1)
+        self.offer("open_gripper", lambda: self._grip(0.0))
+        self.offer("close_gripper", lambda: self._grip(1.0))
         self._senders = Senders(self, topics.COMMANDS)
         self.every(PERIOD, self._step)
         self.every(0.5, self.report)
@@ -58,6 +62,10 @@ class ArmNode(TunableNode):
         state = JointState(
             name=list(self.robot.joints), position=reading.position.tolist(), velocity=reading.velocity.tolist()
         )
+        if reading.closure is not None:
+            state.name.append(FINGER_JOINT)
+            state.position.append(FINGER_CLOSED * reading.closure)
+            state.velocity.append(0.0)  # the fingers' speed is not read
         state.header.stamp = self.now().to_msg()
         return state
 
@@ -92,6 +100,20 @@ class ArmNode(TunableNode):
             self.moving = bool(command.any())
             self._warning = ""
             self._contested = False
+
+    def _on_gripper_command(self, message: Float64, info: dict[str, Any]) -> None:
+        if time.monotonic() - topics.arrival_time(info) < COMMAND_TIMEOUT:
+            try:
+                self._grip(message.data)
+            except ArmError as error:
+                self.get_logger().warning(f"the gripper was not moved: {error}", throttle_duration_sec=1)
+
+    def _grip(self, closure: float) -> str:
+        if not 0 <= closure <= 1:
+            raise ArmError(f"its command must be from 0, open, to 1, closed, not {closure:g}")
+        self.catch_up()
+        self.arm.grip(closure)
+        return f"the gripper is {'closing' if closure else 'opening'}; follow {FINGER_JOINT} in joint_states"
 
     def _step(self) -> None:
         self.catch_up()

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sensor_msgs.msg import PointCloud2
 
+from apg_ros.arm.kinematics import World
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import WORLD_FRAME
-from apg_ros.arm.world import build_world
 from apg_ros.errors import InputError
 from apg_ros.perception.boxes import PADDING
 from apg_ros.perception.cloud import CloudMap, Sighting
@@ -48,8 +48,8 @@ class Cameras:
         """For a user whose way is blocked."""
         return ADVICE if self.boxes else ""
 
-    def take(self, cloud: PointCloud2, came: float, held: tuple[Obstacle, ...], settings: Settings) -> None:
-        """Take a cloud into the map. One that cannot be used changes nothing there."""
+    def take(self, cloud: PointCloud2, came: float, arm: World, settings: Settings) -> None:
+        """Take a cloud into the map, without the points of ``arm``. One that cannot be used changes nothing there."""
         frame = cloud.header.frame_id.lstrip("/")
         if frame not in self._cameras:
             self._count += 1
@@ -57,7 +57,7 @@ class Cameras:
         camera = self._cameras[frame]
         camera.heard = came
         try:
-            self._map_in(cloud, camera.number, came, held, settings)
+            self._map_in(cloud, camera.number, came, arm, settings)
         except InputError as error:
             camera.trouble = str(error)
             return
@@ -66,8 +66,9 @@ class Cameras:
         if "" in self._cameras and not self._cameras[""].worked:  # a blank message was this camera's, as like as not
             del self._cameras[""]
         # The boxes' own padding and the guard's usual margin take up some of the error, and the rest is added.
-        growth = 2 * max(settings.camera.error - PADDING - GuardSettings.margin, 0.0)
-        self.boxes = tuple(replace(box, size=box.size + growth) for box in self._map.cover.boxes)
+        more = max(settings.camera.error - PADDING - GuardSettings.margin, 0.0)
+        boxes = self._map.cover.boxes
+        self.boxes = tuple(replace(box, size=box.size + 2 * more, seen=True, padding=PADDING + more) for box in boxes)
 
     def trouble(self, now: float, settings: CameraSettings) -> str:
         """Why the map cannot be relied on, if so."""
@@ -97,9 +98,7 @@ class Cameras:
         for camera in self._cameras.values():
             camera.heard += by
 
-    def _map_in(
-        self, cloud: PointCloud2, number: int, came: float, held: tuple[Obstacle, ...], settings: Settings
-    ) -> None:
+    def _map_in(self, cloud: PointCloud2, number: int, came: float, arm: World, settings: Settings) -> None:
         frame = cloud.header.frame_id.lstrip("/")
         stamp = seconds(cloud.header.stamp)
         points = read_points(cloud)
@@ -114,7 +113,6 @@ class Cameras:
         try:
             poses = np.array([self._frames.poses.at(moment) for moment in moments])
             sighting = Sighting(number, points, self._viewpoint(frame, pose, taken, table), poses)
-            arm = build_world(self._frames.robot, held, settings)
             self._map.update(sighting, arm, table, settings.camera.error)
         except InputError as error:
             raise InputError(f"the cloud in '{frame}' cannot be used: {error}") from None

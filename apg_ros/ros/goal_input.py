@@ -1,35 +1,51 @@
-"""Takes goals from the topics to the loop: each once, and none that is old or that repeats a cancelled one."""
+"""Takes goals and jobs from the topics to the loop, and answers each with its outcome.
+
+Each is taken once, and none that is old or that repeats a cancelled one.
+"""
 
 import time
 from collections.abc import Callable
+from concurrent.futures import Future
+from pathlib import Path
 
 import numpy as np
+from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PointStamped, PoseStamped
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Header, String
 
 from apg_ros.arm.robot import BASE_FRAME
 from apg_ros.errors import InputError
+from apg_ros.files.document import Entry
+from apg_ros.files.steps import parse_angles, parse_steps
 from apg_ros.ros import topics
 from apg_ros.ros.frames import is_base, vector
+from apg_ros.ros.outcomes import outcome_message
 from apg_ros.ros.tunable_node import TunableNode
 from apg_ros.runtime.goal_stream import GoalStream
 from apg_ros.runtime.loop import ControlLoop
+from apg_ros.runtime.outcome import Cause, Outcome
 from apg_ros.runtime.request import LONGEST_BLOCK
 from apg_ros.runtime.states import State
-from apg_ros.tasks.task import goal_task
+from apg_ros.tasks.task import Task, goal_task, joint_task
 
 OLD_GOAL = (
     "discarded a goal that, by its sender's clock, is from before the last enabling, cancellation or clearing of a "
     "fault, or has waited too long; send it again"
 )
 REPEATED = "the cancelled one is still being repeated; pause its publisher, or send another"
+MOST_REPEATS = 20
 
 # Brings a goal into base_link, and in time calls back with its position there, or with why that cannot be had.
 Locator = Callable[[PointStamped, Callable[[np.ndarray | str], None]], None]
 
 
 class GoalInput:
-    def __init__(self, node: TunableNode, loop: ControlLoop, locate: Locator, started: int) -> None:
-        """``started`` is when the node began to start, ns. A goal that was sent about then is meant for it."""
+    def __init__(self, node: TunableNode, loop: ControlLoop, locate: Locator, started: int, prefix: str) -> None:
+        """``started`` is when the node began to start, ns. A goal that was sent about then is meant for it.
+
+        ``prefix`` stands before the joints' names.
+        """
         self._node = node
         self._loop = loop
         self._locate = locate
@@ -38,6 +54,12 @@ class GoalInput:
         self._newest = 0  # counts whatever replaces a goal that is still being located
         self._awake = time.monotonic()
         self.advice = ""  # why there is no goal, though one is being sent
+        self._joint_names = [prefix + joint for joint in loop.policy.robot.joints]
+        self._awaited: Future[Outcome] | None = None
+        self._names: list[str] = []  # of the messages that have asked for it
+        self._outcomes = node.create_publisher(DiagnosticStatus, topics.OUTCOME, topics.KEPT)
+        topics.latest(node, JointState, topics.GOAL_JOINTS, self._on_joints)
+        topics.latest(node, String, topics.JOB, self._on_job)
         topics.latest(node, PointStamped, topics.GOAL, self._on_point)
         topics.latest(node, PoseStamped, topics.GOAL_POSE, self._on_pose)
         node.every(1.0, self._notice_hang)
@@ -57,33 +79,36 @@ class GoalInput:
             self.void(repeats_count=True)
         self._awake = now
 
-    def _is_fresh(self, sent: int) -> bool:
+    def _is_fresh(self, name: str, sent: int) -> bool:
         self._notice_hang()
         if sent < self._void_before:
             self._node.get_logger().warning(OLD_GOAL)
+            self._answer(name, Outcome(Cause.EXPIRED, OLD_GOAL))
         return sent >= self._void_before
 
     def _on_point(self, message: PointStamped, sent: int) -> None:
-        if not self._is_fresh(sent):
+        name = _name(message.header, sent)
+        if not self._is_fresh(name, sent):
             return
         if is_base(message.header.frame_id):
             self._newest += 1
-            self._take(vector(message.point))
+            self._take_position(name, vector(message.point))
             return
         newest = self._newest
 
         def located(position: np.ndarray | str) -> None:
             if newest != self._newest:
-                return
-            if isinstance(position, str):
-                self._loop.fail(InputError(position))
+                self._answer(name, Outcome(Cause.REPLACED, "a newer goal or a cancellation has come"))
+            elif isinstance(position, str):
+                self._refuse(name, position)
             else:
-                self._take(position)
+                self._take_position(name, position)
 
         self._locate(message, located)
 
     def _on_pose(self, message: PoseStamped, sent: int) -> None:
-        if not self._is_fresh(sent):
+        name = _name(message.header, sent)
+        if not self._is_fresh(name, sent):
             return
         self._newest += 1
         turn = message.pose.orientation
@@ -91,19 +116,92 @@ class GoalInput:
         orientation = np.array([turn.w, turn.x, turn.y, turn.z])
         length = np.linalg.norm(orientation)
         if not is_base(frame):
-            self._loop.fail(InputError(f"the goal pose is in the frame '{frame}'; publish it in '{BASE_FRAME}'"))
+            self._refuse(name, f"the goal pose is in the frame '{frame}'; publish it in '{BASE_FRAME}'")
         elif abs(length - 1) < 0.02:
-            self._take(vector(message.pose.position), orientation / length)
+            self._take_position(name, vector(message.pose.position), orientation / length)
         else:
-            self._loop.fail(InputError(f"the goal's orientation {orientation.tolist()} must have length 1"))
+            self._refuse(name, f"the goal's orientation {orientation.tolist()} must have length 1")
 
-    def _take(self, position: np.ndarray, orientation: np.ndarray | None = None) -> None:
-        loop = self._loop
-        if not np.isfinite(position).all():
-            loop.fail(InputError(f"the goal {position.tolist()} is not three finite numbers"))
+    def _on_joints(self, message: JointState, sent: int) -> None:
+        name = _name(message.header, sent)
+        if not self._is_fresh(name, sent):
             return
-        task = goal_task(position, orientation)
+        self._newest += 1
+        robot = self._loop.policy.robot
+        given = dict(zip(message.name or self._joint_names, message.position, strict=False))
+        try:
+            if len(given) != len(message.position) or not given.keys() >= set(self._joint_names):
+                raise InputError(
+                    f"{topics.GOAL_JOINTS}: must have a position for each of {', '.join(self._joint_names)}"
+                )
+            angles = Entry(Path(topics.GOAL_JOINTS), "position", [given[joint] for joint in self._joint_names])
+            self._take(name, joint_task(robot, parse_angles(angles, robot)))
+        except InputError as error:
+            self._refuse(name, str(error))
+
+    def _on_job(self, message: String, sent: int) -> None:
+        name = _seconds(sent)
+        try:
+            job = Entry.of_text(message.data, topics.JOB)
+            name = job.at("id").text() if job.at("id").value is not None else name
+            if not self._is_fresh(name, sent):
+                return
+            steps = parse_steps(job.mapping(["steps"], ["id"])["steps"], self._loop.policy.robot)
+        except InputError as error:
+            self._node.get_logger().error(str(error))
+            self._loop.cancel()
+            self._answer(name, Outcome(Cause.INVALID, str(error)))
+            return
+        self._newest += 1
+        self._stream = GoalStream()
+        self.advice = ""
+        self._follow(name, self._loop.begin(steps))
+
+    def _take_position(self, name: str, position: np.ndarray, orientation: np.ndarray | None = None) -> None:
+        if np.isfinite(position).all():
+            self._take(name, goal_task(position, orientation))
+        else:
+            self._refuse(name, f"the goal {position.tolist()} is not three finite numbers")
+
+    def _take(self, name: str, task: Task) -> None:
+        loop = self._loop
         repeats = self._stream.continues(task, loop.clock(), loop.under_way)
         self.advice = REPEATED if repeats and loop.state is State.IDLE else ""
-        if not (self.advice or (repeats and loop.renew_goal(task))):
-            loop.set_goal(task)
+        if self.advice:
+            self._answer(name, Outcome(Cause.CANCELLED, REPEATED))
+        elif repeats and loop.job and loop.renew_goal(task):
+            self._follow(name, loop.job.outcome)
+        else:
+            self._follow(name, loop.set_goal(task))
+
+    def _refuse(self, name: str, problem: str) -> None:
+        """A publisher that sends such a goal cannot be relied on, so it is a fault."""
+        self._loop.fail(InputError(problem))
+        self._answer(name, Outcome(Cause.INVALID, problem))
+
+    def _follow(self, name: str, outcome: Future[Outcome]) -> None:
+        """Of a stream that repeats one goal, only the first messages and the latest are answered."""
+        if outcome.done():
+            self._answer(name, outcome.result())
+        elif outcome is not self._awaited:
+            self._awaited = outcome
+            self._names = names = [name]
+            outcome.add_done_callback(lambda _: self._answer_all(names, outcome.result()))
+        elif name not in self._names:
+            self._names[MOST_REPEATS:] = [name]
+
+    def _answer_all(self, names: list[str], outcome: Outcome) -> None:
+        for name in names:
+            self._answer(name, outcome)
+
+    def _answer(self, name: str, outcome: Outcome) -> None:
+        self._outcomes.publish(outcome_message(name, outcome))
+
+
+def _name(header: Header, sent: int) -> str:
+    """What a goal's outcome is called: its stamp or, if it has none, when it was sent."""
+    return _seconds(header.stamp.sec * 10**9 + header.stamp.nanosec or sent)
+
+
+def _seconds(nanoseconds: int) -> str:
+    return f"{nanoseconds // 10**9}.{nanoseconds % 10**9:09}"

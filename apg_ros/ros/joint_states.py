@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 from sensor_msgs.msg import JointState
 
-from apg_ros.arm.robot import Robot
+from apg_ros.arm.robot import FINGER_CLOSED, FINGER_JOINT, Robot
 from apg_ros.errors import InputError
 from apg_ros.ros.topics import seconds
 from apg_ros.safety.feedback import check_position, check_velocity
@@ -15,6 +15,7 @@ LATEST = 0.15  # s that a joint state may be late: with the arm's own delay, the
 OTHER_CLOCK = 600.0  # s late, from which a stamp is taken to count from some other zero
 DIFFERENCING = 0.02  # s: the shortest span over which a missing velocity is worked out
 PLAINLY_MOVING = 0.05  # rad/s
+MOST_CLOSURE = 1.07  # the finger joint's limit lies a little past closed
 JOINT_PREFIX = "What stands before joint_1 to joint_6 in the joint states' names, such as 'arm_'."
 
 
@@ -23,6 +24,14 @@ def check_lateness(message: JointState, now: float) -> None:
     stamp = seconds(message.header.stamp)
     if stamp and LATEST < now - stamp < OTHER_CLOCK:
         raise InputError(f"they are stamped over {LATEST:g} s ago; check the driver, the clocks, and use_sim_time")
+
+
+def read_closure(message: JointState) -> float | None:
+    """The gripper's, from 0, open, to 1, closed; None if the message does not have it."""
+    for name, angle in zip(message.name, message.position, strict=False):
+        if name.endswith(FINGER_JOINT) and np.isfinite(angle):
+            return float(np.clip(angle / FINGER_CLOSED, 0, MOST_CLOSURE))
+    return None
 
 
 class JointReader:

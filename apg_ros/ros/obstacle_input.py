@@ -14,8 +14,6 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from visualization_msgs.msg import MarkerArray
 
-from apg_ros.arm.obstacle import Obstacle
-from apg_ros.arm.robot import FINGER_JOINT
 from apg_ros.perception.pose_history import KEPT
 from apg_ros.ros import obstacle_reader, topics
 from apg_ros.ros.cloud_inlet import CloudInlet, frame_of
@@ -33,9 +31,6 @@ IDLE = 0.1  # s between two batches when no message comes: lifetimes end, and ca
 POSE_PERIOD = 0.015  # s between two poses that are kept
 SAME_CLOCK = 0.2  # s of age up to which a joint state's stamp is believed
 MOST_WAITING = 10_000  # messages
-OPEN = 0.03  # rad; up to this, the URDF's open fingers cover the real ones
-# All the room that the fingers pass through as they close, in tool_frame.
-CLOSING_FINGERS = Obstacle("fingers", "box", np.array([0.0, 0.0, -0.012]), np.array([0.156, 0.024, 0.1]), held=True)
 
 SOURCES = "Comma-separated names that must keep coming on obstacles_alive."
 LATE = "the obstacles are not being read in time"
@@ -62,7 +57,6 @@ class ObstacleInput:
         self._waiting_deadline = np.inf
         self._poses: deque[tuple[float, np.ndarray]] = deque(maxlen=KEPT)
         self._pose_kept = -np.inf
-        self._fingers_closing = False
         self._forgetting = False
 
         # The batch that is being read:
@@ -91,13 +85,10 @@ class ObstacleInput:
         self._locating.append(callback)
         self._queue(Received(topics.GOAL, serialize_message(goal), self._node.seconds()))
 
-    def add_joint_state(self, message: JointState, position: np.ndarray | None) -> None:
-        """Take in whether the fingers are closing, and the arm's pose if the message has one."""
-        for name, angle in zip(message.name, message.position, strict=False):
-            if name.endswith(FINGER_JOINT):
-                self._fingers_closing = angle > OPEN
+    def add_pose(self, message: JointState, position: np.ndarray) -> None:
+        """Take in the arm's pose, rad, as read from ``message``."""
         now = self._node.seconds()
-        if position is not None and abs(now - self._pose_kept) > POSE_PERIOD:
+        if abs(now - self._pose_kept) > POSE_PERIOD:
             self._pose_kept = now
             stamp = topics.seconds(message.header.stamp)
             self._poses.append((stamp if 0 <= now - stamp < SAME_CLOCK else now, position))
@@ -117,10 +108,13 @@ class ObstacleInput:
         self._worker.close()
 
     def _submit(self, now: float) -> None:
-        held = (CLOSING_FINGERS,) if self._fingers_closing else ()
-        settings = self._loop.settings
-        batch = Batch(self._waiting, self._node.seconds(), list(self._poses), held, settings, self._forgetting)
-        self._reading = self._worker.submit(obstacle_reader.read, self._loop.policy.robot, batch)
+        loop = self._loop
+        held = (loop.payload.held,) if loop.payload.held else ()
+        poses = list(self._poses)
+        batch = Batch(
+            self._waiting, self._node.seconds(), poses, held, loop.settings, self._forgetting, loop.gripper.shape
+        )
+        self._reading = self._worker.submit(obstacle_reader.read, loop.policy.robot, batch)
         self._reading_deadline = min(self._waiting_deadline, now + BATCH_DEADLINE)
         self._submitted = now
         self._waiting = []
@@ -150,7 +144,11 @@ class ObstacleInput:
 
     def _forget(self) -> str:
         self._forgetting = True
-        return "forgetting what the cameras have seen, and markers whose lifetime has ended; check that they have gone"
+        self._loop.payload.forget()
+        self._loop.inputs.changed = True
+        return (
+            "forgetting what cameras have seen, markers past their lifetime, and where objects were put; check the cell"
+        )
 
     def _queue(self, message: Received) -> None:
         if len(self._waiting) > MOST_WAITING:

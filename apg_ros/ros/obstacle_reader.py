@@ -13,6 +13,7 @@ from visualization_msgs.msg import MarkerArray
 
 from apg_ros.arm.obstacle import MOST_OBSTACLES, Obstacle, alike
 from apg_ros.arm.robot import Robot
+from apg_ros.arm.world import Grip, build_world
 from apg_ros.errors import InputError
 from apg_ros.perception.warm_up import warm_up
 from apg_ros.ros import topics
@@ -42,9 +43,10 @@ class Batch:
     messages: Sequence[Received]
     now: float
     poses: Sequence[tuple[float, np.ndarray]]  # the arm's, since the last batch
-    held: tuple[Obstacle, ...]
+    held: tuple[Obstacle, ...]  # what the arm has picked up, which a camera must not take for an obstacle
     settings: Settings
     forget: bool = False  # whether the user has asked to drop all that is only remembered
+    closure: float = 0.0  # of the gripper
 
     def on(self, topic: str) -> list[Received]:
         """The messages on one topic. One that came just before the clock was put back counts as coming now."""
@@ -99,9 +101,10 @@ class ObstacleReader:
 
         held = batch.held + tuple(each for each in marked if each.held)
         for message in batch.on(topics.POINTS):
-            self._cameras.take(deserialize_message(message.content, PointCloud2), message.came, held, batch.settings)
+            arm = build_world(self._frames.robot, held, batch.settings, grip=Grip(batch.closure))
+            self._cameras.take(deserialize_message(message.content, PointCloud2), message.came, arm, batch.settings)
 
-        obstacles = marked + batch.held + self._cameras.boxes
+        obstacles = marked + self._cameras.boxes
         if len(obstacles) > MOST_OBSTACLES:
             return (), f"there are {len(obstacles)} obstacles, and the limit is {MOST_OBSTACLES}"
         return obstacles, trouble or self._cameras.trouble(batch.now, batch.settings.camera)

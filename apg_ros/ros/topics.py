@@ -22,6 +22,9 @@ JOINT_STATES = "joint_states"
 COMMANDS = "joint_velocity_controller/commands"
 GOAL = "goal"
 GOAL_POSE = "goal_pose"
+GOAL_JOINTS = "goal_joints"
+JOB = "job"
+GRIPPER_COMMAND = "gripper/command"
 OBSTACLES = "obstacles"
 POINTS = "points"
 TF = "/tf"
@@ -37,6 +40,7 @@ DIAGNOSTICS = "/diagnostics"
 MODEL = "koopman_model/model"
 DF_DU = "koopman_model/df_du"
 STATUS = "apg_adapter/status"
+OUTCOME = "apg_adapter/outcome"
 METRICS = "apg_adapter/metrics"
 TICK_TIMES = "apg_adapter/tick_times"
 LEARNING_CURVE = "apg_adapter/learning_curve"
@@ -45,6 +49,7 @@ OBEYED = "apg_adapter/obstacles"
 
 OVERTAKING = 5.0  # s after a message within which an older one can still turn up
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+KEPT = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)  # for a subscriber that is found late
 
 
 def follow(node: Node, kind: type, topic: str, callback: Callable[..., None], depth: int, raw: bool = False) -> None:

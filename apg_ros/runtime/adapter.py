@@ -1,8 +1,8 @@
 """The Python API: the whole product inside a user's own control loop, with no ROS. See docs/python.md."""
 
-import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -16,13 +16,16 @@ from apg_ros.arm.obstacle import Obstacle
 from apg_ros.errors import ArmError, InputError
 from apg_ros.files.document import Entry
 from apg_ros.files.parameters import parse_orientation
-from apg_ros.files.scene import parse_goal, parse_obstacles
+from apg_ros.files.scene import parse_obstacles
+from apg_ros.files.steps import parse_goal, parse_steps
 from apg_ros.perception.track import MEMORY, Track
 from apg_ros.policy.policy import Policy
 from apg_ros.reach.situation import top_speed
 from apg_ros.reach.warm_up import warm_up
 from apg_ros.resources import user_path
+from apg_ros.runtime.outcome import Outcome
 from apg_ros.runtime.stepped import SteppedLoop
+from apg_ros.runtime.verbs import Verbs
 from apg_ros.safety.feedback import RateCheck, check_position, check_velocity
 from apg_ros.settings import Configuration
 from apg_ros.tasks.task import goal_task
@@ -30,7 +33,7 @@ from apg_ros.tasks.task import goal_task
 NOT_USED = ("sim.", "camera.")  # parameters of the simulated arm and of the nodes
 
 
-class Adapter:
+class Adapter(Verbs[Future[Outcome]]):
     """Keeps the policy in the file ``policy``, and takes the arm to each goal without a collision.
 
     ``parameters`` have the names of the ROS parameters. ``folder`` is where ``save`` writes, and what is already there
@@ -70,6 +73,11 @@ class Adapter:
         """What the adapter is doing, or why the arm stands still."""
         return self._loop.reason
 
+    @property
+    def gripper_command(self) -> float | None:
+        """What to send the gripper after this step, if anything: 0 to open it, and 1 to close it."""
+        return self._loop.gripper.command
+
     def set_obstacles(self, obstacles: Sequence[Mapping[str, Any]]) -> None:
         """All of them, as in a scene file. The arm does not move before the first call; an empty list will do.
 
@@ -77,7 +85,7 @@ class Adapter:
         """
         inputs = self._loop.inputs
         try:
-            solids = parse_obstacles(_entry("set_obstacles", "obstacles", obstacles))
+            solids = parse_obstacles(Entry.of_argument("set_obstacles", "obstacles", obstacles))
         except InputError as error:
             inputs.set_trouble("obstacles", str(error))
             raise
@@ -88,20 +96,35 @@ class Adapter:
     def set_goal(self, position: ArrayLike, orientation: ArrayLike | None = None) -> None:
         """Where ``tool_frame`` must end, m in ``base_link``, and if given, how: w, x, y, z. A fault ignores it."""
         try:
-            point = parse_goal(_entry("set_goal", "position", position))
-            turn = None if orientation is None else parse_orientation(_entry("set_goal", "orientation", orientation))
+            point = parse_goal(Entry.of_argument("set_goal", "position", position))
+            turn = (
+                None
+                if orientation is None
+                else parse_orientation(Entry.of_argument("set_goal", "orientation", orientation))
+            )
         except InputError:
             self._loop.cancel()
             raise
         self._loop.set_goal(goal_task(point, turn))
+
+    def run(self, steps: Sequence[Mapping[str, Any]]) -> Future[Outcome]:
+        """Begin ``steps``, as a scene file lists them. Go on calling ``step`` until the outcome is done."""
+        try:
+            parsed = parse_steps(Entry.of_argument("run", "steps", steps), self._loop.policy.robot)
+        except InputError:
+            self._loop.cancel()
+            raise
+        return self._loop.begin(parsed)
 
     def set_parameters(self, parameters: Mapping[str, Any]) -> None:
         """Tune live. If any value is refused, none is changed."""
         self._configuration = _configured(self._configuration, parameters)
         self._loop.inputs.set_settings(self._configuration.settings)
 
-    def step(self, position: ArrayLike, velocity: ArrayLike) -> np.ndarray:
+    def step(self, position: ArrayLike, velocity: ArrayLike, gripper: float | None = None) -> np.ndarray:
         """The joint velocities to send now, rad/s, for the joints as just measured, rad and rad/s.
+
+        ``gripper`` is how far that is closed, from 0 to 1. Without it, the fingers are taken to be open.
 
         Call it every 25 ms of the arm's time, and send every command: whenever the arm must not move, they are zeros.
         A joint state that cannot be right is a fault if the arm has a goal.
@@ -111,12 +134,13 @@ class Adapter:
         try:
             joint_state = check_position(loop.policy.robot, position), check_velocity(loop.policy.robot, velocity)
             self._rate.check(*joint_state)
+            closure = None if gripper is None else Entry.of_argument("step", "gripper", gripper).number(-0.1, 1.1)
         except (InputError, ArmError) as error:
             loop.inputs.refuse_joint_state(str(error))
             if loop.under_way:
                 loop.fail(error)
             return loop.step(None)
-        return loop.step(joint_state)
+        return loop.step(joint_state, closure)
 
     def cancel(self) -> None:
         """Stop, and drop the goal. Go on calling ``step`` until the arm is at rest."""
@@ -169,15 +193,4 @@ def _configured(configuration: Configuration, parameters: Mapping[str, Any]) -> 
     for name in parameters:
         if name.startswith(NOT_USED):
             raise InputError(f"{name} has no effect on an Adapter, which has neither a simulator nor a camera")
-    return configuration.changed(_entry("parameters", "", dict(parameters)).value)
-
-
-def _entry(call: str, key: str, value: Any) -> Entry:
-    """An argument as if it had been read from a file, so that the same checks serve. Arrays become lists."""
-    return Entry(Path(call), key, json.loads(json.dumps(value, default=_plain)))
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return dict(value)
-    return value.tolist() if hasattr(value, "tolist") else repr(value)
+    return configuration.changed(Entry.of_argument("parameters", "", dict(parameters)).value)

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from apg_ros.arm.kinematics import tool_position
+from apg_ros.arm.kinematics import SPEED, tool_position
 from apg_ros.arm.robot import Robot
 from apg_ros.dynamics.response import VELOCITY, Q
 from apg_ros.errors import ArmError
-from apg_ros.learning.network import Network
 from apg_ros.reach.arrival import ArmProgress
 from apg_ros.reach.forecast import REVIEW_EVERY
-from apg_ros.reach.nominal import NominalController
+from apg_ros.reach.joint_path import JointPath
+from apg_ros.reach.nominal import Actor, NominalController
 from apg_ros.reach.situation import Situation
 from apg_ros.safety.guard import PASSED
 from apg_ros.safety.monitor import ModelMonitor
@@ -34,8 +34,8 @@ class Controller:
         self._ticks = 0
         self._tool_speed = 0.0  # m/s: the limit that the guard last held the tool to
 
-    def drive(self, actor: Network | None, dither: bool = False) -> None:
-        """Head for the goal with this network around the policy, or with the policy alone."""
+    def drive(self, actor: Actor | None, dither: bool = False) -> None:
+        """Head for the goal with this detour around the policy, or with the policy alone."""
         if self.nominal is None or actor is not self.nominal.actor:  # else keep the policy's memory
             self.engage(NominalController(actor))
         self._dither = DITHER if dither else 0.0
@@ -78,6 +78,10 @@ class Controller:
         monitor = self.monitor
         if monitor.refuted:
             desired = desired * (WARY_SPEED / np.abs(desired).max(initial=WARY_SPEED))
+        if self.nominal and isinstance(self.nominal.actor, JointPath):
+            # The guard would slow only the joints that are too fast, and the arm would leave its path.
+            fastest = situation.world.limits[SPEED] / max(monitor.feasible.bounds.top_gain, 1.0)
+            desired = desired / (np.abs(desired) / fastest).max(initial=1.0)
         if situation.world.tool_speed < self._tool_speed:
             situation, desired = self._slowing_down(situation, desired)
         self._tool_speed = situation.world.tool_speed

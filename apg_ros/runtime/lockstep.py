@@ -1,12 +1,13 @@
 """Steps the control loop against a simulator, with no ROS: what ``apg adapt`` and ``apg run`` do."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from apg_ros.adaptation.detours import Detours
 from apg_ros.adaptation.trainer import Training
+from apg_ros.arm.geometry import clearance
 from apg_ros.arm.robot import RATE, TICK
 from apg_ros.backends.interface import SimulatedArm
 from apg_ros.dynamics.model import nominal_fit
@@ -15,11 +16,12 @@ from apg_ros.errors import InputError
 from apg_ros.files.motion import Motion
 from apg_ros.learning.fit import Fit
 from apg_ros.reach.nominal import NominalController
-from apg_ros.reach.outcome import assess
+from apg_ros.reach.outcome import FAR, assess
 from apg_ros.reach.situation import Situation
 from apg_ros.runtime.states import State
 from apg_ros.runtime.stepped import SteppedLoop
 from apg_ros.settings import Settings
+from apg_ros.tasks.step import Step
 
 LONGEST_BRAKING = 5.0  # s
 MOST_EPISODES = 4
@@ -59,10 +61,11 @@ def adapt(
     seed: int = 0,
     tell: Callable[[str], None] = lambda news: None,
     record: Record = lambda motion: None,
+    job: Sequence[Step] = (),
 ) -> Adaptation:
     """Learn in the model, try it on the arm, and learn again if the arm was not as the model had it.
 
-    ``tell`` hears of the progress.
+    ``tell`` hears of the progress. A ``job`` is done in place of the situation's task, and learned as it goes.
     """
     result = Adaptation(nominal_fit(situation.robot))
 
@@ -74,7 +77,7 @@ def adapt(
     loop = SteppedLoop(situation.policy, situation.settings, seed=seed, progress=show)
     while True:
         response = loop.controller.monitor.response
-        training = train_at_start(arm, loop, situation, start, spread)
+        training = train_at_start(arm, loop, situation, start, spread, job)
         result.passed = training.passed
         result.doubt = training.doubt
         result.trouble = training.trouble or training.shortfall
@@ -96,13 +99,18 @@ def adapt(
 
 
 def train_at_start(
-    arm: SimulatedArm, loop: SteppedLoop, situation: Situation, start: np.ndarray, spread: float
+    arm: SimulatedArm,
+    loop: SteppedLoop,
+    situation: Situation,
+    start: np.ndarray,
+    spread: float,
+    job: Sequence[Step] = (),
 ) -> Training:
     """Have ``loop`` learn the way from every start within ``spread`` rad of ``start``. The arm is then about to go."""
     _place(arm, loop, situation, start)
-    loop.set_goal(situation.task, start_spread=spread)
-    while loop.state is State.TRAINING:
-        loop.step((start, np.zeros_like(start)))
+    loop.begin(job or [Step(situation.task)], spread, patient=not job)
+    while loop.state in (State.GRIPPING, State.TRAINING):
+        loop.step((start, np.zeros_like(start)), 0.0)
     if loop.error:
         raise loop.error
     return loop.training
@@ -116,10 +124,17 @@ def reach(
     record: Record = lambda motion: None,
     nominal: NominalController | None = None,
     longest: float = np.inf,
+    job: Sequence[Step] = (),
 ) -> Motion:
-    """One motion from ``start`` to the goal, cancelled after ``longest`` s. ``nominal``, if given, drives it."""
+    """One motion from ``start``, to the goal or through ``job``, cancelled after ``longest`` s.
+
+    ``nominal``, if given, drives it.
+    """
     _place(arm, loop, situation, start)
-    loop.set_goal(situation.task, nominal=nominal)
+    if job:
+        loop.begin(job)
+    else:
+        loop.set_goal(situation.task, nominal=nominal)
     return follow(arm, loop, record, longest)
 
 
@@ -132,6 +147,8 @@ def follow(arm: SimulatedArm, loop: SteppedLoop, record: Record, longest: float 
             motion.fault = str(loop.error)
         elif loop.state is State.BLOCKED and not np.any(motion.commands):
             motion.trouble = f"refused: {loop.reason}"
+        elif motion.gaps and loop.state is not State.ARRIVED:
+            motion.trouble = loop.reason
         if isinstance(loop.error, InputError):  # the policy's or a cost's, which no other start will mend
             raise loop.error
     except KeyboardInterrupt:
@@ -167,14 +184,26 @@ def _step_to_rest(arm: SimulatedArm, loop: SteppedLoop, motion: Motion, longest:
         motion.contacts.update(reading.contacts)
         if len(motion.times) * TICK >= longest:
             loop.cancel()
-        command = loop.step((reading.position, reading.velocity))
-        motion.add(reading.time, reading.position, command, controller.verdict, controller.monitor.error)
+        command = loop.step((reading.position, reading.velocity), reading.closure)
+        error = controller.monitor.error
+        motion.add(reading.time, reading.position, command, controller.verdict, error, reading.closure or 0.0)
+        if loop.job and not loop.job.patient:
+            motion.gaps.append(_gap(loop, motion))
         if loop.state is State.BLOCKED or not loop.under_way:
             if controller.still and len(motion.times) > 1:
                 return
             braking += TICK
         arm.command(command)
+        if loop.gripper.command is not None:
+            arm.grip(loop.gripper.command)
         arm.advance(TICK)
+
+
+def _gap(loop: SteppedLoop, motion: Motion) -> float:
+    """The least gap now, m. While the arm stands it is taken to be as it was: the fingers are meant to touch."""
+    if loop.situation is None or (motion.gaps and loop.controller.nominal is None):
+        return motion.gaps[-1] if motion.gaps else FAR
+    return float(clearance(loop.situation.world, motion.poses[-1][None], FAR)[0][0])
 
 
 def policy_alone(

@@ -97,8 +97,7 @@ class Lookahead:
             return False
         sample = round((now - self._asked) / (REVIEW_EVERY * TICK))
         strayed = sample >= len(detour_path) or np.abs(pose - detour_path[sample]).max() > STRAYED
-        # Only the policy turns the tool as it is told, so it takes over as soon as its path is clear.
-        return bool(strayed) or situation.minds_orientation
+        return bool(strayed) or _hands_back(situation)
 
     def forecast(
         self,
@@ -126,7 +125,7 @@ class Lookahead:
             self._ask(situation, now, carry_on, situation, response, detours, state, in_use)
             return
         # A detour finishes sooner than the policy would from halfway.
-        see_through = not (changed or situation.minds_orientation)
+        see_through = not (changed or _hands_back(situation))
         wary = _with_wide_berth(situation) if in_use else situation
         self._ask(situation, now, reconsider, wary, response, detours, state, in_use, see_through)
 
@@ -165,10 +164,16 @@ class Lookahead:
         if before is None or situation is before or situation is self._compared:
             return False
         same = before.settings == situation.settings and before.reported_limits == situation.reported_limits
+        same = same and before.grip == situation.grip
         if same and _same_obstacles(before, situation):
             self._compared = situation
             return False
         return True
+
+
+def _hands_back(situation: Situation) -> bool:
+    """On the way to a point, only the policy turns the tool as it is told, so it takes over once its path is clear."""
+    return situation.minds_orientation and not situation.task.exact
 
 
 def _same_obstacles(before: Situation, now: Situation) -> bool:

@@ -4,7 +4,8 @@ Each tick goes one way: check the inputs, act on what the model has answered, th
 guard. Forecasts and training go to the executor, and all times come from the clock.
 """
 
-from concurrent.futures import BrokenExecutor
+from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +14,9 @@ from apg_ros.adaptation.choice import Choice
 from apg_ros.adaptation.detours import Detours, why_no_help
 from apg_ros.adaptation.library import DetourLibrary
 from apg_ros.adaptation.trainer import Training
+from apg_ros.arm.kinematics import tool_pose
 from apg_ros.arm.robot import TICK
+from apg_ros.arm.world import build_world
 from apg_ros.dynamics.model import response_of
 from apg_ros.dynamics.response import VELOCITY, Q
 from apg_ros.errors import ApgError, ArmError, InputError
@@ -26,13 +29,18 @@ from apg_ros.reach.situation import Situation
 from apg_ros.runtime.controller import Controller
 from apg_ros.runtime.evasion import Evasion, for_evasion, must_evade, threatened
 from apg_ros.runtime.executors import Executor
+from apg_ros.runtime.gripper import Gripper
 from apg_ros.runtime.inputs import Clock, Inputs
+from apg_ros.runtime.job import Job, Leg, Wait
 from apg_ros.runtime.lookahead import JITTER, Lookahead, Progress
+from apg_ros.runtime.outcome import Cause, JobError, Outcome
+from apg_ros.runtime.payload import Payload
 from apg_ros.runtime.practice import Planner, Practice
 from apg_ros.runtime.request import LONGEST_WAIT, Request
 from apg_ros.runtime.states import AT_REST, NEXT, State
 from apg_ros.settings import Settings
-from apg_ros.tasks.task import Task
+from apg_ros.tasks.step import Step
+from apg_ros.tasks.task import PoseTask, Task
 
 LOST = 2.0  # s: an input that is missing for this long is a fault
 ATTEMPTS = 4  # to learn a way, or to get unstuck, before the goal counts as blocked
@@ -66,6 +74,9 @@ class ControlLoop:
         self.controller = Controller(policy.robot, response_of(fit))
         self.clock = clock
         self.executor = executor
+        self.gripper = Gripper(clock)
+        self.payload = Payload()
+        self.job: Job | None = None  # the latest; a plain goal is a job of one step
         self.situation: Situation | None = None  # None while there is no goal
         self.request: Request | None = None  # likewise
         self.choice: Choice | None = None  # the latest forecast's
@@ -75,6 +86,9 @@ class ControlLoop:
         self.ticked = -np.inf
         self._lookahead = Lookahead(executor, seed, progress)
         self._practice = Practice(planner)
+        self._bare_arm = build_world(policy.robot)
+        self._legs: Iterator[Leg] = iter(())  # that are left of the job
+        self._start_spread: float | None = None  # for the job's first move
         self.state = State.DISABLED
         self._enabled = False
         self._held = ""  # why the arm stands, if that is not its state's doing
@@ -83,7 +97,8 @@ class ControlLoop:
 
     @property
     def status(self) -> str:
-        return "waiting" if self._held else self.state.status
+        unbegun = self.state is State.GRIPPING and self._reason == Wait.reason
+        return "waiting" if self._held or unbegun else self.state.status
 
     @property
     def reason(self) -> str:
@@ -97,32 +112,45 @@ class ControlLoop:
 
     # What it is asked to do.
 
-    def set_goal(self, task: Task, start_spread: float | None = None, nominal: NominalController | None = None) -> None:
-        """Set about ``task``, unless disabled or in fault. The goal in hand, asked for again, is only renewed.
+    def set_goal(
+        self, task: Task, start_spread: float | None = None, nominal: NominalController | None = None
+    ) -> Future[Outcome]:
+        """``begin`` a plain goal, which waits a while if it is blocked. The one in hand, asked for again, is renewed.
 
-        With ``start_spread``, rad, first train for every start that near to this one. With ``nominal``, that drives.
+        With ``nominal``, that drives.
+        """
+        if self.job and self.under_way and self.state is not State.BLOCKED and self.renew_goal(task):
+            return self.job.outcome
+        outcome = self.begin([Step(task)], start_spread, patient=True)
+        if nominal and self.state is State.FORECASTING:
+            self._begin(self.request, State.FOLLOWING, "the given controller")
+            self.controller.engage(nominal)
+        return outcome
+
+    def begin(self, steps: Sequence[Step], start_spread: float | None = None, patient: bool = False) -> Future[Outcome]:
+        """Set about ``steps`` in place of what was being done, unless disabled or in fault.
+
+        With ``start_spread``, rad, first train for every start that near to this one.
         """
         now = self.clock()
+        job = Job(steps, patient, self.gripper, self.payload, self._present)
         if self.state in (State.DISABLED, State.FAULT):
-            return
-        if self.under_way and self.state is not State.BLOCKED and self.renew_goal(task):
-            return
+            job.end(Cause.FAULT if self.error else Cause.DISABLED, self._reason)
+            return job.outcome
         if self.request:
             self._practice.rounds = 0
         if not self.under_way and self._informed > -np.inf:
             self._informed = now  # only then, or a stream of goals would hide a long loss of input
-        request = Request(task, now, start_spread or 0.0)
-        if nominal:
-            self._begin(request, State.FOLLOWING, "the given controller")
-            self.controller.engage(nominal)
-        elif start_spread is None:
-            self._begin(request, State.FORECASTING, LOOKING)
-        else:
-            self._begin(request, State.TRAINING, LEARNING)
+        self._end_job(Cause.REPLACED, "a newer goal has come")
+        self.job = job
+        self._legs = job.legs()
+        self._start_spread = start_spread
+        self._begin(*self._set_about(next(self._legs), Request(steps[0].task, now), now))
+        return job.outcome
 
     def renew_goal(self, task: Task) -> bool:
         """If ``task`` is the one in hand, note that it is still wanted. Returns whether it is."""
-        if self.request is None or not task.same_as(self.request.task, JITTER):
+        if not (self.request and self.job and self.job.patient and task.same_as(self.job.steps[0].task, JITTER)):
             return False
         self.request.renew(self.clock())
         return True
@@ -132,10 +160,13 @@ class ControlLoop:
         self._practice.rounds = 0
         if self.error:
             self._begin(None, State.FAULT, self._reason)
+            self._end_job(Cause.FAULT, self._reason)
         elif self._enabled:
             self._begin(None, State.IDLE, "no goal")
+            self._end_job(Cause.CANCELLED, "the goal was cancelled")
         else:
             self._begin(None, State.DISABLED, "not enabled; set the parameter 'enabled'")
+            self._end_job(Cause.DISABLED, self._reason)
 
     def enable(self, enabled: bool) -> None:
         """Any change drops the goal, and enabling clears a fault."""
@@ -164,8 +195,15 @@ class ControlLoop:
         """Once at the present goal, or else at one that soon comes, go back and reach for it again, a few times."""
         if self.state in (State.DISABLED, State.FAULT):
             raise InputError(f"cannot practise: {self.reason}")
+        if self.payload.held or (self.under_way and self.job and not self.job.patient):
+            raise InputError("cannot practise a job, or with an object in the gripper")
         self._practice.rounds = self.settings.reach.practice_rounds
         self._practice.asked = self.clock()
+
+    def set_closure(self, closure: float) -> None:
+        """The gripper's, as just measured: from 0, open, to 1, closed."""
+        if self.gripper.measure(closure):
+            self.inputs.changed = True
 
     def set_model(self, fit: Fit) -> None:
         """Take in a model if it predicts this arm better, or well enough and has not only just begun again."""
@@ -185,6 +223,7 @@ class ControlLoop:
         if now - self.ticked > 2 * TICK or self.inputs.jumped:
             self.controller.monitor.interrupt()
         self.ticked = now
+        self._follow_gripper()
         if self.inputs.changed or (self._postponed and self.controller.nominal is None):
             self._update_situation()
         missing = self._check_inputs(now)
@@ -196,6 +235,8 @@ class ControlLoop:
         except BrokenExecutor:
             self.executor.restart()
             self.fail(ApgError("the learner's process died, and has been started again"))
+        except JobError as error:
+            self._give_up(error.cause, str(error))
         except (InputError, ArmError) as error:
             self.fail(error)
         return self.hold("")
@@ -206,7 +247,7 @@ class ControlLoop:
         if self.state in (State.MOVING, State.EVADING):
             self._enter(State.FORECASTING, LOOKING)
         elif self.state is State.FOLLOWING:
-            self._enter(State.FAILED, reason)
+            self._give_up(Cause.BLOCKED, reason)
         if self.state is not State.TRAINING:
             self._lookahead.forget()
         self._held = "" if self.state in (State.DISABLED, State.FAILED, State.FAULT) else reason
@@ -231,9 +272,20 @@ class ControlLoop:
         # A long training may finish, so that the goal can be sent again, but the arm does not then set off.
         may_expire = self.under_way and self.state is not State.TRAINING and self.controller.nominal is None
         if may_expire and self.request and (why := self.request.expiry(now, self.state is State.BLOCKED)):
-            self._enter(State.FAILED, f"the goal was dropped, with the arm {why} ({self.reason}); send it again")
-            self._lookahead.forget()
+            cause = self._blocking_cause() if self.state is State.BLOCKED else Cause.EXPIRED
+            self._give_up(cause, f"the goal was dropped, with the arm {why} ({self.reason}); send it again")
         return missing
+
+    def _follow_gripper(self) -> None:
+        """Notice that an object has been grasped or let go, whoever asked for that."""
+        gripper = self.gripper
+        busy = gripper.busy
+        if gripper.responded or not busy:
+            gripper.command = None
+        if gripper.closure is not None and self.payload.has_news(gripper.closure, not busy):
+            tool = tool_pose(self._bare_arm, self.inputs.position)
+            self.payload.update(gripper.closure, gripper.responded, tool, self.inputs.obstacles)
+            self.inputs.changed = True
 
     def _drive(self, request: Request, now: float) -> np.ndarray:
         inputs = self.inputs
@@ -242,7 +294,12 @@ class ControlLoop:
         assert situation is not None
         if situation.world.obstacle_speed:
             situation = replace(situation, elapsed=now - inputs.obstacles_seen)
-        if self.state in (State.ARRIVED, State.PLANNING, State.RETURNING):
+        if request.holding and not self.payload.held and self.under_way and self.state is not State.GRIPPING:
+            raise JobError(Cause.DROPPED, "the gripper has lost the object that it held")
+        if self.state is State.GRIPPING:
+            if controller.still and not self.gripper.busy:
+                self._go_on(request, now)
+        elif self.state in (State.ARRIVED, State.PLANNING, State.RETURNING):
             self._practise(request, now)
         elif self.state not in (State.FOLLOWING, State.FAILED):
             self._take_answer(situation, request, now)
@@ -261,6 +318,33 @@ class ControlLoop:
             if controller.nominal is None:
                 self._stopped(situation, request, now)
         return command
+
+    def _go_on(self, request: Request, now: float) -> None:
+        """A leg of the job has ended."""
+        assert self.job is not None
+        leg = next(self._legs, None)
+        if leg is None:
+            done = "at the goal" if self.state is not State.GRIPPING else "the object is " + self._handled()
+            self._enter(State.ARRIVED, f"{done}, though {request.doubt}" if request.doubt else done)
+            self._end_job(Cause.DONE, self._reason)
+            self._practise(request, now)
+            return
+        self.request, state, reason = self._set_about(leg, request, now)
+        self._enter(state, reason)
+        self._lookahead.start_afresh()
+        self._update_situation()
+
+    def _handled(self) -> str:
+        return "grasped" if self.payload.held else "set down"
+
+    def _set_about(self, leg: Leg, request: Request, now: float) -> tuple[Request, State, str]:
+        """The request, the state and the reason with which ``leg`` begins, after ``request``."""
+        if isinstance(leg, Wait):
+            return replace(request, renewed=now), State.GRIPPING, leg.reason
+        spread = self._start_spread
+        self._start_spread = None
+        request = Request(leg.task, now, spread or 0.0, grip=leg.grip, holding=leg.holding)
+        return (request, State.FORECASTING, LOOKING) if spread is None else (request, State.TRAINING, LEARNING)
 
     def _ask(self, situation: Situation, request: Request, now: float) -> None:
         """Put a question to the model, if there is cause to."""
@@ -332,7 +416,8 @@ class ControlLoop:
         if self.state is State.BRAKING:
             return  # what was learned begins where the arm comes to rest
         if refusal or request.attempts >= ATTEMPTS:
-            self._enter(State.BLOCKED, refusal or request.failure)
+            request.refused = bool(choice.screening.refusal)
+            self._block(refusal or request.failure)
         else:
             self._enter(State.TRAINING, LEARNING)
 
@@ -343,7 +428,8 @@ class ControlLoop:
         request.doubt = request.doubt or training.doubt
         if training.trouble and not self._lookahead.cut_short:
             request.failure = training.trouble
-            self._enter(State.BLOCKED, training.trouble)
+            request.refused = training.refused
+            self._block(training.trouble)
         else:
             self._lookahead.forget()
             self._enter(State.FORECASTING if self.controller.still else State.BRAKING, LOOKING)
@@ -364,24 +450,24 @@ class ControlLoop:
         elif not arrived:
             self._stuck(situation, request)
         elif mishap := describe_overlap(situation, pose) or situation.broken_bound(*request.motion):
-            self._enter(State.FAILED, f"the tool is at the goal, but {mishap}")
+            self._give_up(Cause.BLOCKED, f"the tool is at the goal, but {mishap}")
         else:
-            self._enter(State.ARRIVED, f"at the goal, though {request.doubt}" if request.doubt else "at the goal")
-            self._practise(request, now)
+            self._go_on(request, now)
 
     def _stuck(self, situation: Situation, request: Request) -> None:
         settings = situation.settings
         request.attempts += 1
         request.failure = f"the arm has stopped making progress, {describe_stop(situation, self.inputs.position)}"
         if self.state is State.FOLLOWING:
-            self._enter(State.FAILED, request.failure)
+            self._give_up(Cause.BLOCKED, request.failure)
         elif settings.may_learn and request.attempts < ATTEMPTS:
             self._enter(State.FORECASTING, LOOKING)
         else:
             if not settings.may_learn and self.library.detours and settings.reach.authority:
                 request.failure += f"; {why_no_help(self.library.detours, situation)}"
             self._lookahead.settle(situation)
-            self._enter(State.BLOCKED, request.failure)
+            request.refused = False
+            self._block(request.failure)
 
     def _practise(self, request: Request, now: float) -> None:
         practice = self._practice
@@ -393,6 +479,31 @@ class ControlLoop:
             self._enter(State.RETURNING, "going back to the start")
         if self.state is State.RETURNING and practice.follower:
             self.controller.engage(practice.follower)  # again, if the arm was held
+
+    def _block(self, reason: str) -> None:
+        """There is no way now. A plain goal waits for one, and so does a job while obstacles move."""
+        assert self.job is not None and self.situation is not None
+        if self.job.patient or self.situation.world.obstacle_speed:
+            self._enter(State.BLOCKED, reason)
+        else:
+            self._give_up(self._blocking_cause(), reason)
+
+    def _blocking_cause(self) -> Cause:
+        return Cause.REFUSED if self.request and self.request.refused else Cause.BLOCKED
+
+    def _give_up(self, cause: Cause, reason: str) -> None:
+        assert self.job is not None
+        self.controller.stop()
+        self._lookahead.forget()
+        self._enter(State.FAILED, self.job.about_step(reason))
+        self._end_job(cause, self._reason)
+
+    def _end_job(self, cause: Cause, reason: str) -> None:
+        """A stroke of the gripper that has begun is left to finish, since half a grasp is the worst of both."""
+        self.gripper.command = None
+        self._legs = iter(())
+        if self.job:
+            self.job.end(cause, reason)
 
     def _enter(self, state: State, reason: str) -> None:
         """A step that the loop takes by itself."""
@@ -424,7 +535,17 @@ class ControlLoop:
         self.settings = settings
         self.situation = None
         if self.request:
-            self.situation = Situation(self.policy, self.request.task, inputs.obstacles, settings, inputs.arm_limits)
+            task = self.request.task.under(settings.reach)
+            tool = tool_pose(self._bare_arm, inputs.position)
+            grasps = [tool_pose(self._bare_arm, self.request.poses[0]) if self.request.poses else tool]
+            grasps += [(task.position, task.rotation)] if isinstance(task, PoseTask) else []
+            obstacles = self.payload.obstacles(inputs.obstacles, tool, [] if self.payload.held else grasps)
+            grip = replace(self.request.grip, closure=self.gripper.shape)
+            self.situation = Situation(self.policy, task, obstacles, settings, inputs.arm_limits, grip=grip)
+
+    def _present(self) -> tuple[Situation, np.ndarray]:
+        assert self.situation is not None
+        return self.situation, self.inputs.position
 
     def _arm_state(self) -> np.ndarray:
         """As last measured, with the commands in flight."""

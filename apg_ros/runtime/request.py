@@ -1,10 +1,11 @@
-"""One goal, from being asked for until it is reached or dropped. It does not last for ever."""
+"""One move, from being asked for until it is reached or dropped. It does not last for ever."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from apg_ros.arm.robot import RATE
+from apg_ros.arm.world import OPEN, Grip
 from apg_ros.reach.situation import Situation
 from apg_ros.tasks.task import Task
 
@@ -21,6 +22,9 @@ class Request:
     renewed: float  # s: when it was last asked for, or the arm last moved
     start_spread: float = 0.0  # rad around the start that its first training covers
     dither: bool = False
+    grip: Grip = OPEN  # what holds for the held object on the way
+    holding: bool = False  # whether there is one
+    refused: bool = False  # whether what blocks it is a refusal, and not the want of a way
     attempts: int = 0  # to learn a way, or to get unstuck, since the world last changed
     failure: str = "no way through was found"  # how the last of them ended
     doubt: str = ""  # set if the policy would miss the goal even with nothing in its way

@@ -12,6 +12,7 @@ class State(Enum):
     MOVING = auto()  # the policy drives, alone or inside a detour
     EVADING = auto()  # the arm makes way for an oncoming obstacle
     FOLLOWING = auto()  # a controller that the caller chose drives, under the guard but with no forecast
+    GRIPPING = auto()  # the arm stands, while the gripper opens or closes
     BLOCKED = auto()  # there is no way now, but a change may open one
     ARRIVED = auto()
     PLANNING = auto()  # in practice, the way back to the start is awaited
@@ -23,7 +24,7 @@ class State(Enum):
     def status(self) -> str:
         """The word for it on the status topic."""
         match self:
-            case State.MOVING | State.EVADING | State.FOLLOWING | State.RETURNING:
+            case State.MOVING | State.EVADING | State.FOLLOWING | State.RETURNING | State.GRIPPING:
                 return "moving"
             case State.BLOCKED | State.FAILED:
                 return "blocked"
@@ -42,10 +43,11 @@ NEXT = {
     State.DISABLED: set(),
     State.IDLE: set(),
     State.FORECASTING: {State.MOVING, State.TRAINING, State.EVADING, State.BLOCKED, State.FAILED},
-    State.TRAINING: {State.FORECASTING, State.BRAKING, State.BLOCKED},
+    State.TRAINING: {State.FORECASTING, State.BRAKING, State.BLOCKED, State.FAILED},
     State.BRAKING: {State.FORECASTING, State.MOVING, State.FAILED},
-    State.MOVING: {State.ARRIVED, State.FORECASTING, State.TRAINING, State.BLOCKED, State.FAILED},
-    State.EVADING: {State.MOVING, State.FORECASTING},
+    State.GRIPPING: {State.FORECASTING, State.TRAINING, State.ARRIVED, State.FAILED},
+    State.MOVING: {State.ARRIVED, State.GRIPPING, State.FORECASTING, State.TRAINING, State.BLOCKED, State.FAILED},
+    State.EVADING: {State.MOVING, State.FORECASTING, State.FAILED},
     State.FOLLOWING: {State.ARRIVED, State.FAILED},
     State.BLOCKED: {State.MOVING, State.TRAINING, State.FORECASTING, State.FAILED},
     State.ARRIVED: {State.PLANNING},

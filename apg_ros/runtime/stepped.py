@@ -13,8 +13,10 @@ from apg_ros.dynamics.response import at_rest
 from apg_ros.learning.fit import Fit
 from apg_ros.policy.policy import Policy
 from apg_ros.runtime.executors import Executor, InlineExecutor, ProcessExecutor
+from apg_ros.runtime.gripper import Gripper
 from apg_ros.runtime.lookahead import Progress
 from apg_ros.runtime.loop import ControlLoop
+from apg_ros.runtime.payload import Payload
 from apg_ros.settings import Settings
 
 UNEVEN = 0.6 * TICK  # s by which a step may be late or early, and still follow on from the last
@@ -45,8 +47,11 @@ class SteppedLoop(ControlLoop):
         )
         self.enable(True)
 
-    def step(self, joint_state: tuple[np.ndarray, np.ndarray] | None) -> np.ndarray:
-        """The command, rad/s, for the joints' positions, rad, and velocities, rad/s; zeros if there are none."""
+    def step(self, joint_state: tuple[np.ndarray, np.ndarray] | None, closure: float | None = None) -> np.ndarray:
+        """The command, rad/s, for the joints' positions, rad, and velocities, rad/s; zeros if there are none.
+
+        ``closure`` is the gripper's, if there is one.
+        """
         self._steps += 1
         now = self.clock()
         if joint_state is None:
@@ -54,6 +59,8 @@ class SteppedLoop(ControlLoop):
             return self.hold(self.inputs.missing(np.inf))
         follows_on = abs(now - self.ticked - TICK) < UNEVEN
         self.inputs.set_joint_state(*joint_state, now)
+        if closure is not None:
+            self.set_closure(closure)
         command = self.tick()
         if self.settings.koopman.learn:
             sample = *joint_state, command, follows_on and self.error is None
@@ -67,7 +74,9 @@ class SteppedLoop(ControlLoop):
         return command
 
     def put_at_rest(self, position: np.ndarray) -> None:
-        """A simulator has put the arm at ``position``, rad, with no command in flight."""
+        """A simulator has put the arm at ``position``, rad, with no command in flight, and its gripper open."""
+        self.gripper = Gripper(self.clock)
+        self.payload = Payload()
         self.controller.monitor.state = at_rest(position[None])
         self.ticked = -np.inf  # so the next step does not follow on from the last
 

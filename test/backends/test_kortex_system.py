@@ -14,7 +14,7 @@ from geometry_msgs.msg import Point, PointStamped
 from kortex_rig import CLIENTS, use_client
 from kortex_server import HALTS, HANGS_UP, PASSWORD, KortexServer
 from std_msgs.msg import Float64MultiArray, String
-from support import POLICY, ROOT, SCENE
+from support import JOB, POLICY, ROOT, SCENE
 
 from apg_ros.errors import InputError
 from apg_ros.files.scene import load_scene
@@ -157,3 +157,21 @@ def test_a_whole_adaptation_then_a_folded_arm_then_one_that_does_not_follow(serv
     print(verdict, f"with the tool at {fastest:.3f} m/s at most")
     assert verdict.solved and not server.contacts
     assert fastest < 0.25
+
+
+def test_a_job_is_done_on_the_arm(server, probe, job_judge):
+    scene, nodes = load_scene(JOB), launched(scene=str(JOB), policy=str(POLICY), speed_scale="0.8", tool_speed="0.24")
+    server.place(scene.start, scene.obstacles)
+    nodes["kortex_arm"].parameters.update(server.ports)
+    with running(list(nodes.values()), probe.namespace, DEFAULTS["params_file"]):
+        probe.meet(*nodes)
+        probe.wait_for(lambda: probe.last("joint_states") and probe.says("not enabled"), 120)
+        assert probe.set("apg_adapter", "enabled", True).successful
+        first = len(server.motion)
+        assert probe.call("scene_publisher/send_goal").success
+        probe.wait_for(lambda: probe.status in ("arrived", "blocked", "fault"), 150)
+        assert probe.status == "arrived", probe.diagnostics()[-1]
+        motion, closures = np.array(server.motion[first:]), np.array(server.closures[first:])
+    rows = min(len(motion), len(closures))
+    assert job_judge.faults(yaml.safe_load(JOB.read_text()), motion[:rows, 0], motion[:rows, 1:], closures[:rows]) == []
+    assert not server.contacts

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 import yaml
 
-from apg_ros.arm.inverse_kinematics import goal_poses
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.world import build_world
@@ -15,6 +14,7 @@ from apg_ros.files.scene import load_scene
 from apg_ros.reach.situation import situation_of
 from apg_ros.runtime.lockstep import policy_alone
 from apg_ros.settings import Settings, SimSettings
+from apg_ros.tasks.task import PointTask
 
 
 def generate(folder, count, seed):
@@ -53,7 +53,7 @@ def test_the_judge_sees_the_policy_crash_and_the_way_clear(family, folder, polic
         assert hulls.clearance(start)[0] > 0.02
         motion = policy_alone(MujocoArm((), SimSettings()), situation_of(scene, policy, Settings()), start)
         assert any(hulls.clearance(pose)[0] <= 0 for pose in motion.poses[::2])
-    way = find_way(world, scene.trials[0], goal_poses(world, scene.goal, WAY_GAP, random), WAY_GAP, random)
+    way = find_way(world, scene.trials[0], PointTask(scene.goal).end_poses(world, WAY_GAP, random), WAY_GAP, random)
     assert (way[0] == scene.trials[0]).all()
     verdict = hulls(np.arange(len(way), dtype=float), way)
     assert verdict.error < 0.002 and verdict.clearance > 0.005
@@ -61,7 +61,7 @@ def test_the_judge_sees_the_policy_crash_and_the_way_clear(family, folder, polic
 
 def test_no_way_is_found_into_a_closed_box(folder):
     scene, random = load_scene(folder / "ball_01.yaml"), np.random.default_rng(0)
-    ends = goal_poses(build_world(gen3_lite()), scene.goal, WAY_GAP, random)
+    ends = PointTask(scene.goal).end_poses(build_world(gen3_lite()), WAY_GAP, random)
     closed = build_world(gen3_lite(), [Obstacle("box", "box", scene.goal, np.full(3, 0.1))])
-    assert len(ends) and not len(goal_poses(closed, scene.goal, WAY_GAP, random))
+    assert len(ends) and not len(PointTask(scene.goal).end_poses(closed, WAY_GAP, random))
     assert find_way(closed, scene.start, ends, WAY_GAP, random) is None

@@ -30,11 +30,10 @@ def stood_still(out):
     return all(np.ptp(poses_in(file), axis=0).max() < 1e-6 for file in out.glob("*/*.csv"))
 
 
-@pytest.mark.parametrize("command", ["adapt", "run"])
-def test_an_orientation_that_the_policy_would_miss_is_refused_without_moving(tmp_path, capsys, command):
-    assert apg(command, changed_scene(tmp_path, goal_orientation=DOWN), tmp_path) == 1
+def test_an_orientation_that_the_policy_would_miss_is_not_set_off_for_without_an_adapter(tmp_path, capsys):
+    assert apg("run", open_scene(tmp_path, goal_orientation=DOWN), tmp_path) == 1
     assert float(re.search(r"([\d.]+) rad \(\d+°\) from its orientation", error_line(capsys))[1]) > 0.5
-    assert len(list(tmp_path.glob("*/*.csv"))) == {"adapt": 0, "run": 5}[command]
+    assert len(list(tmp_path.glob("*/*.csv"))) == 1
     assert stood_still(tmp_path)
 
 

@@ -58,7 +58,7 @@ class DepthCamera:
         )
         return tool[:, :3] @ turn, tool[:, 3] + tool[:, :3] @ origin
 
-    def points(self, boxes, joints):
+    def points(self, boxes, joints, closure=0.0):
         """One for each pixel, m in the camera's frame; NaN where it measures nothing."""
         across = np.tan(self.view / 2) * np.linspace(-1, 1, self.width)
         down = np.tan(self.view / 2) * np.linspace(-1, 1, self.height) * self.height / self.width
@@ -68,26 +68,27 @@ class DepthCamera:
         rays = local @ turn.T
         with np.errstate(all="ignore"):
             hits = [_to_box(origin, rays, each) for each in [*boxes, box([0, 0, -1], [2 * ROOM, 2 * ROOM, 2])]]
-            hits.append(_to_arm(origin, rays, joints))
+            hits.append(_to_arm(origin, rays, joints, closure))
             if self.walls:
                 hits.append(((np.copysign(ROOM, rays) - origin) / rays).min(axis=1))
         ranges = np.min(hits, axis=0)
         ranges[np.isinf(ranges) | (ranges < self.blind) | (self.random.random(len(ranges)) < 0.02)] = np.nan
         return local * (ranges - self.nearer + self.random.normal(0, self.noise, len(ranges)))[:, None] + self.shift
 
-    def cloud(self, boxes, joints):
-        return cloud_message(self.points(boxes, joints), self.frame)
+    def cloud(self, boxes, joints, closure=0.0):
+        return cloud_message(self.points(boxes, joints, closure), self.frame)
 
 
 def _to_box(origin, rays, solid):
-    faces = [(solid.position + side * solid.size / 2 - origin) / rays for side in (-1, 1)]
+    origin, rays = (origin - solid.position) @ solid.rotation, rays @ solid.rotation
+    faces = [(side * solid.size / 2 - origin) / rays for side in (-1, 1)]
     enters, leaves = np.minimum(*faces).max(axis=1), np.maximum(*faces).min(axis=1)
     return np.where((enters < leaves) & (enters > 0), enters, np.inf)
 
 
-def _to_arm(origin, rays, joints):
+def _to_arm(origin, rays, joints, closure):
     ranges, frames = np.full(len(rays), np.inf), link_frames(build_world(gen3_lite()), np.array([joints], float))[0]
-    for spheres, frame in zip(gen3_lite().spheres, frames, strict=True):
+    for spheres, frame in zip(gen3_lite().spheres(closure), frames, strict=True):
         centres, radii = spheres[:, :3] @ frame[:, :3].T + frame[:, 3] - origin, spheres[:, 3] - SKIN
         middle = centres.mean(axis=0)
         bound = (np.linalg.norm(centres - middle, axis=1) + radii).max()

@@ -14,6 +14,7 @@ import numpy as np
 
 from apg_ros.arm.robot import TICK, gen3_lite
 from apg_ros.backends.mujoco_arm import MujocoArm
+from apg_ros.errors import ArmError
 from apg_ros.settings import SimSettings
 
 PASSWORD = "only-for-these-tests"
@@ -47,8 +48,9 @@ class KortexServer:
         self.calls = []  # time of arrival, name, request
         self.halts = []  # when the connection time-out stopped the arm
         self.motion, self.contacts = [], set()  # rows of time and six positions
+        self.closures = []  # the gripper's, at each of those
         self.speeds = np.zeros(6)  # in force, rad/s
-        self.mode, self.state, self.joints, self.fault_bank, self.closure = 2, 7, 6, 0, 0.0
+        self.mode, self.state, self.joints, self.fault_bank = 2, 7, 6, 0
         self.hard = np.degrees([gen3_lite().speed_limit, gen3_lite().acceleration_limit])
         self.soft = self.hard.copy()
         self.refusals = {}  # sub-code by call
@@ -84,6 +86,7 @@ class KortexServer:
         with self._lock:
             self.arm, self._time = arm, time.monotonic()
             self.motion.clear()
+            self.closures.clear()
 
     def hang_up(self):
         for peer in self._peers:
@@ -126,6 +129,7 @@ class KortexServer:
                 reading = self._catch_up()
                 if not self.motion or reading.time - self.motion[-1][0] > TICK - 0.001:
                     self.motion.append([reading.time, *reading.position])
+                    self.closures.append(reading.closure)
 
     def _accept(self):
         with suppress(OSError):
@@ -221,7 +225,9 @@ class KortexServer:
                 (finger,) = request.gripper.finger
                 if (request.mode, finger.finger_identifier) != (3, 1):
                     raise Refusal(3)
-                self.closure = finger.value
+                with self._lock, suppress(ArmError):
+                    self._catch_up()
+                    self.arm.grip(finger.value)
             case "ClearFaults":
                 self.state, self.fault_bank = 7, 0
             case "SetServoingMode" if not self.mode_stuck:
@@ -245,7 +251,7 @@ class KortexServer:
         joints = [{"position": q, "velocity": v} for q, v in zip(positions, np.degrees(reading.velocity), strict=True)]
         joints[2]["fault_bank_a"] = self.fault_bank
         state = 6 if self.mode == 3 else 9 if self.state == 7 and controlled else self.state
-        gripper = {"gripper_feedback": {"motor": [{"position": 100 * self.closure}]}}
+        gripper = {"gripper_feedback": {"motor": [{"position": 100 * reading.closure}]}}
         state, connection = self.reported or (state, changer)
         base = {"active_state": state, "active_state_connection_identifier": connection}
         return {"base": base, "actuators": joints, "interconnect": gripper}

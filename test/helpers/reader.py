@@ -26,6 +26,7 @@ class Reader:
         self.frames = Frames(gen3_lite(), buffer)
         self.now = 100.0
         self.pose = HOME
+        self.held, self.closure = (), 0.0
         self.sent = Counter()
         self.obstacle_reader = ObstacleReader(self.frames)
         self.settings = Configuration().changed(parameters).settings
@@ -37,7 +38,8 @@ class Reader:
         publishers = len([key for key in self.sent if key[0] == topic])
         messages = [Received(topic, serialize_message(message), self.now, number, publishers)] if topic else []
         poses = [(self.now - 0.04, self.pose), (self.now, self.pose)]
-        snapshot = self.obstacle_reader.read(Batch(messages, self.now, poses, (), self.settings, forget))
+        batch = Batch(messages, self.now, poses, self.held, self.settings, forget, self.closure)
+        snapshot = self.obstacle_reader.read(batch)
         self.trouble = snapshot.trouble
         self.goals = snapshot.goals
         self.changed = snapshot.obstacles is not None
@@ -59,7 +61,7 @@ class Reader:
 
     def look(self, camera, boxes=(), frames=1):
         for _ in range(frames):
-            self.cloud(camera.cloud(boxes, self.pose))
+            self.cloud(camera.cloud(boxes, self.pose, self.closure))
 
     def distance(self, *position):
         rows = build_world(gen3_lite(), self.obstacles).obstacles

@@ -8,6 +8,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 SHARED = ROOT.parent / "shared"
 POLICY = ROOT / "examples/policy/reach.yaml"
+JOB = ROOT / "examples/cup.yaml"
 SCENE = ROOT / "examples/shelf.yaml"
 
 

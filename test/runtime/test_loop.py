@@ -95,14 +95,11 @@ def test_a_scene_s_orientation_binds_in_the_nodes(probe, tmp_path, attains):
         probe.meet(*processes)
         assert probe.call("scene_publisher/send_goal").success
         probe.wait_for(lambda: probe.status in ("arrived", "blocked", "fault"))
-        if attains:
-            assert probe.status == "arrived"
-            situation = situation_of(load_scene(scene), Policy(policy), Settings())
-            assert situation.at_goal(probe.motion()[1][-1:]).all()
-        else:
-            probe.wait_for(lambda: probe.says("blocked: the policy does not attain the goal's pose"))
-            assert not probe.commands()[1].any()
-            assert "launch again" in probe.set("sim_arm", "cell.table_height", -0.1).reason
+        assert probe.status == "arrived"
+        situation = situation_of(load_scene(scene), Policy(policy), Settings())
+        assert situation.at_goal(probe.motion()[1][-1:]).all()
+        assert ("moving: the policy alone" in probe.diagnostics()) == attains
+        assert "launch again" in probe.set("sim_arm", "cell.table_height", -0.1).reason
 
 
 def test_the_demo_refuses_as_the_nodes_would_and_leaves_an_adapter_and_a_report(tmp_path):

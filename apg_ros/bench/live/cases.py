@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from apg_ros.arm.geometry import clearance
-from apg_ros.arm.inverse_kinematics import goal_poses
 from apg_ros.arm.kinematics import tool_position
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import TICK, Robot
@@ -22,6 +21,7 @@ from apg_ros.files.scene import Scene, parse_scene
 from apg_ros.policy.policy import Policy
 from apg_ros.reach.forecast import REVIEW_EVERY
 from apg_ros.reach.sampling import START_GAP, draw_reach
+from apg_ros.tasks.task import PointTask
 
 SAMPLE = REVIEW_EVERY * TICK  # s between two poses of a forecast
 SLOWEST = 0.05  # m/s, of a moving obstacle
@@ -149,7 +149,7 @@ def cycle(number: int, policy: Policy, random: np.random.Generator) -> list[Case
         goal = draw_reach(policy.robot, random)[1]
         if min(np.linalg.norm(goal - case.scene.goal) for case in cases) < 0.15:
             continue
-        ends = goal_poses(world, goal, START_GAP, random)
+        ends = PointTask(goal).end_poses(world, START_GAP, random)
         if find_way(world, scene.start, ends, WAY_GAP, random) is not None:
             cases.append(Case(cases[0].document | {"goal": goal.tolist()}))
     return cases

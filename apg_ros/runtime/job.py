@@ -1,0 +1,137 @@
+"""Breaks the steps of a job into legs: moves of the arm, and waits for the gripper.
+
+Each leg is worked out only when the one before has ended, from where the arm and the objects then are.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+
+import numpy as np
+
+from apg_ros.arm.world import OPEN, Grip
+from apg_ros.reach import handling
+from apg_ros.reach.situation import Situation
+from apg_ros.runtime.gripper import Gripper
+from apg_ros.runtime.outcome import Cause, JobError, Outcome
+from apg_ros.runtime.payload import EMPTY, Payload
+from apg_ros.tasks.step import Step, flaw_in
+from apg_ros.tasks.task import Task
+
+CLOSING = "closing the gripper"
+OPENING = "opening the gripper"
+
+
+@dataclass(frozen=True, eq=False)
+class Move:
+    task: Task
+    grip: Grip = OPEN  # what holds for the held object; the closure is taken as measured
+    holding: bool = False
+
+
+@dataclass(frozen=True)
+class Wait:
+    """Until the arm and the gripper are at rest."""
+
+    reason: str = "waiting for the arm and the gripper to be at rest"
+
+
+Leg = Move | Wait
+# The situation as it is now, whatever its task, and the arm's pose, rad.
+Present = Callable[[], tuple[Situation, np.ndarray]]
+
+
+class Job:
+    """A ``patient`` one waits a while for a blocked way to open. Others end at once, so that a script can go on."""
+
+    def __init__(
+        self, steps: Sequence[Step], patient: bool, gripper: Gripper, payload: Payload, present: Present
+    ) -> None:
+        self.steps = steps
+        self.patient = patient
+        self.outcome: Future[Outcome] = Future()
+        self.outcome.set_running_or_notify_cancel()  # only the loop can cancel it, since that stops the arm too
+        self.number = 1  # of the step in hand
+        self._gripper = gripper
+        self._payload = payload
+        self._present = present
+
+    def end(self, cause: Cause, reason: str) -> None:
+        if not self.outcome.done():
+            self.outcome.set_result(Outcome(cause, reason))
+
+    def about_step(self, reason: str) -> str:
+        return f"step {self.number}: {reason}" if len(self.steps) > 1 else reason
+
+    def legs(self) -> Iterator[Leg]:
+        """Raises ``JobError``, though never before the first leg: nothing need be known by then."""
+        if self._gripper.busy or self._payload.held or any(step.handles for step in self.steps):
+            yield Wait()
+            self._check()
+        for number, step in enumerate(self.steps, 1):
+            self.number = number
+            if step.grasp is not None:
+                yield from self._grasp(step)
+            elif self._payload.held:
+                yield from self._carry(step)
+            else:
+                yield Move(step.task)
+
+    def _check(self) -> None:
+        held = self._payload.held
+        if flaw := flaw_in(self.steps, self._present()[0].obstacles, held.name if held else None):
+            self.number = flaw[0] + 1
+            raise JobError(Cause.INVALID, flaw[1])
+        if self._gripper.closure is None and any(step.handles for step in self.steps):
+            raise JobError(Cause.GRIPPER, "there is no word of a gripper; report its closure with the joint states")
+
+    def _grasp(self, step: Step) -> Iterator[Leg]:
+        yield from self._open()
+        yield Move(step.task)
+        yield Wait(CLOSING)
+        situation, pose = self._present()
+        target, parts = handling.object_at(situation, pose, step.grasp or "")
+        _refuse(handling.stroke_trouble(situation, pose, 1.0, parts or ([target] if target else [])))
+        self._payload.expect(target)
+        yield from self._stroke(1.0, CLOSING)
+        closure = self._gripper.closure or 0.0
+        if closure >= EMPTY:
+            name = f"'{step.grasp}'" if step.grasp else "the object"
+            raise JobError(Cause.NOTHING_GRASPED, f"the gripper closed on nothing: {name} is not between the fingers")
+        if not self._payload.held:
+            raise JobError(Cause.GRIPPER, "the gripper has closed on something that is not known to be there")
+
+    def _carry(self, step: Step) -> Iterator[Leg]:
+        grip = Grip(upright=self._payload.up if step.upright else ())
+        situation, pose = self._present()
+        if lift := handling.lift(situation, pose, grip):
+            yield Move(*lift, holding=True)
+        if step.place_on is None:
+            yield Move(step.task, grip, holding=True)
+            return
+        situation, pose = self._present()
+        placing = handling.placing(situation, pose, step.task, step.place_on, grip)
+        _refuse(placing.trouble)
+        yield Move(placing.above, grip, holding=True)
+        yield Move(placing.down, placing.grip, holding=True)
+        yield from self._open()
+
+    def _open(self) -> Iterator[Leg]:
+        if not self._gripper.is_at(0.0):
+            yield Wait(OPENING)
+            situation, pose = self._present()
+            _refuse(handling.stroke_trouble(situation, pose, 0.0))
+            yield from self._stroke(0.0, OPENING)
+        if not self._gripper.is_at(0.0):
+            raise JobError(Cause.GRIPPER, f"the gripper has stuck, {self._gripper.closure:.0%} closed")
+
+    def _stroke(self, closure: float, reason: str) -> Iterator[Leg]:
+        self._gripper.ask(closure)
+        yield Wait(reason)
+        if not self._gripper.responded:
+            raise JobError(Cause.GRIPPER, "the gripper does not respond; check that its commands are passed on")
+
+
+def _refuse(trouble: str) -> None:
+    if trouble:
+        raise JobError(Cause.REFUSED, trouble)
