@@ -20,7 +20,7 @@ from apg_ros.backends.simulators import open_simulator
 from apg_ros.files.motion import Motion
 from apg_ros.files.scene import Scene
 from apg_ros.policy.policy import Policy
-from apg_ros.reach.outcome import assess
+from apg_ros.reach.assessment import assess
 from apg_ros.reach.situation import situation_of
 from apg_ros.resources import SAMPLE_POLICY, resource
 from apg_ros.runtime.lockstep import adapt, policy_alone, reach, without_learning

@@ -8,10 +8,10 @@ from apg_ros.adaptation.detours import Detour, Detours
 from apg_ros.adaptation.straight import leads_from
 from apg_ros.arm.robot import TICK
 from apg_ros.dynamics.response import SENT, Q
+from apg_ros.reach.assessment import describe_stop
 from apg_ros.reach.forecast import REVIEW_EVERY, Forecast, forecast, keeps_clear, patience_for
 from apg_ros.reach.joint_path import JointPath
 from apg_ros.reach.nominal import Actor
-from apg_ros.reach.outcome import describe_stop
 from apg_ros.reach.refusal import Screening, screen
 from apg_ros.reach.situation import Situation
 

@@ -17,10 +17,10 @@ from apg_ros.adaptation.warm_start import warm_start
 from apg_ros.arm.geometry import is_clear
 from apg_ros.arm.kinematics import POSITION
 from apg_ros.dynamics.response import at_rest
+from apg_ros.reach.assessment import describe_stop
 from apg_ros.reach.forecast import LONGEST_REACH, forecast
 from apg_ros.reach.joint_path import JointPath
 from apg_ros.reach.nominal import Actor
-from apg_ros.reach.outcome import describe_stop
 from apg_ros.reach.refusal import Screening, screen
 from apg_ros.reach.room import lack_of_room
 from apg_ros.reach.situation import Situation

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.util import find_spec
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from apg_ros.errors import ArmError, InputError, suggestion
@@ -38,19 +39,22 @@ def open_simulator(
     robot: Robot | None = None,
 ) -> SimulatedArm:
     """Simulate ``robot``, or else the Gen3 Lite. Each engine is imported only here: it is slow, or may be missing."""
-    if name not in SIMULATORS:
-        raise InputError(f"there is no simulator '{name}'; {suggestion(name, SIMULATORS)}")
-    if name == "mujoco":
-        from apg_ros.backends.mujoco_arm import MujocoArm
+    match name:
+        case "mujoco":
+            from apg_ros.backends.mujoco_arm import MujocoArm
 
-        return MujocoArm(obstacles, settings, cell, robot)
-    from apg_ros.backends.gazebo_arm import GazeboArm
+            return MujocoArm(obstacles, settings, cell, robot)
+        case "gazebo":
+            from apg_ros.backends.gazebo_arm import GazeboArm
 
+            return GazeboArm(*_gazebo_modules(), obstacles, settings, cell, robot)
+    raise InputError(f"there is no simulator '{name}'; {suggestion(name, SIMULATORS)}")
+
+
+def _gazebo_modules() -> tuple[ModuleType, ModuleType]:
     if not (module := gazebo_module()):
         raise InputError(NO_GAZEBO)
     try:
-        gazebo = import_module(module)
-        math = import_module(GAZEBO_MODULES[module])
+        return import_module(module), import_module(GAZEBO_MODULES[module])
     except ImportError as error:
         raise ArmError(f"Gazebo is installed, but does not load ({error}); repair it, or use mujoco") from None
-    return GazeboArm(gazebo, math, obstacles, settings, cell, robot)

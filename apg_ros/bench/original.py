@@ -16,7 +16,7 @@ from apg_ros.experiments.assignment import Driver
 from apg_ros.files.motion import Motion
 from apg_ros.files.scene import Scene
 from apg_ros.policy.policy import Policy
-from apg_ros.reach.outcome import assess
+from apg_ros.reach.assessment import assess
 from apg_ros.reach.sampling import draw_reach
 from apg_ros.reach.situation import situation_of
 from apg_ros.runtime.lockstep import policy_alone

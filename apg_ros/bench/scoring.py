@@ -11,7 +11,7 @@ import numpy as np
 
 from apg_ros.errors import InputError
 from apg_ros.files.motion import Motion
-from apg_ros.reach.outcome import assess
+from apg_ros.reach.assessment import assess
 from apg_ros.reach.situation import Situation
 
 

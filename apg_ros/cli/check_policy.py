@@ -17,7 +17,7 @@ from apg_ros.files.parameters import LIVE_ONLY, configure
 from apg_ros.files.scene import Scene, load_scene
 from apg_ros.policy.policy import Policy
 from apg_ros.policy_tools.diagnosis import PATIENCE, likely_cause
-from apg_ros.reach.outcome import assess
+from apg_ros.reach.assessment import assess
 from apg_ros.reach.sampling import draw_reach
 from apg_ros.reach.situation import Situation, situation_of
 from apg_ros.runtime.lockstep import policy_alone

@@ -17,7 +17,7 @@ from apg_ros.files.motion import Motion
 from apg_ros.files.output import output_folder
 from apg_ros.files.scene import load_scene
 from apg_ros.policy.policy import Policy
-from apg_ros.reach.outcome import assess
+from apg_ros.reach.assessment import assess
 from apg_ros.reach.refusal import screen
 from apg_ros.reach.situation import Situation, situation_of
 from apg_ros.report.animation import write_animation

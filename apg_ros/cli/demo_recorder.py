@@ -17,7 +17,7 @@ from apg_ros.arm.robot import TICK, Robot
 from apg_ros.errors import ApgError
 from apg_ros.files.motion import Motion
 from apg_ros.reach.arrival import STALLED
-from apg_ros.reach.outcome import FAR, HOLD
+from apg_ros.reach.assessment import FAR, HOLD
 from apg_ros.ros import topics
 from apg_ros.ros.joint_states import read_closure
 from apg_ros.ros.system import SIM_NAMESPACE, NodeSpec, isolate, running

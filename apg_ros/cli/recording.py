@@ -16,8 +16,8 @@ from apg_ros.errors import ApgError
 from apg_ros.files.motion import Motion
 from apg_ros.files.output import OutputFolder, numbered, output_folder
 from apg_ros.policy.policy import Policy
+from apg_ros.reach.assessment import Assessment, assess
 from apg_ros.reach.forecast import REVIEW_EVERY, forecast
-from apg_ros.reach.outcome import Outcome, assess
 from apg_ros.reach.situation import Situation
 from apg_ros.report.reach import write_report
 
@@ -29,7 +29,7 @@ class Recording:
     kind: str  # of motion: episode or trial
     response: np.ndarray  # the model of the arm, for the report's forecast
     motions: dict[str, Motion] = field(default_factory=dict)
-    outcomes: list[Outcome] = field(default_factory=list)
+    outcomes: list[Assessment] = field(default_factory=list)
     curve: ArrayLike = ()
     summary: str = ""
 

@@ -17,8 +17,8 @@ from apg_ros.experiments.plan import Plan, Printed
 from apg_ros.files.motion import Motion
 from apg_ros.files.scene import load_scene
 from apg_ros.policy.policy import Policy
+from apg_ros.reach.assessment import assess
 from apg_ros.reach.nominal import NominalController
-from apg_ros.reach.outcome import assess
 from apg_ros.reach.situation import Situation, situation_of
 from apg_ros.resources import SAMPLE_SCENE, resource
 from apg_ros.runtime.controller import Controller

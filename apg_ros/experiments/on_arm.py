@@ -10,8 +10,8 @@ from apg_ros.arm.geometry import clearance
 from apg_ros.dynamics.macro_step import ramp_towards
 from apg_ros.experiments.assignment import Assignment
 from apg_ros.files.motion import Motion
+from apg_ros.reach.assessment import assess
 from apg_ros.reach.nominal import NominalController, proposals
-from apg_ros.reach.outcome import assess
 from apg_ros.reach.situation import Situation
 from apg_ros.runtime.lockstep import MOST_EPISODES, reach, without_learning
 from apg_ros.runtime.stepped import SteppedLoop

@@ -15,7 +15,7 @@ from apg_ros.files.scene import Scene
 from apg_ros.learning.apg import Learner
 from apg_ros.learning.network import Network
 from apg_ros.policy.policy import Policy
-from apg_ros.reach.outcome import assess
+from apg_ros.reach.assessment import assess
 from apg_ros.reach.situation import situation_of
 from apg_ros.runtime.lockstep import policy_alone
 from apg_ros.settings import Settings, SimSettings

@@ -8,7 +8,7 @@ import numpy as np
 from apg_ros.arm.gaps import HELD_OBJECT, finger_gaps, link_gaps
 from apg_ros.arm.geometry import distance_to_obstacle
 from apg_ros.arm.kinematics import tool_pose
-from apg_ros.arm.obstacle import UP, Obstacle
+from apg_ros.arm.obstacle import ROUND_AXES, UP, Obstacle
 from apg_ros.arm.rotations import quaternion_from_rotation, rotation_from_rpy
 from apg_ros.arm.world import Grip, fixtures, obstacle_names, protrusion
 from apg_ros.perception.graspable import as_one, between_fingers
@@ -20,6 +20,7 @@ LIFT = 0.025  # m that an object is raised from its support, and lowered onto on
 ABOVE = 0.001  # m over its support at which an object is let go
 PRESSED = 0.001  # m that the guard would let it sink in
 MOST_ADJUSTMENT = 0.03  # m by which a goal is raised or lowered, to set the object down
+MOST_SLOPE = 0.02  # rad, of a level top
 BETWEEN = 0.03  # m from tool_frame within which an obstacle counts as between the fingers
 PADDING = 0.005  # m, at least, around an object that only a camera has seen
 STROKE_STEP = 0.05  # of the closure
@@ -105,8 +106,10 @@ def placing(situation: Situation, pose: np.ndarray, task: Task, name: str, grip:
     off = distance_to_obstacle(situation.world.obstacles, row, thing.position[0], thing.position[1], top)
     if name not in (*names, THE_TABLE):
         trouble = f"'{name}' is no longer among the obstacles"
+    elif not _is_level(support):
+        trouble = f"{called} has no level top to set the object on"
     elif off > ABOVE:
-        trouble = f"at the goal, the held object is not over a level top of {called}, by {1000 * off:.0f} mm"
+        trouble = f"at the goal, the held object is not over the top of {called}, by {1000 * off:.0f} mm"
     elif abs(shift) > MOST_ADJUSTMENT:
         side = "below" if shift > 0 else "above"
         trouble = (
@@ -121,6 +124,11 @@ def placing(situation: Situation, pose: np.ndarray, task: Task, name: str, grip:
         grip=replace(grip, support=support.name, overlap=PRESSED + protrusion(held, -UP @ rotation)),
         trouble=trouble,
     )
+
+
+def _is_level(support: Obstacle) -> bool:
+    flat_sides = support.rotation[2, ROUND_AXES[support.shape] :]
+    return bool((np.abs(flat_sides) > np.cos(MOST_SLOPE)).any())
 
 
 def _placing_rotation(situation: Situation, pose: np.ndarray, task: Task) -> np.ndarray:

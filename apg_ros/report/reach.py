@@ -12,7 +12,7 @@ from apg_ros.arm.kinematics import tool_position
 from apg_ros.arm.obstacle import ROUND_AXES, Obstacle
 from apg_ros.arm.robot import TICK
 from apg_ros.files.motion import Motion
-from apg_ros.reach.outcome import FAR, assess
+from apg_ros.reach.assessment import FAR, assess
 from apg_ros.reach.situation import Situation
 from apg_ros.report.chart import BLUE, BROWN, GREEN, GREY, RED, new_chart
 from apg_ros.report.page import write_page

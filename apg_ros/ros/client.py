@@ -15,7 +15,7 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from apg_ros.errors import ApgError
-from apg_ros.files.document import as_json
+from apg_ros.files.document import LARGEST_MESSAGE, as_json
 from apg_ros.ros import topics
 from apg_ros.ros.outcomes import read_outcome
 from apg_ros.runtime.outcome import Cause, Outcome
@@ -52,11 +52,14 @@ class Client(Verbs[Outcome]):
     def run(self, steps: Sequence[Mapping[str, Any]]) -> Outcome:
         """Do ``steps``, as a scene file lists them, and wait. If the wait is interrupted, the arm is stopped."""
         name = uuid.uuid4().hex
+        text = as_json({"id": name, "steps": steps})
+        if len(text) > LARGEST_MESSAGE:
+            return Outcome(Cause.INVALID, f"the job is longer than the limit of {LARGEST_MESSAGE} characters")
         self._outcomes[name] = None
         # Latched, so that discovery cannot lose it, and withdrawn afterwards, so that no later adapter finds it.
         jobs = self._node.create_publisher(String, topics.JOB, topics.LATCHED)
         try:
-            jobs.publish(String(data=as_json({"id": name, "steps": steps})))
+            jobs.publish(String(data=text))
             _wait(lambda: self._outcomes[name] is not None or not self._is_there())
             _wait(lambda: self._outcomes[name] is not None, timeout=0.5)  # its last words
         except BaseException:

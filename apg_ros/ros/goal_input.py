@@ -6,13 +6,14 @@ Each is taken once, and none that is old or that repeats a cancelled one.
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PointStamped, PoseStamped
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Header, String
+from std_msgs.msg import String
 
 from apg_ros.arm.robot import BASE_FRAME
 from apg_ros.errors import InputError
@@ -58,10 +59,10 @@ class GoalInput:
         self._awaited: Future[Outcome] | None = None
         self._names: list[str] = []  # of the messages that have asked for it
         self._outcomes = node.create_publisher(DiagnosticStatus, topics.OUTCOME, topics.KEPT)
-        topics.latest(node, JointState, topics.GOAL_JOINTS, self._on_joints)
-        topics.latest(node, String, topics.JOB, self._on_job)
-        topics.latest(node, PointStamped, topics.GOAL, self._on_point)
-        topics.latest(node, PoseStamped, topics.GOAL_POSE, self._on_pose)
+        topics.latest(node, JointState, topics.GOAL_JOINTS, self._on_joints, self._on_overtaken)
+        topics.latest(node, String, topics.JOB, self._on_job, self._on_overtaken)
+        topics.latest(node, PointStamped, topics.GOAL, self._on_point, self._on_overtaken)
+        topics.latest(node, PoseStamped, topics.GOAL_POSE, self._on_pose, self._on_overtaken)
         node.every(1.0, self._notice_hang)
 
     def void(self, repeats_count: bool) -> None:
@@ -87,7 +88,7 @@ class GoalInput:
         return sent >= self._void_before
 
     def _on_point(self, message: PointStamped, sent: int) -> None:
-        name = _name(message.header, sent)
+        name = _name(message, sent)
         if not self._is_fresh(name, sent):
             return
         if is_base(message.header.frame_id):
@@ -107,7 +108,7 @@ class GoalInput:
         self._locate(message, located)
 
     def _on_pose(self, message: PoseStamped, sent: int) -> None:
-        name = _name(message.header, sent)
+        name = _name(message, sent)
         if not self._is_fresh(name, sent):
             return
         self._newest += 1
@@ -123,7 +124,7 @@ class GoalInput:
             self._refuse(name, f"the goal's orientation {orientation.tolist()} must have length 1")
 
     def _on_joints(self, message: JointState, sent: int) -> None:
-        name = _name(message.header, sent)
+        name = _name(message, sent)
         if not self._is_fresh(name, sent):
             return
         self._newest += 1
@@ -140,12 +141,11 @@ class GoalInput:
             self._refuse(name, str(error))
 
     def _on_job(self, message: String, sent: int) -> None:
-        name = _seconds(sent)
+        name = _name(message, sent)
+        if not self._is_fresh(name, sent):
+            return
         try:
             job = Entry.of_text(message.data, topics.JOB)
-            name = job.at("id").text() if job.at("id").value is not None else name
-            if not self._is_fresh(name, sent):
-                return
             steps = parse_steps(job.mapping(["steps"], ["id"])["steps"], self._loop.policy.robot)
         except InputError as error:
             self._node.get_logger().error(str(error))
@@ -156,6 +156,9 @@ class GoalInput:
         self._stream = GoalStream()
         self.advice = ""
         self._follow(name, self._loop.begin(steps))
+
+    def _on_overtaken(self, message: String | PointStamped | PoseStamped | JointState, sent: int) -> None:
+        self._answer(_name(message, sent), Outcome(Cause.REPLACED, "a newer goal has come"))
 
     def _take_position(self, name: str, position: np.ndarray, orientation: np.ndarray | None = None) -> None:
         if np.isfinite(position).all():
@@ -198,9 +201,13 @@ class GoalInput:
         self._outcomes.publish(outcome_message(name, outcome))
 
 
-def _name(header: Header, sent: int) -> str:
-    """What a goal's outcome is called: its stamp or, if it has none, when it was sent."""
-    return _seconds(header.stamp.sec * 10**9 + header.stamp.nanosec or sent)
+def _name(message: String | PointStamped | PoseStamped | JointState, sent: int) -> str:
+    """What an outcome is called: after a job's id or a goal's stamp or, with neither, when it was sent."""
+    if not isinstance(message, String):
+        return _seconds(message.header.stamp.sec * 10**9 + message.header.stamp.nanosec or sent)
+    with suppress(InputError):
+        return Entry.of_text(message.data, topics.JOB).at("id").text()
+    return _seconds(sent)
 
 
 def _seconds(nanoseconds: int) -> str:

@@ -10,7 +10,7 @@ from visualization_msgs.msg import MarkerArray
 from apg_ros.arm.geometry import clearance
 from apg_ros.arm.kinematics import tool_position
 from apg_ros.dynamics.response import Q
-from apg_ros.reach.outcome import FAR
+from apg_ros.reach.assessment import FAR
 from apg_ros.reach.situation import Situation
 from apg_ros.ros import topics
 from apg_ros.ros.markers import path_markers

@@ -90,8 +90,14 @@ def listen(
     _hear_all(node, kind, topic, in_order, raw, count)
 
 
-def latest(node: Node, kind: type, topic: str, callback: Callable[[Any, int], None]) -> None:
-    """Hear messages that replace each other, and when each was sent, ns. One that has been overtaken is dropped."""
+def latest(
+    node: Node,
+    kind: type,
+    topic: str,
+    callback: Callable[[Any, int], None],
+    overtaken: Callable[[Any, int], None] = lambda message, sent: None,
+) -> None:
+    """Hear messages that replace each other, and when each was sent, ns. A late one goes to ``overtaken`` instead."""
     newest = 0
     heard = 0.0
 
@@ -102,6 +108,8 @@ def latest(node: Node, kind: type, topic: str, callback: Callable[[Any, int], No
             newest = sent
             heard = time.monotonic()
             callback(message, sent)
+        else:
+            overtaken(message, sent)
 
     _hear_all(node, kind, topic, if_newer)
 

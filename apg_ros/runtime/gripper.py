@@ -21,6 +21,7 @@ class Gripper:
         self.command: float | None = None  # what to send it now, if anything
         self._rested_at = 0.0  # the closure when it last moved,
         self._moved = -np.inf  # and when that was
+        self._measured = 0.0
         self._asked = -np.inf
 
     def measure(self, closure: float) -> bool:
@@ -29,6 +30,7 @@ class Gripper:
             self._moved = -np.inf if self.closure is None else self._clock()
             self._rested_at = closure
         self.closure = closure
+        self._measured = self._clock()
         changed = abs(closure - self.shape) > 0.6 * SHAPE_STEP
         if changed:
             self.shape = SHAPE_STEP * round(closure / SHAPE_STEP)
@@ -48,6 +50,7 @@ class Gripper:
 
     @property
     def busy(self) -> bool:
-        """Whether the fingers are moving, or may be about to."""
-        now = self._clock()
-        return now - self._moved < SETTLED or (not self.responded and now - self._asked < RESPONSE)
+        """Whether the fingers are moving, or may be about to. Silence is no sign that they are at rest."""
+        if self.responded:
+            return self._measured - self._moved < SETTLED
+        return self._measured - self._asked < RESPONSE

@@ -16,7 +16,7 @@ from apg_ros.runtime.gripper import Gripper
 from apg_ros.runtime.outcome import Cause, JobError, Outcome
 from apg_ros.runtime.payload import EMPTY, Payload
 from apg_ros.tasks.step import Step, flaw_in
-from apg_ros.tasks.task import Task
+from apg_ros.tasks.task import PLACING_TOLERANCE, Task
 
 CLOSING = "closing the gripper"
 OPENING = "opening the gripper"
@@ -102,6 +102,7 @@ class Job:
             raise JobError(Cause.GRIPPER, "the gripper has closed on something that is not known to be there")
 
     def _carry(self, step: Step) -> Iterator[Leg]:
+        self._payload.supported = False
         grip = Grip(upright=self._payload.up if step.upright else ())
         situation, pose = self._present()
         if lift := handling.lift(situation, pose, grip):
@@ -109,12 +110,20 @@ class Job:
         if step.place_on is None:
             yield Move(step.task, grip, holding=True)
             return
-        situation, pose = self._present()
-        placing = handling.placing(situation, pose, step.task, step.place_on, grip)
-        _refuse(placing.trouble)
-        yield Move(placing.above, grip, holding=True)
+        # The support is looked at again before each move, since it may have been moved meanwhile.
+        yield Move(self._placing(step, grip).above, grip, holding=True)
+        placing = self._placing(step, grip)
         yield Move(placing.down, placing.grip, holding=True)
+        yield Wait(OPENING)
+        if not self._placing(step, grip).down.same_as(placing.down, PLACING_TOLERANCE):
+            raise JobError(Cause.REFUSED, f"'{step.place_on}' has moved while the object was lowered onto it")
+        self._payload.supported = True
         yield from self._open()
+
+    def _placing(self, step: Step, grip: Grip) -> handling.Placing:
+        placing = handling.placing(*self._present(), step.task, step.place_on or "", grip)
+        _refuse(placing.trouble)
+        return placing
 
     def _open(self) -> Iterator[Leg]:
         if not self._gripper.is_at(0.0):

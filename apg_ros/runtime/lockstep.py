@@ -15,8 +15,8 @@ from apg_ros.dynamics.response import at_rest
 from apg_ros.errors import InputError
 from apg_ros.files.motion import Motion
 from apg_ros.learning.fit import Fit
+from apg_ros.reach.assessment import FAR, assess
 from apg_ros.reach.nominal import NominalController
-from apg_ros.reach.outcome import FAR, assess
 from apg_ros.reach.situation import Situation
 from apg_ros.runtime.states import State
 from apg_ros.runtime.stepped import SteppedLoop

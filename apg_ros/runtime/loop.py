@@ -22,9 +22,9 @@ from apg_ros.dynamics.response import VELOCITY, Q
 from apg_ros.errors import ApgError, ArmError, InputError
 from apg_ros.learning.fit import Fit
 from apg_ros.policy.policy import Policy
+from apg_ros.reach.assessment import describe_overlap, describe_stop
 from apg_ros.reach.forecast import REVIEW_EVERY
 from apg_ros.reach.nominal import NominalController
-from apg_ros.reach.outcome import describe_overlap, describe_stop
 from apg_ros.reach.situation import Situation
 from apg_ros.runtime.controller import Controller
 from apg_ros.runtime.evasion import Evasion, for_evasion, must_evade, threatened
@@ -137,7 +137,7 @@ class ControlLoop:
         if self.state in (State.DISABLED, State.FAULT):
             job.end(Cause.FAULT if self.error else Cause.DISABLED, self._reason)
             return job.outcome
-        if self.request:
+        if self.request or not patient or self.payload.held:
             self._practice.rounds = 0
         if not self.under_way and self._informed > -np.inf:
             self._informed = now  # only then, or a stream of goals would hide a long loss of input
@@ -195,7 +195,7 @@ class ControlLoop:
         """Once at the present goal, or else at one that soon comes, go back and reach for it again, a few times."""
         if self.state in (State.DISABLED, State.FAULT):
             raise InputError(f"cannot practise: {self.reason}")
-        if self.payload.held or (self.under_way and self.job and not self.job.patient):
+        if self.payload.held or (self.request and self.job and not self.job.patient):
             raise InputError("cannot practise a job, or with an object in the gripper")
         self._practice.rounds = self.settings.reach.practice_rounds
         self._practice.asked = self.clock()
@@ -284,7 +284,8 @@ class ControlLoop:
             gripper.command = None
         if gripper.closure is not None and self.payload.has_news(gripper.closure, not busy):
             tool = tool_pose(self._bare_arm, self.inputs.position)
-            self.payload.update(gripper.closure, gripper.responded, tool, self.inputs.obstacles)
+            table = self.settings.cell.table_height
+            self.payload.update(gripper.closure, gripper.responded, tool, self.inputs.obstacles, table)
             self.inputs.changed = True
 
     def _drive(self, request: Request, now: float) -> np.ndarray:
@@ -474,6 +475,8 @@ class ControlLoop:
         if self.state is State.ARRIVED and practice.rounds:
             request.renew(now)
             practice.plan(request.poses, now)
+            # Whoever asks for the goal again must wait until the arm is back there.
+            self.job = Job([Step(request.task)], True, self.gripper, self.payload, self._present)
             self._enter(State.PLANNING, "planning the way back")
         elif self.state is State.PLANNING and practice.ready(self.inputs.position, now):
             self._enter(State.RETURNING, "going back to the start")

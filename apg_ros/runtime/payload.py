@@ -25,6 +25,7 @@ class Payload:
     def __init__(self) -> None:
         self.held: Obstacle | None = None  # in tool_frame
         self.up: tuple[float, ...] = ()  # the direction in tool_frame that was up when it was grasped
+        self.supported = False  # whether it has been set down, so that it will not fall if it is let go
         self._wanted: Obstacle | None = None  # what the fingers are closing on
         self._origin: Obstacle | None = None  # the held object, where it was picked up
         self._closure = 0.0  # at which it is held
@@ -40,10 +41,13 @@ class Payload:
             return abs(closure - self._closure) > LOOSENED
         return self._wanted is not None and at_rest
 
-    def update(self, closure: float, gripped: bool, tool: ToolPose, reported: Sequence[Obstacle]) -> None:
-        """Take in that news. ``gripped``: the fingers moved when they were asked to."""
+    def update(self, closure: float, gripped: bool, tool: ToolPose, reported: Sequence[Obstacle], table: float) -> None:
+        """Take in that news. ``gripped``: the fingers moved when they were asked to. ``table`` is its height, m."""
         if self.held:
-            self._placed.append(_Placed(self.held.released(*tool), _named(self.held.name, reported)))
+            released = self.held.released(*tool)
+            obstacle = released if self.supported else _down_to(table, released)
+            self._placed.append(_Placed(obstacle, _named(self.held.name, reported)))
+            self.supported = False
             self.held = None
         elif self._wanted and gripped and closure < EMPTY:
             wanted = self._wanted
@@ -90,6 +94,14 @@ class Payload:
         if not obstacle.seen:
             return alike(placed.reports, _named(obstacle.name, reported), MOVED)
         return bool(np.linalg.norm(tool[0] - obstacle.position) < HANDED_OVER) or not boxes_in(reported, obstacle)
+
+
+def _down_to(table: float, obstacle: Obstacle) -> Obstacle:
+    """All that an object passes through if it falls straight down. It may have stopped anywhere in there."""
+    top = obstacle.position[2] + obstacle.extent(UP)
+    widths = [2 * obstacle.extent(axis) for axis in np.eye(3)[:2]]
+    centre = np.r_[obstacle.position[:2], (top + table) / 2]
+    return replace(obstacle, shape="box", position=centre, size=np.r_[widths, top - table], rotation=np.eye(3))
 
 
 def _named(name: str, obstacles: Sequence[Obstacle]) -> list[Obstacle]:

@@ -130,7 +130,7 @@ def turned(step, rpy):
     ("step", "cause"),
     [
         (PLACE | {"goal": [0.355, 0.355, 0.3]}, r"foot is 8\d mm above the top of 'shelf'; give a goal within 30 mm"),
-        (PLACE | {"goal": [0.2, 0.2, 0.21]}, r"not over a level top of 'shelf'"),
+        (PLACE | {"goal": [0.2, 0.2, 0.21]}, r"not over the top of 'shelf'"),
         (turned(PLACE, [0.4, 0, 0]), r"rad are lacking between the held object's tilt and its limit"),
     ],
 )

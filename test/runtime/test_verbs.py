@@ -120,6 +120,26 @@ def test_an_object_that_slips_out_stops_the_job(table):
     table.finish(placing, 30)
     table.arm.gripper.target = 0.0
     assert table.finish(placing, 10).cause == "dropped"
+    assert "is inside 'cup'" in table.finish(table.adapter.reach([0.3, -0.42, 0.005])).reason
+
+
+def test_an_object_is_not_let_go_over_a_support_that_has_gone_meanwhile(table):
+    assert table.finish(table.adapter.grasp(*AT_THE_CUP))
+    placing = table.adapter.place(PLACE["goal"], on="shelf")
+    table.finish(placing, 200)
+    table.adapter.set_obstacles([each for each in CUP["obstacles"] if each["name"] != "shelf"])
+    assert table.finish(placing).reason == "'shelf' is no longer among the obstacles"
+    assert table.arm.gripper.carried == 0
+
+
+def test_a_pause_in_the_reports_of_the_closing_fingers_loses_no_grasp(table):
+    grasping = table.adapter.grasp(*AT_THE_CUP)
+    while table.arm.gripper.closure < 0.1:
+        table.tick()
+    table.reports_gripper = False
+    assert table.finish(grasping, 20) is None
+    table.reports_gripper = True
+    assert table.finish(grasping)
 
 
 def test_the_fingers_do_not_close_into_a_neighbour(table):

@@ -18,7 +18,7 @@ from apg_ros.files.atomic import write_atomically
 from apg_ros.files.motion import Motion
 from apg_ros.files.output import refuse_foreign
 from apg_ros.policy.policy import Policy
-from apg_ros.reach.outcome import FAR
+from apg_ros.reach.assessment import FAR
 from apg_ros.reach.situation import situation_of
 from apg_ros.settings import Settings
 

@@ -16,7 +16,7 @@ IN_THE_WAY = 0.03  # m beyond the guard's margin within which a thing may be wha
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class Assessment:
     arrival: float | None  # s until the tool came within tolerance for good
     distance: float  # m from the goal at the end
     gaps: np.ndarray  # m at each tick, between the collision spheres and anything else
@@ -34,7 +34,7 @@ class Outcome:
         return "; ".join([*self.mishaps, self.ending + spare])
 
 
-def assess(situation: Situation, motion: Motion) -> Outcome:
+def assess(situation: Situation, motion: Motion) -> Assessment:
     times = np.array(motion.times) - motion.times[0]
     if motion.gaps:
         return _assess_job(motion, float(times[-1]))
@@ -59,10 +59,10 @@ def assess(situation: Situation, motion: Motion) -> Outcome:
     distance = float(situation.distance(poses[-1:])[0])
     fell_short = arrival is None or broken
     wants_learning = bool(np.any(motion.commands) and fell_short and not (contacts or motion.fault))
-    return Outcome(arrival, distance, gaps, contacts, tuple(filter(None, mishaps)), ending, wants_learning)
+    return Assessment(arrival, distance, gaps, contacts, tuple(filter(None, mishaps)), ending, wants_learning)
 
 
-def _assess_job(motion: Motion, duration: float) -> Outcome:
+def _assess_job(motion: Motion, duration: float) -> Assessment:
     """The loop has checked each step as it ended, and the simulator each contact."""
     contacts = tuple(sorted(motion.contacts))
     troubles = [f"FAULT: {motion.fault}" if motion.fault else "", motion.trouble]
@@ -70,7 +70,7 @@ def _assess_job(motion: Motion, duration: float) -> Outcome:
     done = not any(troubles)
     ending = f"the job is done after {duration:.1f} s" if done else "the job is not done"
     gaps = np.array(motion.gaps)
-    return Outcome(duration if done else None, np.nan, gaps, contacts, mishaps, ending, wants_learning=False)
+    return Assessment(duration if done else None, np.nan, gaps, contacts, mishaps, ending, wants_learning=False)
 
 
 def describe_stop(situation: Situation, pose: np.ndarray) -> str:
