@@ -7,7 +7,10 @@ NODES = ["apg_adapter", "command_watchdog", "koopman_model", "kortex_arm", "move
 ROS_WHEELS = [
     "ros-jazzy-rclpy[fastrtps]==7.1.6",
     "ros-jazzy-std-srvs==5.3.6",
-    *(f"ros-jazzy-{kind}-msgs==5.3.6" for kind in ["diagnostic", "geometry", "sensor", "std", "visualization"]),
+    *(
+        f"ros-jazzy-{kind}-msgs==5.3.6"
+        for kind in ["diagnostic", "geometry", "sensor", "std", "trajectory", "visualization"]
+    ),
 ]
 
 setup(

@@ -5,7 +5,9 @@ from pathlib import Path
 
 from apg_ros.errors import ApgError
 
-SAMPLE_SCENE, SAMPLE_POLICY = "examples/shelf.yaml", "examples/policy/reach.yaml"
+SAMPLE_SCENE = "examples/shelf.yaml"
+SAMPLE_POLICY = "examples/policy/reach.yaml"
+SAMPLE_SKILL = "examples/policy/polish.yaml"
 
 
 def user_path(text: str | os.PathLike[str]) -> Path:

@@ -13,7 +13,10 @@ from apg_ros.ros.system import isolate
 OPTIONAL = {
     *["Box2D", "gymnasium", "mink", "onnx", "ray", "stable_baselines3"],
     *["builtin_interfaces", "rcl_interfaces", "rclpy", "std_srvs"],
-    *(f"{kind}_msgs" for kind in ["diagnostic", "geometry", "rosgraph", "sensor", "std", "visualization"]),
+    *(
+        f"{kind}_msgs"
+        for kind in ["diagnostic", "geometry", "rosgraph", "sensor", "std", "trajectory", "visualization"]
+    ),
 }
 
 isolate()
@@ -68,6 +71,11 @@ def judge():
 @pytest.fixture(scope="session")
 def job_judge(judge):
     return shared_module("judge_job")
+
+
+@pytest.fixture(scope="session")
+def skill_judge(judge):
+    return shared_module("judge_skill")
 
 
 @pytest.fixture

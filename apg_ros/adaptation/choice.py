@@ -37,7 +37,7 @@ def broken_bounds(situation: Situation, tried: Forecast) -> list[str]:
 
 def policy_forecast(situation: Situation, response: np.ndarray, states: np.ndarray) -> Forecast:
     """The policy's own paths. They only arrive if they are clear, keep to the added tasks, and pass the guard."""
-    if situation.task.straight:
+    if situation.without_policy:
         return Forecast(np.full(len(states), np.inf), states[None, :, Q].copy(), np.zeros(len(states)))
     alone = forecast(situation, response, None, states, guarded=False)
     clear = np.isfinite(alone.arrivals) & keeps_clear(situation, alone.paths) & (alone.penalties == 0)
@@ -97,8 +97,8 @@ def reconsider(
         return choice_of(min(adequate or arriving, key=lambda attempt: attempt.forecast.scores[0]))
 
     miss = ""
-    if situation.task.straight:
-        miss = "no straight way there has been learned"
+    if situation.without_policy:
+        miss = "no way there has been learned"
     elif situation.task.exact:
         guarded = forecast(situation, response, None, state)
         if np.isinf(guarded.arrivals[0]):

@@ -12,6 +12,17 @@ from apg_ros.reach.situation import Situation
 EndCost = Callable[[np.ndarray], Quadratic]  # of the poses in which the curves end
 
 
+def spline_basis(samples: int, points: int) -> np.ndarray:
+    """Each control point's share of a clamped cubic B-spline at evenly spaced times, by de Boor's recursion."""
+    knots = np.linspace(-3, points, points + 4).clip(0, points - 3)
+    time = np.linspace(0, points - 3 - 1e-9, samples)[:, None]
+    basis = ((knots[:-1] <= time) & (time < knots[1:])).astype(float)
+    for degree in 1, 2, 3:
+        rising = (time - knots[:-degree]) / np.maximum(knots[degree:] - knots[:-degree], 1e-9)
+        basis = rising[:, :-1] * basis[:, :-1] + (1 - rising[:, 1:]) * basis[:, 1:]
+    return basis
+
+
 def bending_of(basis: np.ndarray) -> np.ndarray:
     """A curve's mean squared acceleration, as a quadratic form in its control points. ``basis`` is evenly spaced."""
     curvature = np.diff(basis, 2, axis=0) * (len(basis) - 1) ** 2

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from apg_ros.reach.joint_path import JointPath
-from apg_ros.reach.nominal import Actor
+from apg_ros.reach.nominal import Actor, Offset
 from apg_ros.reach.situation import Situation
 
 SAME_GOAL = 0.03  # m
@@ -33,6 +33,8 @@ class Detour:
         """Whether it was learned for this goal."""
         if self.distance_to(situation) >= SAME_GOAL:
             return False
+        if isinstance(self.actor, Offset) or situation.task.endless:
+            return isinstance(self.actor, Offset) and situation.task.endless
         if isinstance(self.actor, JointPath):
             return bool(situation.distance(self.actor.poses[-1:])[0] < max(SAME_END, situation.tolerance))
         return not situation.task.exact or (situation.minds_orientation and not situation.task.straight)

@@ -15,6 +15,7 @@ from apg_ros.learning.fit import Fit
 from apg_ros.learning.network import TENSOR_NAMES, Network
 from apg_ros.policy.policy import Policy
 from apg_ros.reach.joint_path import JointPath
+from apg_ros.reach.nominal import Offset
 
 FORMAT = "apg_ros.adapter"
 VERSION = "2"
@@ -107,6 +108,10 @@ def _tensors(detour: Detour) -> dict[str, np.ndarray]:
     tensors = {"goal": detour.goal, "duration": np.array(detour.duration, float)}
     if isinstance(actor, JointPath):
         return tensors | {"poses": np.ascontiguousarray(actor.poses), "speeds": actor.speeds}
+    if isinstance(actor, Offset):
+        return tensors | {
+            f"offset_{name}": each for name, each in zip(TENSOR_NAMES, actor.network.tensors, strict=True)
+        }
     return tensors | dict(zip(TENSOR_NAMES, actor.tensors, strict=True))
 
 
@@ -124,7 +129,9 @@ def _detour(tensors: dict[str, np.ndarray], index: int, tasks: str, joints: int)
         return Detour(
             goal, JointPath(checked("poses", (samples, joints)), checked("speeds", (samples,))), duration, tasks
         )
-    inputs = 4 * joints
+    prefix = "offset_" if f"{index}.offset_centre" in tensors else ""
+    inputs = 6 * joints + 1 if prefix else 4 * joints
     layers = (inputs, WIDTH), (WIDTH,), (WIDTH, WIDTH), (WIDTH,), (WIDTH, joints), (joints,), (inputs, joints)
-    centre, scale, *weights = map(checked, TENSOR_NAMES, [(inputs,), (inputs,), *layers])
-    return Detour(goal, Network(centre, scale, weights), duration, tasks)
+    centre, scale, *weights = map(checked, [prefix + name for name in TENSOR_NAMES], [(inputs,), (inputs,), *layers])
+    network = Network(centre, scale, weights)
+    return Detour(goal, Offset(network) if prefix else network, duration, tasks)

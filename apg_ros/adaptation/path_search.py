@@ -1,4 +1,4 @@
-"""The quickest path to a goal that settles the whole posture, as a pose or joint angles do.
+"""The quickest path to a goal: a pose, joint angles, or a point if no network can be trained around the policy.
 
 Every posture that fulfils the task is a candidate. RRT-Connect finds ways to the most promising, which are then bent
 into smooth splines, and joined to the straight stretches at either end.
@@ -9,7 +9,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from apg_ros.adaptation.curves import CurveCost, bending_of
+from apg_ros.adaptation.curves import CurveCost, bending_of, spline_basis
 from apg_ros.adaptation.straight import SPACING, direct_way, is_close_work, retreats
 from apg_ros.adaptation.timing import timed
 from apg_ros.arm.geometry import clearance
@@ -25,6 +25,7 @@ from apg_ros.tasks.task import REACHED
 RESERVE = 0.0015  # m beyond the guard's margin that a path keeps, for the error in following it
 SAME_POSTURE = 0.3  # rad
 SHORT_APPROACH = 40.0  # s for each metre by which a posture's straight approach falls short
+MOST_POSTURES = 12
 HOPEFUL = 0.8  # a posture is tried if its least possible time is under this share of the best so far
 EXTENSIONS = 1500  # of RRT-Connect's trees, in a first search
 WAYS = 3  # to one posture, which may lead round different sides of things
@@ -64,6 +65,8 @@ def find_paths(
     if not len(ends):
         return []
     departure, *approaches = retreats(situation, np.vstack([start, ends]), gap)
+    if not situation.task.exact:
+        approaches = [approach[:1] for approach in approaches]
     longest = max(map(len, approaches))
     handicaps = [SHORT_APPROACH * SPACING * (longest - len(approach)) for approach in approaches]
     least = _least_times(situation, np.array([approach[-1] for approach in approaches]) - departure[-1]) + handicaps
@@ -89,13 +92,15 @@ def postures(situation: Situation, start: np.ndarray, random: np.random.Generato
     if np.abs(free).max(initial=0) > SAME_POSTURE:
         slid = refine(world, partial(situation.task.residual, world), poses + free[..., 0])
         poses = np.vstack([poses, slid[situation.distance(slid) < REACHED]])
-    distinct: list[np.ndarray] = []
-    for pose in poses[_least_times(situation, poses - start).argsort()]:
-        if all(np.abs(pose - other).max() > SAME_POSTURE for other in distinct):
-            distinct.append(pose)
-    poses = np.array(distinct).reshape(-1, len(start))
+    poses = poses[_least_times(situation, poses - start).argsort()]
+    repeats = np.tril(np.abs(poses[:, None] - poses).max(axis=2) < SAME_POSTURE, -1).any(axis=1)
+    poses = poses[~repeats]
     clear = clearance(world, poses, gap)[1] < 0
-    return poses[clear] if clear.any() else roomy_postures(situation, np.vstack([start, poses]), gap, random)
+    return (
+        poses[clear][:MOST_POSTURES]
+        if clear.any()
+        else roomy_postures(situation, np.vstack([start, poses]), gap, random)
+    )
 
 
 def _least_times(situation: Situation, travels: np.ndarray) -> np.ndarray:
@@ -157,14 +162,8 @@ def _splines(situation: Situation, ways: list[np.ndarray], departure: np.ndarray
 
 @cache
 def _basis(samples: int) -> np.ndarray:
-    """Each control point's share of a clamped cubic B-spline at evenly spaced times, by de Boor's recursion."""
-    knots = np.linspace(-3, POINTS, POINTS + 4).clip(0, POINTS - 3)
-    time = np.linspace(0, POINTS - 3 - 1e-9, samples)[:, None]
-    basis = ((knots[:-1] <= time) & (time < knots[1:])).astype(float)
-    for degree in 1, 2, 3:
-        rising = (time - knots[:-degree]) / np.maximum(knots[degree:] - knots[:-degree], 1e-9)
-        basis = rising[:, :-1] * basis[:, :-1] + (1 - rising[:, 1:]) * basis[:, 1:]
-    return basis[:, [*range(2, POINTS - 2), 0, 1, POINTS - 2, POINTS - 1]]
+    """The spline's, with the fixed points last."""
+    return spline_basis(samples, POINTS)[:, [*range(2, POINTS - 2), 0, 1, POINTS - 2, POINTS - 1]]
 
 
 def _heading(poses: np.ndarray) -> np.ndarray:

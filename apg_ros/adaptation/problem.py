@@ -52,12 +52,16 @@ class ReachProblem:
         """c(x, u) and its slopes, as a sum of terms. Axes are (steps, arms, ...)."""
         total = Costs(np.zeros(states.shape[:2]), np.zeros_like(states), np.zeros_like(commands))
         self._add_goal(total, states)
+        self.add_costs_of_the_way(total, states, commands)
+        return total
+
+    def add_costs_of_the_way(self, total: Costs, states: np.ndarray, commands: np.ndarray) -> None:
+        """All but the goal's."""
         self._add_tool_speed(total, states)
         self._add_obstacles(total, states)
         self._add_effort(total, states, commands)
         if self.situation.settings.task.active:
             self._add_added_tasks(total, states, commands)
-        return total
 
     def _add_goal(self, total: Costs, states: np.ndarray) -> None:
         situation = self.situation

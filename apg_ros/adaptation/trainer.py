@@ -47,6 +47,7 @@ class Training:
     refused: bool = False  # whether that was found before any learning, which could not mend it
     shortfall: str = ""  # set if it does, but from too few of the other starts
     doubt: str = ""  # set if the policy would miss the goal even with nothing in its way
+    lap: float = np.inf  # s after which a repeating policy's motion repeats
     curve: list[tuple[float, float]] = field(default_factory=list)  # each update's cost and critic loss
 
 
@@ -81,10 +82,10 @@ def train(
         nearly_all = not trainer.failing[0] and training.passed >= NEARLY_ALL
         enough = training.passed == 1 or (nearly_all and fruitless >= FRUITLESS)
         spent = len(training.curve) >= situation.settings.learner.budget or trainer.empty_searches >= HOPELESS
-        spent = spent or (situation.task.exact and fruitless >= PATH_SEARCHES)
+        spent = spent or (situation.by_path and fruitless >= PATH_SEARCHES)
         if not carry_on(training) or enough or spent or not situation.settings.may_learn:
             break
-        if situation.task.exact:
+        if situation.by_path:
             gained = trainer.attempt_path(effort=1 + fruitless)
         else:
             gained = trainer.attempt_network(exploration=min(1 + 0.25 * fruitless, 2.5))
@@ -116,8 +117,11 @@ class _Trainer:
         # Starts lean towards the edges of their range, which is where a detour fails first.
         self.tests = np.vstack([start, self._starts(start, TEST_STARTS - 1, lean=0.5)]) if spread else start[None]
         self.training_starts = np.vstack([start, self._starts(start, TRAINING_STARTS, lean=0.7)])
-        alone = policy_forecast(situation, response, at_rest(self.tests))
-        self.failing = np.isinf(alone.arrivals)
+        # A slow policy is tried from the start alone. The other starts then get a detour, needed or not.
+        tried = self.tests[:1] if situation.policy.slow else self.tests
+        alone = policy_forecast(situation, response, at_rest(tried))
+        self.failing = np.ones(len(self.tests), bool)
+        self.failing[: len(tried)] = np.isinf(alone.arrivals)
         self.policy_ends = alone.paths[-1]
         self.training = Training()
         self.empty_searches = 0  # in a row
@@ -179,12 +183,22 @@ class _Trainer:
         # A job goes on from where this ends, so at first every start is led to one posture.
         main = self.training.actor
         ends = main.poses[-1:] if isinstance(main, JointPath) and effort < 3 else None
+        if ends is None and effort == 1 and self._policy_ends_well():
+            ends = self.policy_ends[:1]
         start = self.tests[self._next_test()]
         for found in find_paths(self.situation, self.response, start, effort, self.random, ends):
             tests = self.tests[self.failing]
             if self._keep(evaluate(self.situation, self.response, found.path, tests, found.duration)):
                 return True
         return False
+
+    def _policy_ends_well(self) -> bool:
+        """Whether a path may end just as the policy would have, which keeps the posture that it chose."""
+        end = self.policy_ends[:1]
+        return bool(
+            self.situation.at_goal(end)[0]
+            and is_clear(self.situation.world, end, self.situation.settings.cost.margin)[0]
+        )
 
     def attempt_network(self, exploration: float) -> bool:
         """Likewise for one that is a network, trained by Adaptive Policy Gradient."""

@@ -22,6 +22,11 @@ def narrowest(
     return (within, "") if pair < 0 else (float(gap), describe_pair(robot, pair, obstacles))
 
 
+def obstacle_gaps(world: World, poses: np.ndarray, within: float) -> np.ndarray:
+    """At each pose, the least gap to an obstacle other than the table, m; ``within`` at most."""
+    return np.array([link_gaps(world, pose.copy(), within)[1:].min(initial=within) for pose in poses])
+
+
 @kernel
 def link_gaps(world: World, pose: np.ndarray, within: float) -> np.ndarray:
     """The gap between each row of ``World.obstacles`` and each link, m; ``within`` at most."""

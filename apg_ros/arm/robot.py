@@ -17,6 +17,7 @@ WORLD_FRAME = "world"
 GRIPPER_FRAMES = "gripper_base_link", "end_effector_link", "dummy_link"  # one frame, in Kinova's description
 FINGER_JOINT = "right_finger_bottom_joint"
 FINGER_CLOSED = 0.8  # rad of that joint, as in ros2_kortex; 0 is open
+ANY_CLOSURE = -1.0  # in place of one: the fingers may move at any moment, so their whole stroke counts
 URDF = "urdf/gen3_lite.urdf"
 
 
@@ -77,6 +78,9 @@ class Robot:
 
     def finger_spheres(self, closure: float) -> np.ndarray:
         """In the palm's frame."""
+        if closure == ANY_CLOSURE:
+            between = np.array([0, 0, 0, 0.004])  # m that cover the way from one of these to the next
+            return np.vstack([self.finger_spheres(each) for each in np.linspace(0, 1, 6)]) + between
         frames = {self.links[self.palm]: np.eye(4)}
         placed = [np.empty((0, 4))]
         for finger in self.fingers:

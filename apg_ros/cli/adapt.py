@@ -59,7 +59,7 @@ def _summary(result: Adaptation, spent: float, situation: Situation, start: np.n
         f"{verdict} ({spent:.2f} s of computing, {len(result.curve)} updates, {moved:.1f} s of arm motion; "
         f"{result.passed:.0%} of the tests in the model pass)"
     )
-    if situation.settings.task.active and result.confirmed:
+    if situation.settings.task.active and result.confirmed and not situation.task.endless:
         summary += f"; {_added_costs(result, situation, start)}"
     return summary
 

@@ -9,8 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
+from apg_ros.arm.kinematics import tool_position
 from apg_ros.arm.robot import RATE, TICK, Robot
 from apg_ros.backends.simulators import open_simulator
+from apg_ros.errors import InputError
 from apg_ros.files.motion import Motion
 from apg_ros.files.options import seed_number, whole_number
 from apg_ros.files.parameters import LIVE_ONLY, configure
@@ -18,12 +20,14 @@ from apg_ros.files.scene import Scene, load_scene
 from apg_ros.policy.policy import Policy
 from apg_ros.policy_tools.diagnosis import PATIENCE, likely_cause
 from apg_ros.reach.assessment import assess
+from apg_ros.reach.refusal import CREEPING
 from apg_ros.reach.sampling import draw_reach
 from apg_ros.reach.situation import Situation, situation_of
 from apg_ros.runtime.lockstep import policy_alone
 
 WANTED = 0.8  # share of the reaches that must arrive
 TIME_SHARE = 0.5  # of a control tick, which the policy may take
+SLOWEST = 0.25  # s that it may take in a process of its own
 UNUSED = (*LIVE_ONLY, "cost.", "learner.", "koopman.")  # nothing is learned here
 
 
@@ -38,6 +42,9 @@ def main(arguments: Sequence[str]) -> int:
     options = parser.parse_args(arguments)
     policy = Policy(options.policy)
     configuration = configure(options.set, unused=UNUSED)
+    if policy.format == "trajectory" or (policy.repeats and not options.scene):
+        advice = "give a --scene with its goal and duration" if policy.repeats else "try its node in the simulation"
+        raise InputError(f"{options.policy}: this policy makes no reach to be checked; {advice}")
     if options.scene:
         scene = load_scene(options.scene, cell=configuration.settings.cell, robot=policy.robot)
         scenes = [replace(scene, start=start, obstacles=()) for start in (scene.start, *scene.trials)]
@@ -53,6 +60,10 @@ def main(arguments: Sequence[str]) -> int:
     with closing(open_simulator("mujoco", (), configuration.sim, configuration.settings.cell)) as arm:
         motions = [policy_alone(arm, situation, start, PATIENCE) for situation, start in tries]
     _describe_output(policy.robot, motions)
+    if policy.repeats:
+        moves = _describe_figure(tries[0][0], motions[0])
+        print("passed" if moves and quick else "FAILED")
+        return 0 if moves and quick else 1
     outcomes = [assess(situation, motion) for (situation, _), motion in zip(tries, motions, strict=True)]
     arrivals = [outcome.arrival for outcome in outcomes if outcome.arrival is not None]
     after = f", after a median {np.median(arrivals):.1f} s" if arrivals else ""
@@ -77,14 +88,29 @@ def _check_time(situation: Situation, start: np.ndarray) -> bool:
     times = []
     for _ in range(21):
         began = time.perf_counter()
-        policy.act(start[None], rest, situation.goal, rest)
+        policy.step(start[None], rest, situation.goal, policy.memory_after(rest, start[None]))
         times.append(time.perf_counter() - began)
+    median = float(np.median(times))
     allowed = TIME_SHARE * TICK / (np.ceil(policy.rate / RATE) if policy.has_memory else 1)
-    quick = bool(np.median(times) < allowed)
+    allowed = SLOWEST if policy.slow else allowed
+    quick = median < allowed
     verdict = "" if quick else f": TOO SLOW, as the control loop leaves {1000 * allowed:.1f} ms"
-    singly = "" if policy.batched else "; it takes one state at a time, which makes learning slower"
-    print(f"time: {1000 * np.median(times):.2f} ms a call{verdict}{singly}")
+    note = "" if policy.batched else "; it takes one state at a time, which makes learning slower"
+    if policy.slow:
+        note = (
+            f"; it is called in a process of its own, at up to {min(RATE / np.ceil(median / TICK), policy.rate):.0f} Hz"
+        )
+    print(f"time: {1000 * median:.2f} ms a call{verdict}{note}")
     return quick
+
+
+def _describe_figure(situation: Situation, motion: Motion) -> bool:
+    """Returns whether a repeating policy is still moving in the second half of ``motion``."""
+    tools = tool_position(situation.world, np.array(motion.poses[len(motion.poses) // 2 :]))[0]
+    speed = np.linalg.norm(np.diff(tools, axis=0), axis=1).mean() / TICK
+    farthest = np.linalg.norm(tools - situation.task.position, axis=1).max()
+    print(f"figure: the tool moves at {100 * speed:.1f} cm/s, up to {100 * farthest:.1f} cm from the goal")
+    return bool(speed > CREEPING)
 
 
 def _describe_output(robot: Robot, motions: list[Motion]) -> None:

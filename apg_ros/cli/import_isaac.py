@@ -3,8 +3,10 @@
 import argparse
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from math import inf
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -15,6 +17,7 @@ from apg_ros.files.document import Entry
 from apg_ros.policy.policy import Policy
 from apg_ros.policy_tools.isaac_environment import describe, quaternion_order, require
 
+FINGER_JOINTS = 0, 4, 2  # that a Gen3 Lite has in Isaac Lab: with no gripper, a whole one, or one with fixed tips
 # Where rsl_rl and rl_games list the groups of observations that the policy takes.
 GROUP_SETTINGS = ("obs_groups.policy", "obs_groups.actor", "params.env.obs_groups.obs")
 # Where rl_games, Stable-Baselines3 and skrl normalise observations. Unlike rsl_rl, they leave the export to the user.
@@ -33,11 +36,16 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument("--quaternion", choices=["wxyz", "xyzw"], help="the order, where ENV.yaml does not show it")
     parser.add_argument("--position-gain", type=float, default=2.0, metavar="GAIN", help="1/s; default: 2")
     options = parser.parse_args(arguments)
-    keys = {"format": options.format, "model": os.path.relpath(options.model.resolve(), options.out.resolve().parent)}
+    keys: dict[str, Any] = {
+        "format": options.format,
+        "model": os.path.relpath(options.model.resolve(), options.out.resolve().parent),
+    }
     environment = Entry.read(options.environment, drop_python_tags=True)  # Isaac Lab tags its tuples and slices
     quaternion = quaternion_order(environment, options.quaternion)
-    keys |= describe(gen3_lite(), environment, quaternion, options.position_gain)
+    keys |= _fitting(environment, quaternion, options)
     notes = [f"the goal's quaternion is given as {', '.join(quaternion)}"]
+    if "resting_finger" in keys["observation"]:
+        notes.append("the model observes the fingers too, and is told that they rest at their default")
     agent_file = options.environment.with_name("agent.yaml")
     if agent_file.exists():
         agent = Entry.read(agent_file, drop_python_tags=True)
@@ -46,10 +54,26 @@ def main(arguments: Sequence[str]) -> int:
         notes += [f"agent.yaml sets {key}, so the model itself must normalise its input" for key in normalizers]
     else:
         notes.append(f"there is no {agent_file}, so nothing is clipped")
-    Policy(options.out.resolve(), Entry(options.out.resolve(), "", keys | {"model": str(options.model.resolve())}))
+    _load(keys, options)
     _write_new(options.out, yaml.safe_dump(keys, sort_keys=False, default_flow_style=None, width=120).encode())
     print(*notes, f"wrote {options.out}; now run: apg check-policy {options.out}", sep="\n")
     return 0
+
+
+def _fitting(environment: Entry, quaternion: str, options: argparse.Namespace) -> dict[str, Any]:
+    """The environment's keys, with as many finger joints as fit the model's width; with none, if no number does."""
+    for fingers in FINGER_JOINTS:
+        with suppress(InputError):
+            keys = describe(gen3_lite(), environment, quaternion, options.position_gain, fingers)
+            _load(keys, options)
+            return keys
+    return describe(gen3_lite(), environment, quaternion, options.position_gain)
+
+
+def _load(keys: dict[str, Any], options: argparse.Namespace) -> None:
+    """Raises ``InputError`` unless the model runs with these keys."""
+    out = options.out.resolve()
+    Policy(out, Entry(out, "", keys | {"format": options.format, "model": str(options.model.resolve())}))
 
 
 def _agent_keys(agent: Entry) -> dict[str, float]:

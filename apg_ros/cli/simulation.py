@@ -6,6 +6,7 @@ from pathlib import Path
 
 from apg_ros.backends.interface import SimulatedArm
 from apg_ros.backends.simulators import SIMULATORS, open_simulator
+from apg_ros.errors import InputError
 from apg_ros.files.document import Entry
 from apg_ros.files.options import command_parser
 from apg_ros.files.parameters import configure, scene_parameters
@@ -30,6 +31,9 @@ def open_simulation(options: argparse.Namespace, with_trials: bool) -> tuple[Sce
     configuration = configure(options.set, scene_parameters(document))
     cell = configuration.settings.cell
     scene = parse_scene(document, with_trials, cell)
+    policy = Policy(options.policy)
+    if policy.format == "trajectory":
+        raise InputError(f"{options.policy}: with 'format: trajectory' there is no model to run; use the ROS nodes")
     # The scene's parameters are in the configuration already, where --set comes after them.
-    situation = situation_of(replace(scene, parameters={}), Policy(options.policy), configuration.settings)
+    situation = situation_of(replace(scene, parameters={}), policy, configuration.settings)
     return scene, situation, open_simulator(options.arm, scene.obstacles, configuration.sim, cell)

@@ -20,6 +20,7 @@ from apg_ros.runtime.stepped import SteppedLoop
 Residual = Callable[[Situation, np.ndarray], np.ndarray]
 
 EXPLORING = 7.0  # s: the longest episode with noise
+SKILL_EPISODE = 22.0  # s of any episode of a skill, which is over a lap
 TEST_EVERY = 10  # episodes; also after any that arrives
 PASSES = 4  # tests in a row that end the learning
 START_GAP = 0.02  # m
@@ -49,7 +50,7 @@ class ResidualController(NominalController):
         self._held = np.empty(0)
 
     def command(self, situation: Situation, response: np.ndarray, states: np.ndarray, ahead: np.ndarray) -> np.ndarray:
-        proposed = proposals(situation, ahead)
+        proposed = proposals(situation, ahead) if situation.policy.rehearsable else self.policy_alone(situation, states)
         if self._ticks % self._repeat == 0:
             self._held = self._residual(situation, np.hstack([ahead, proposed]))
         self._ticks += 1
@@ -64,11 +65,12 @@ class Practice[Learned: Residual]:
         self._learner = learner
         self._random = np.random.default_rng([assignment.seed, 1])
         self.loop = SteppedLoop(assignment.situation.policy, assignment.situation.settings)
+        self._lap = SKILL_EPISODE if assignment.situation.task.endless else inf
 
     def explore(self) -> Motion:
         """One episode with noise, and the updates that go with it."""
         self._learner.begin(self.loop.controller.monitor.response)
-        return self._episode(self._learner.explore, EXPLORING)
+        return self._episode(self._learner.explore, self._lap if self._lap < inf else EXPLORING)
 
     def until_passed(self) -> Learned:
         """Explore and test until the tests pass or the budget is spent. Returns the residual that tested best."""
@@ -90,7 +92,7 @@ class Practice[Learned: Residual]:
 
     def _passes(self, residual: Residual) -> int:
         passes = 0
-        for motion in self._while_budget_lasts(lambda: self._episode(residual, inf)):
+        for motion in self._while_budget_lasts(lambda: self._episode(residual, self._lap)):
             if not assess(self._assignment.situation, motion).solved:
                 break
             passes += 1

@@ -23,6 +23,7 @@ class Motion:
     fault: str = ""  # the error that ended it, if one did
     trouble: str = ""  # why it was refused or cut short, if it was
     gaps: list[float] = field(default_factory=list)  # m; only of a job, whose world changes as it goes
+    kept: float | None = None  # share of the clear part of a repeating policy's own motion
 
     def add(
         self,

@@ -14,8 +14,8 @@ from apg_ros.arm.robot import Robot, gen3_lite
 from apg_ros.arm.rotations import rotation_from_rpy
 from apg_ros.arm.world import build_world
 from apg_ros.files.document import Entry
-from apg_ros.files.parameters import OPTIONAL_KEYS, REQUIRED_KEYS, scene_parameters
-from apg_ros.files.steps import parse_angles, parse_goal, parse_steps
+from apg_ros.files.parameters import OPTIONAL_KEYS, REQUIRED_KEYS, parse_orientation, scene_parameters
+from apg_ros.files.steps import parse_angles, parse_goal, parse_skill, parse_steps
 from apg_ros.settings import CellSettings, Settings
 from apg_ros.tasks.step import Step, flaw_in
 from apg_ros.tasks.task import goal_task
@@ -37,7 +37,7 @@ class Scene:
     parameters: dict[str, Any] = field(default_factory=dict)  # that its tasks and goal orientation set
     trials: tuple[np.ndarray, ...] = ()
     orientation: np.ndarray | None = None  # (4,) w, x, y, z that the tool must end in
-    job: tuple[Step, ...] = ()  # if it has ``steps``; ``goal`` is then only the first one's position
+    job: tuple[Step, ...] = ()  # if it has ``steps`` or a ``duration``; ``goal`` is then only the first position
 
     @property
     def steps(self) -> tuple[Step, ...]:
@@ -82,8 +82,11 @@ def _job(document: Entry, keys: dict[str, Entry], robot: Robot, obstacles: tuple
     if "steps" not in keys:
         if "goal" not in keys:
             document.refuse("the key 'goal' is missing")
-        return ()
-    for key in {"goal", "goal_orientation"} & keys.keys():
+        if "duration" not in keys:
+            return ()
+        orientation = parse_orientation(keys["goal_orientation"]) if "goal_orientation" in keys else None
+        return (Step(parse_skill(keys["duration"], goal_task(parse_goal(keys["goal"]), orientation))),)
+    for key in {"goal", "goal_orientation", "duration"} & keys.keys():
         keys[key].refuse("cannot stand beside 'steps'; give it in a step")
     steps = parse_steps(keys["steps"], robot)
     if flaw := flaw_in(steps, obstacles):

@@ -8,11 +8,12 @@ from apg_ros.arm.robot import Robot
 from apg_ros.files.document import Entry
 from apg_ros.files.parameters import parse_orientation
 from apg_ros.tasks.step import ANYTHING, Step
-from apg_ros.tasks.task import JointTask, PoseTask, Task, goal_task, joint_task
+from apg_ros.tasks.task import JointTask, PoseTask, SkillTask, Task, as_skill, goal_task, joint_task
 
 FARTHEST_GOAL = 3.0  # m; beyond this, a length was almost surely typed in millimetres or centimetres
 MOST_STEPS = 200
-STEP_KEYS = ["goal", "goal_orientation", "joints", "grasp", "place_on", "upright"]
+STEP_KEYS = ["goal", "goal_orientation", "joints", "grasp", "place_on", "upright", "duration"]
+LONGEST_SKILL = 3600.0  # s
 
 
 def parse_goal(entry: Entry) -> np.ndarray:
@@ -29,6 +30,10 @@ def parse_steps(entry: Entry, robot: Robot) -> tuple[Step, ...]:
 def parse_step(entry: Entry, robot: Robot) -> Step:
     keys = entry.mapping([], STEP_KEYS)
     task = _task(entry, keys, robot)
+    if "duration" in keys:
+        for key in {"joints", "grasp", "place_on"} & keys.keys():
+            keys[key].refuse("cannot stand beside 'duration'; make two steps of it")
+        task = parse_skill(keys["duration"], task)
     if "grasp" in keys and "place_on" in keys:
         entry.refuse("has both 'grasp' and 'place_on'; make two steps of it")
     if "grasp" in keys and not task.exact:
@@ -39,6 +44,10 @@ def parse_step(entry: Entry, robot: Robot) -> Step:
         place_on=_name(keys["place_on"]) if "place_on" in keys else None,
         upright="upright" in keys and keys["upright"].flag(),
     )
+
+
+def parse_skill(duration: Entry, task: Task) -> Task:
+    return as_skill(task, duration.number(0.1, LONGEST_SKILL, "s"))
 
 
 def _task(entry: Entry, keys: dict[str, Entry], robot: Robot) -> Task:
@@ -63,8 +72,10 @@ def step_keys(step: Step) -> dict[str, Any]:
     """The reverse of ``parse_step``."""
     task = step.task
     keys: dict[str, Any] = {"joints": task.angles} if isinstance(task, JointTask) else {"goal": task.position}
-    if isinstance(task, PoseTask):
+    if isinstance(task, PoseTask | SkillTask):
         keys["goal_orientation"] = task.orientation
+    if isinstance(task, SkillTask):
+        keys["duration"] = task.duration
     grasp = True if step.grasp == ANYTHING else step.grasp
     return keys | {"grasp": grasp, "place_on": step.place_on, "upright": step.upright}
 

@@ -121,21 +121,23 @@ class ClippedAdam(Adam):
             super().descend([gradient / max(norm, 1.0) for gradient in gradients], rate)
 
 
-def fit(network: Network, x: np.ndarray, y: np.ndarray, steps: int, random: np.random.Generator) -> None:
+def fit(
+    network: Network, x: np.ndarray, y: np.ndarray, steps: int, random: np.random.Generator, ridge: float = 1e-3
+) -> None:
     """Regress ``y`` on ``x``: minibatch descent on all the weights, between two exact fits of the output layer."""
-    _fit_outputs(network, x, y)
+    _fit_outputs(network, x, y, 1e-3)
     adam = Adam(network.weights)
     for step, rows in enumerate(random.integers(len(x), size=(steps, 128))):
         layers = network.layers(x[rows])
         adam.descend(network.gradient(layers, layers[-1] - y[rows]), 0.006 * (1 - step / steps))
-    _fit_outputs(network, x, y)
+    _fit_outputs(network, x, y, ridge)
 
 
-def _fit_outputs(network: Network, x: np.ndarray, y: np.ndarray) -> None:
+def _fit_outputs(network: Network, x: np.ndarray, y: np.ndarray, ridge: float) -> None:
     """Ridge regression of the weights in which the output is linear."""
     inputs, _, hidden_2, _ = network.layers(x)
     features = np.column_stack([hidden_2, np.ones(len(x)), inputs]).astype(float)
-    gram = features.T @ features / len(x) + 1e-3 * np.eye(features.shape[1])
+    gram = features.T @ features / len(x) + ridge * np.eye(features.shape[1])
     solution = np.linalg.solve(gram, features.T @ y / len(x))
     width = hidden_2.shape[1]
     last, last_bias, linear = network.weights[-3:]

@@ -27,6 +27,7 @@ from apg_ros.ros.planner_client import PlannerClient
 from apg_ros.ros.policy_topic import PolicyTopic
 from apg_ros.ros.process import run
 from apg_ros.ros.telemetry import Telemetry
+from apg_ros.ros.trajectory_input import TrajectoryInput
 from apg_ros.ros.tunable_node import TunableNode
 from apg_ros.runtime.executors import ProcessExecutor
 from apg_ros.runtime.inputs import STALE
@@ -65,7 +66,8 @@ class AdapterNode(TunableNode):
         top_speed(policy)  # measured once, and not in a tick
 
         self._ticked = time.monotonic()
-        self._policy_topic = PolicyTopic(self, loop) if policy.topic else None
+        self._policy_topic = PolicyTopic(self, loop) if policy.format == "topic" else None
+        self._trajectories = TrajectoryInput(self, loop, prefix) if policy.format == "trajectory" else None
         self._obstacles = ObstacleInput(self, loop)
         self._goals = GoalInput(self, loop, self._obstacles.locate, started, prefix)
         self._commands = self.create_publisher(Float64MultiArray, topics.COMMANDS, 1)
@@ -88,7 +90,7 @@ class AdapterNode(TunableNode):
         self._loop.inputs.set_settings(self.configuration.settings)
         if changes.get("enabled", self._enabled) != self._enabled:
             self._enabled = changes["enabled"]
-            self._goals.void(repeats_count=True)
+            self._void(repeats_count=True)
             self._loop.enable(self._enabled)
 
     def finish(self) -> None:
@@ -111,13 +113,20 @@ class AdapterNode(TunableNode):
 
     def _send(self, command: np.ndarray) -> None:
         self._commands.publish(topics.vector_message(command))
-        if (closure := self._loop.gripper.command) is not None:
+        if (closure := self._loop.hand.gripper.command) is not None:
             self._gripper_commands.publish(Float64(data=closure))
         self._telemetry.publish()
 
     def _advice(self) -> str:
         """What the user might do about an arm that stands still."""
-        return self._obstacles.advice if self._loop.status == "blocked" else self._goals.advice
+        if self._loop.status == "blocked":
+            return self._obstacles.advice
+        return self._goals.advice or (self._trajectories.advice if self._trajectories else "")
+
+    def _void(self, repeats_count: bool) -> None:
+        self._goals.void(repeats_count)
+        if self._trajectories:
+            self._trajectories.void(repeats_count)
 
     def _on_joint_state(self, message: JointState, info: dict[str, Any]) -> None:
         received = topics.arrival_time(info)
@@ -128,7 +137,7 @@ class AdapterNode(TunableNode):
             self._loop.inputs.refuse_joint_state(str(error))
             return
         if (closure := read_closure(message)) is not None:
-            self._loop.set_closure(closure)
+            self._loop.hand.measure(closure)
         if state:
             self._loop.inputs.set_joint_state(*state, received)
             self._obstacles.add_pose(message, state[0])
@@ -172,14 +181,14 @@ class AdapterNode(TunableNode):
         return f"saved {self._store.save(user_path(folder), detours, fit)}"
 
     def _cancel(self) -> str:
-        self._goals.void(repeats_count=False)
+        self._void(repeats_count=False)
         self._loop.cancel()
         return "stopping, and the goal is dropped"
 
     def _clear_fault(self) -> str:
         if not self._loop.clear_fault():
             return "there is no fault"
-        self._goals.void(repeats_count=True)
+        self._void(repeats_count=True)
         return "the fault is cleared; send a goal to go on"
 
     def _reset(self) -> str:

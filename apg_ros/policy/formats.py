@@ -9,31 +9,49 @@ import pickle
 import re
 import sys
 import warnings
-from collections.abc import Callable
-from functools import reduce
+import zipfile
+from functools import partial, reduce
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnxruntime
 
 from apg_ros.arm.robot import Robot
 from apg_ros.files.document import Entry
+from apg_ros.policy.signature import Function, Slot, as_function
 from apg_ros.policy.stand_in import StandIn
 from apg_ros.resources import user_path
 
-Function = Callable[[np.ndarray], Any]
-Loaded = tuple[Function, list[Path]]
 
-RECURRENT = "a recurrent model cannot be forecast; use one whose only memory is the observation 'last_action'"
+class Loaded(NamedTuple):
+    function: Function  # of rows, as ``signature`` describes them
+    files: list[Path]
+    memory: int = 0  # numbers that end each row, going in and coming out
+
+
+RECURRENT = "export it as ONNX, with its hidden state as an input and an output, and name those in 'memory'"
 LIKELY_FORMATS = {
     ".pt": "torchscript",
     ".pth": "torchscript",
+    ".pt2": "torch_export",
     ".zip": "stable_baselines3",
     ".safetensors": "topic",
 }
+EXPORT_TORCH = "load it into its model, and call torch.onnx.export(model, (torch.zeros(1, {width}),), 'policy.onnx')"
+EXPORT_KERAS = "call keras.saving.load_model(FILE).export('policy.onnx', format='onnx')"
+# What else people have, and how each becomes a model that can be run.
+OTHER_KINDS = {
+    ".ckpt": ("a training checkpoint", EXPORT_TORCH),
+    ".h5": ("a Keras model", EXPORT_KERAS),
+    ".keras": ("a Keras model", EXPORT_KERAS),
+    ".tflite": ("a TensorFlow Lite model", "run: python -m tf2onnx.convert --tflite FILE --output policy.onnx"),
+    ".pb": ("a TensorFlow model", "run: python -m tf2onnx.convert --saved-model FOLDER --output policy.onnx"),
+    ".pkl": ("a pickle", "load it in a function of your own, and give 'format: python' and 'model: file.py:function'"),
+}
+ONNX_TYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(float16)": np.float16}
 # How ONNX's protobuf names a file of weights: the key 'location', then the length of the value, as a varint.
 EXTERNAL_LOCATION = re.compile(rb"\n\x08location\x12([\x80-\xff]?[\x00-\x7f])")
 
@@ -51,14 +69,46 @@ def onnx(keys: dict[str, Entry], width: int, robot: Robot) -> Loaded:
         session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # onnxruntime's errors share no base class
         entry.refuse(f"'{entry.value}' is not an ONNX model that can be run: {error}")
-    first, *others = session.get_inputs()
-    if others:
-        names = ", ".join(each.name for each in session.get_inputs())
-        entry.refuse(f"'{entry.value}' must have one input, not {names}. If these carry a hidden state: {RECURRENT}")
-    _check_width(entry, first.shape[-1] if first.shape else 1, width)
-    name = first.name
-    outputs = [session.get_outputs()[0].name]
-    return lambda observations: session.run(outputs, {name: observations})[0], [path]
+    inputs = []
+    for each in session.get_inputs():
+        if each.type not in ONNX_TYPES:
+            entry.refuse(f"'{entry.value}' takes '{each.name}' as {each.type}; export it with float32 inputs")
+        shape = tuple(size if isinstance(size, int) else None for size in each.shape)
+        inputs.append(Slot(each.name, shape or (None, None), np.dtype(ONNX_TYPES[each.type])))
+    outputs = [each.name for each in session.get_outputs()]
+    function, memory = as_function(keys, width, inputs, outputs, partial(session.run, None))
+    return Loaded(function, [path], memory)
+
+
+def torch_export(keys: dict[str, Entry], width: int, robot: Robot) -> Loaded:
+    import torch
+    from torch.export.passes import move_to_device_pass
+    from torch.utils import _pytree as pytree
+
+    path = _file(keys["model"])
+    torch.set_num_threads(1)
+    with path.open("rb") as stream:
+        program = move_to_device_pass(torch.export.load(stream), "cpu")
+    examples = {node.name: node.meta.get("val") for node in program.graph.nodes}
+    inputs = []
+    for name in program.graph_signature.user_inputs:
+        example = examples[str(name)]
+        shape = tuple(size if isinstance(size, int) else None for size in example.shape)
+        inputs.append(Slot(str(name), shape, torch.zeros(0, dtype=example.dtype).numpy().dtype))
+    module = program.module()
+    layout = program.call_spec.in_spec
+
+    def run(given: dict[str, np.ndarray]) -> list[np.ndarray]:
+        arguments, keywords = pytree.tree_unflatten([torch.from_numpy(given[slot.name]) for slot in inputs], layout)
+        with torch.no_grad():
+            return [each.numpy() for each in pytree.tree_leaves(module(*arguments, **keywords))]
+
+    # Outputs have no names of their own, unless the model returns a dictionary. They are then numbered from 0.
+    count = len(program.graph_signature.user_outputs)
+    returned = pytree.tree_unflatten(range(count), program.call_spec.out_spec)
+    named = isinstance(returned, dict) and len(returned) == count
+    function, memory = as_function(keys, width, inputs, list(map(str, returned if named else range(count))), run)
+    return Loaded(function, [path], memory)
 
 
 def external_data(model: Path) -> list[Path]:
@@ -89,7 +139,7 @@ def torchscript(keys: dict[str, Entry], width: int, robot: Robot) -> Loaded:
             outputs = module(torch.from_numpy(observations))
         return (outputs[0] if isinstance(outputs, tuple) else outputs).numpy()
 
-    return run, [path]
+    return Loaded(run, [path])
 
 
 def stable_baselines3(keys: dict[str, Entry], width: int, robot: Robot) -> Loaded:
@@ -107,7 +157,7 @@ def stable_baselines3(keys: dict[str, Entry], width: int, robot: Robot) -> Loade
     with warnings.catch_warnings(action="ignore"):
         saved, weights, _ = load_from_zip_file(files[0], custom_objects=unneeded, device="cpu")
     if any("lstm" in name for name in weights["policy"]):
-        entry.refuse(f"'{entry.value}' has an LSTM, and {RECURRENT}")
+        entry.refuse(f"'{entry.value}' has an LSTM; {RECURRENT}")
     if not saved or "policy_class" not in saved:
         raise ValueError("its policy class cannot be imported; install the package that it was trained with")
     space = saved["observation_space"]
@@ -124,7 +174,7 @@ def stable_baselines3(keys: dict[str, Entry], width: int, robot: Robot) -> Loade
             seen = dict(zip(parts, np.split(seen, np.cumsum(list(parts.values()))[:-1], axis=-1), strict=True))
         return policy.predict(normalizer.normalize_obs(seen) if normalizer else seen, deterministic=True)[0]
 
-    return run, files
+    return Loaded(run, files)
 
 
 def python(keys: dict[str, Entry], width: int, robot: Robot) -> Loaded:
@@ -138,15 +188,38 @@ def python(keys: dict[str, Entry], width: int, robot: Robot) -> Loaded:
     module: Any = import_module(path.name.removesuffix(".py"))
     if path.suffix == ".py" and Path(module.__file__).resolve() != path:
         raise ImportError(f"its name is taken by {module.__file__}; rename it")
-    return reduce(getattr, attributes.split("."), module), [Path(module.__file__)]
+    return Loaded(reduce(getattr, attributes.split("."), module), [Path(module.__file__)])
 
 
 def topic(keys: dict[str, Entry], width: int, robot: Robot) -> Loaded:
     path = _file(keys["model"])
-    return StandIn.load(robot, path), [path]
+    return Loaded(StandIn.load(robot, path), [path])
 
 
-FORMATS = {loader.__name__: loader for loader in (onnx, torchscript, stable_baselines3, python, topic)}
+def trajectory(keys: dict[str, Entry], width: int, robot: Robot) -> Loaded:
+    """There is no model: what the node publishes is followed, and to a goal this policy adds nothing."""
+    return Loaded(np.zeros_like, [])
+
+
+FORMATS = {
+    loader.__name__: loader
+    for loader in (onnx, torch_export, torchscript, stable_baselines3, python, topic, trajectory)
+}
+
+
+def refuse_other_kinds(entry: Entry, width: int) -> None:
+    """Name a model file that no format can run, and say how to export it."""
+    path = entry.file.parent / user_path(entry.text())
+    kind, advice = OTHER_KINDS.get(path.suffix, ("", ""))
+    if (path / "config.json").is_file() or (path.suffix == ".safetensors" and path.with_name("config.json").is_file()):
+        kind, advice = "a checkpoint such as LeRobot's", "run it as a node, as examples/lerobot_bridge.py does"
+    elif zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            members = {name.partition("/")[2] for name in archive.namelist()}
+        if "data.pkl" in members and "constants.pkl" not in members:
+            kind, advice = "a checkpoint from torch.save", EXPORT_TORCH
+    if kind:
+        entry.refuse(f"'{entry.value}' is {kind}, which cannot be run as it is; {advice.format(width=width)}")
 
 
 def _file(entry: Entry) -> Path:
@@ -158,6 +231,6 @@ def _file(entry: Entry) -> Path:
     return path
 
 
-def _check_width(entry: Entry, taken: object, listed: int, layout: str = "") -> None:
-    if isinstance(taken, int) and taken != listed:
+def _check_width(entry: Entry, taken: int, listed: int, layout: str = "") -> None:
+    if taken != listed:
         entry.refuse(f"'{entry.value}' takes {taken} numbers{layout}, but 'observation' lists {listed}")

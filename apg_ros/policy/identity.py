@@ -25,4 +25,9 @@ def identity_of(written: PolicyFile, model_digest: str, external_digest: str = "
         meaning.append(["observation_clip", written.observation_clip])
     if written.unique_quaternion:
         meaning.append(["unique_quaternion", True])
+    if "memory" in written.keys:
+        meaning.append(["memory", sorted(map(str, written.keys["memory"].value.items()))])
+    if written.chunk > 1:
+        meaning.append(["chunk", written.chunk, written.chunk_used])
+    meaning += [[key, True] for key in ("repeats", "gripper_output") if getattr(written, key)]
     return hashlib.sha256((model_digest + json.dumps(meaning) + external_digest).encode()).hexdigest()

@@ -25,10 +25,11 @@ class Goal:
 
 
 SAMPLE_GOAL = Goal(np.array([0.4, 0.0, 0.3]), np.array([0.0, 1.0, 0.0, 0.0]))  # to try a policy out on
+CLOSES_ABOVE = 0.5  # of a gripper output
 
 
 class Policy:
-    """A black-box reach policy, seen in the arm's own joint order and in rad/s. Arrays have a row for each arm."""
+    """A black-box policy, seen in the arm's own joint order and in rad/s. Arrays have a row for each arm."""
 
     def __init__(self, file: Path, document: Entry | None = None, robot: Robot | None = None) -> None:
         """``document`` stands in for what the file says. ``robot`` is the one that it drives: the Gen3 Lite."""
@@ -42,22 +43,28 @@ class Policy:
         self.action = written.action
         self.action_width = written.action_width
         self.sees_orientation = written.sees_orientation
-        self.has_memory = "last_action" in written.observation
+        self.repeats = written.repeats
+        self.gripper_output = written.gripper_output
         self.topic = written.topic
         self.heard: np.ndarray | None = None  # the latest on that topic, rad/s, in the one process that listens to it
 
         # Indices that reorder the joints, and the action's parts, between the arm and the model.
         self._to_model = written.joint_order
         to_arm = np.argsort(self._to_model)
-        self._action_to_arm = to_arm if self.action.startswith("joint") else np.arange(self.action_width)
+        self._action_to_arm = np.arange(written.output_width)
+        if self.action.startswith("joint"):
+            self._action_to_arm[: self.action_width] = to_arm
         self._action_to_model = np.argsort(self._action_to_arm)
         self._default = written.default_position[to_arm]
-        self._scale = np.broadcast_to(written.action_scale, self.action_width)[self._action_to_arm]
+        self._scale = np.broadcast_to(written.action_scale, self.action_width)[self._action_to_arm[: self.action_width]]
 
         position, velocity, last_action = np.random.default_rng(0).uniform(-1, 1, (3, 8, self.robot.joint_count))
         samples = self._observe(position, velocity / 2, SAMPLE_GOAL, last_action)
         self._model = BlackBox(written, self.robot, samples)
         self.batched = self._model.batched  # else the model is called once for each arm
+        self.slow = self._model.slow
+        self.sequential = self._model.memory > 0 or written.chunk > 1  # each answer depends on the calls before it
+        self.has_memory = self.sequential or "last_action" in written.observation
 
         self.identity = identity_of(written, self._model.digest, self._model.external_digest)
         self.identity_without_external_data = identity_of(written, self._model.digest)  # in version 1 adapters
@@ -66,32 +73,61 @@ class Policy:
 
         # A first call loads the kernels, and shows now if the model fails at rest.
         rest = np.zeros((2, self.robot.joint_count))
-        self.command(self.act(rest, rest, SAMPLE_GOAL, rest), rest)
+        self.command(self.step(rest, rest, SAMPLE_GOAL, self.memory_after(rest, rest))[0], rest)
 
     def answers_like(self, fingerprint: Sequence[float]) -> bool:
         return len(fingerprint) == len(self.fingerprint) and same_answers(fingerprint, self.fingerprint)
+
+    @property
+    def rehearsable(self) -> bool:
+        """Whether it can be asked about thousands of imagined states in any order, as a network around it needs."""
+        return not (self.sequential or self.slow or self.repeats or self.format == "trajectory")
 
     def step(
         self, position: np.ndarray, velocity: np.ndarray, goal: Goal, memory: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """One step at the policy's own rate: its raw output, and its next memory.
 
-        A memory has a row for each arm, and means nothing to the caller. It holds the last raw output.
+        A memory has a row for each arm, and means nothing to the caller. It holds the last raw output, the model's
+        hidden state, and the rest of a chunk with the count of actions that are left in that.
         """
-        action = self.act(position, velocity, goal, memory)
-        return action, action
+        if not self.sequential:
+            action = self.act(position, velocity, goal, memory)
+            return action, action
+        width = self._written.output_width
+        last_action, hidden, chunk, left = np.hsplit(memory, [width, width + self._model.memory, -1])
+        if left.min() < 1:
+            observations = np.hstack([self._observe(position, velocity, goal, last_action), hidden], dtype=np.float32)
+            chunk, hidden = np.hsplit(self._model(observations), [self._written.chunk * width])
+            chunk = chunk[:, : self._written.chunk_used * width]
+            left = np.full_like(left, self._written.chunk_used)
+        action = _clipped(chunk[:, :width].take(self._action_to_arm, axis=1), self._written.action_clip)
+        return action, np.hstack([action, hidden, np.roll(chunk, -width, axis=1), left - 1])
 
     def memory_after(self, command: np.ndarray, position: np.ndarray) -> np.ndarray:
         """The memory with which to take over arms that were last sent ``command``, rad/s."""
-        return self.action_for(command, position) if self.has_memory else position[:, :0]
+        if not self.has_memory:
+            return position[:, :0]
+        written = self._written
+        memory = np.zeros((len(position), written.output_width))
+        memory[:, : self.action_width] = self.action_for(command, position)
+        more = self._model.memory + written.chunk_used * written.output_width + 1
+        return np.pad(memory, [(0, 0), (0, more)]) if self.sequential else memory
 
     def act(self, position: np.ndarray, velocity: np.ndarray, goal: Goal, last_action: np.ndarray) -> np.ndarray:
-        """The model's raw output. Raises ``InputError`` if it is not finite numbers, as many as the action has."""
+        """The raw output of a policy that is not ``sequential``. Raises ``InputError`` unless it is finite numbers."""
         action = self._model(self._observe(position, velocity, goal, last_action)).take(self._action_to_arm, axis=1)
         return _clipped(action, self._written.action_clip)
 
+    def closure(self, action: np.ndarray) -> float | None:
+        """What one arm's raw output asks of the gripper: 0 open, or 1 closed; None if it has no say in that."""
+        if not self.gripper_output:
+            return None
+        return 1.0 if action[-1] > CLOSES_ABOVE else 0.0
+
     def command(self, action: np.ndarray, position: np.ndarray) -> np.ndarray:
         """The joint velocities, rad/s, that a raw output asks for."""
+        action = action[:, : self.action_width]
         if self.action == "joint_velocity":
             return self._scale * action
         if self.action == "joint_position_rel":
@@ -123,7 +159,9 @@ class Policy:
                 case "joint_position_rel":
                     part = (position - self._default).take(self._to_model, axis=1)
                 case "last_action":
-                    part = last_action.take(self._action_to_model, axis=1)
+                    part = last_action.take(self._action_to_model, axis=1, mode="wrap")  # a probe has no gripper's
+                case "resting_finger":
+                    part = np.zeros((len(position), 1))
                 case "tool_position":
                     part = tool_motion(position, robot=self.robot)[0]
                 case "tool_velocity":

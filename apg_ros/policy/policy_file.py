@@ -12,6 +12,7 @@ from apg_ros.policy.formats import FORMATS
 OBSERVATIONS = (
     *("joint_position", "joint_position_rel", "joint_velocity", "tool_position", "tool_velocity"),
     *("goal_position", "goal_position_rel", "goal_orientation_wxyz", "goal_orientation_xyzw", "last_action"),
+    "resting_finger",
 )
 TOOL_ACTION_WIDTHS = {"tool_velocity": 3, "tool_twist": 6}
 ACTIONS = ("joint_velocity", "joint_position_rel", *TOOL_ACTION_WIDTHS)
@@ -19,7 +20,10 @@ REQUIRED_KEYS = ("model", "observation", "action")
 OPTIONAL_KEYS = (
     *("format", "normalizer", "topic", "rate", "joints", "default_position", "goal_link"),
     *("observation_scale", "observation_clip", "unique_quaternion", "action_scale", "action_clip", "position_gain"),
+    *("repeats", "memory", "chunk", "chunk_used", "gripper_output"),
 )
+LONGEST_CHUNK = 1000  # actions
+NO_MODEL = {"observation": ["joint_position"], "action": "joint_velocity"}  # what 'format: trajectory' stands for
 GOAL_LINKS = (TOOL_FRAME, "end_effector_link")  # the second is the flange
 TOPIC_NAME = re.compile(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
 
@@ -29,17 +33,26 @@ class PolicyFile:
 
     def __init__(self, document: Entry, robot: Robot) -> None:
         joints = robot.joint_count
-        keys = document.mapping(REQUIRED_KEYS, OPTIONAL_KEYS)
+        if document.at("format").value == "trajectory":
+            given = document.mapping(["format", "topic"])
+            keys = given | Entry(document.file, "", NO_MODEL).mapping(NO_MODEL)
+        else:
+            keys = document.mapping(REQUIRED_KEYS, OPTIONAL_KEYS)
         self.keys = keys
         self.format = keys["format"].choice(FORMATS) if "format" in keys else "onnx"
         self.rate = keys["rate"].number(1, 1000, "Hz") if "rate" in keys else RATE
-        self.observation = [entry.choice(OBSERVATIONS) for entry in keys["observation"].items(20)]
+        self.observation = [entry.choice(OBSERVATIONS) for entry in keys["observation"].items(40)]
         self.action = keys["action"].choice(ACTIONS)
         self.action_width = TOOL_ACTION_WIDTHS.get(self.action, joints)
         self.sees_orientation = any(name.startswith("goal_orientation") for name in self.observation)
         self._check_together(document, keys)
 
         self.topic = keys["topic"].text() if "topic" in keys else ""
+        self.repeats = "repeats" in keys and keys["repeats"].flag()
+        self.gripper_output = "gripper_output" in keys and keys["gripper_output"].flag()
+        self.output_width = self.action_width + 1 if self.gripper_output else self.action_width
+        self.chunk = keys["chunk"].whole_number(1, LONGEST_CHUNK) if "chunk" in keys else 1
+        self.chunk_used = keys["chunk_used"].whole_number(1, self.chunk) if "chunk_used" in keys else self.chunk
         self.joint_order = _joint_order(robot, keys["joints"]) if "joints" in keys else np.arange(joints)
         self.default_position = np.zeros(joints)
         if "default_position" in keys:
@@ -59,6 +72,10 @@ class PolicyFile:
             keys["observation"].expected("a list of what the model takes")
         targets = self.action == "joint_position_rel"
         on_topic = self.format == "topic"
+        if "topic" in keys and not TOPIC_NAME.fullmatch(keys["topic"].text()):
+            keys["topic"].expected("the name of a ROS topic")
+        if self.format == "trajectory":
+            return
         needed = []
         if targets or "joint_position_rel" in self.observation:
             needed.append("default_position")
@@ -71,13 +88,13 @@ class PolicyFile:
             ("unique_quaternion", self.sees_orientation, "observation: [..., goal_orientation_wxyz or _xyzw]"),
             ("position_gain", targets, "action: joint_position_rel"),
             ("normalizer", self.format == "stable_baselines3", "format: stable_baselines3"),
+            ("memory", self.format in ("onnx", "torch_export"), "format: onnx or torch_export"),
+            ("chunk_used", "chunk" in keys, "chunk"),
             ("topic", on_topic, "format: topic"),
         ):
             if key in keys and not meant:
                 keys[key].refuse(f"only has a meaning with '{condition}'; remove it")
         if on_topic:
-            if not TOPIC_NAME.fullmatch(keys["topic"].text()):
-                keys["topic"].expected("the name of a ROS topic")
             document.mapping([*REQUIRED_KEYS, "format", "topic"])  # the rest would change the stand-in, not the node
             if self.observation != stand_in.OBSERVATION or self.action != "joint_velocity":
                 document.refuse("with 'format: topic', leave 'observation' and 'action' as 'apg fit-policy' wrote them")

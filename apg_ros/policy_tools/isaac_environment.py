@@ -20,13 +20,19 @@ TERMS = {
     "generated_commands": ["goal_position", "goal_orientation_{}"],
     "last_action": ["last_action"],
 }
-ACTIONS = {"JointPositionAction": "joint_position_rel", "JointVelocityAction": "joint_velocity"}
+STEPS = "RelativeJointPositionAction"  # a step each period, which is a velocity
+ACTIONS = {
+    "JointPositionAction": "joint_position_rel",
+    "JointVelocityAction": "joint_velocity",
+    STEPS: "joint_velocity",
+}
 OWN_MODULE = re.compile(r"(isaaclab|isaaclab_experimental|omni\.isaac\.\w+)\.envs\.mdp\b")
 GROUP_KEYS = ("concatenate_terms", "concatenate_dim", "enable_corruption", "flatten_history_dim", "history_order")
 TERM_KEYS = ("func", "params", "scale", "noise", "flatten_history_dim", "delay_max_lag", "delay_hold_prob")
 PARAMETER_KEYS = ("asset_cfg", "command_name", "action_name")
 ACTION_KEYS = (
     *("class_type", "asset_name", "joint_names", "preserve_order", "scale", "offset", "use_default_offset"),
+    "use_zero_offset",
     *("chunk_length", "debug_vis", "controller_owned_write_methods"),
 )
 COMMAND_KEYS = (
@@ -49,13 +55,19 @@ def quaternion_order(environment: Entry, stated: str | None) -> str:
     return stated or "wxyz"
 
 
-def describe(robot: Robot, environment: Entry, quaternion: str, position_gain: float) -> dict[str, Any]:
-    """The policy file's keys, but for the model. Whatever a policy file cannot say is refused, not dropped."""
+def describe(
+    robot: Robot, environment: Entry, quaternion: str, position_gain: float, fingers: int = 0
+) -> dict[str, Any]:
+    """The policy file's keys, but for the model. Whatever a policy file cannot say is refused, not dropped.
+
+    ``fingers`` is the number of the gripper's joints, which only the robot's own asset tells.
+    """
     asset = environment.at("scene", "robot")
     rest = _by_joint(robot, asset.at("init_state", "joint_pos"), 0.0)
     _check_asset(robot, asset)
     action = _only(environment.at("actions"))
-    kind = ACTIONS[_function(action, "class_type", ACTIONS)]
+    action_class = _function(action, "class_type", ACTIONS)
+    kind = ACTIONS[action_class]
     joints = _joints(robot, action)
     _unset_but(action, ACTION_KEYS)
     require(action.at("chunk_length"), 1)
@@ -63,7 +75,9 @@ def describe(robot: Robot, environment: Entry, quaternion: str, position_gain: f
     offsets = _by_joint(robot, action.at("offset"), 0.0)
     if _is_on(action.at("use_default_offset")):
         offsets = rest if kind == "joint_position_rel" else dict.fromkeys(joints, 0.0)
-    observation, scales = _observation(robot, environment.at("observations", "policy"), joints, quaternion)
+    if _is_on(action.at("use_zero_offset")):
+        offsets = dict.fromkeys(joints, 0.0)
+    observation, scales = _observation(robot, environment.at("observations", "policy"), joints, quaternion, fingers)
     if kind == "joint_velocity":
         second_offset = any(offsets.values())
     else:
@@ -77,6 +91,8 @@ def describe(robot: Robot, environment: Entry, quaternion: str, position_gain: f
     period = environment.at("sim", "dt").number(1e-6, 1, "s") * environment.at("decimation").number(1, 1000)
     default = offsets if kind == "joint_position_rel" else rest
     scale = _by_joint(robot, action.at("scale"), 1.0)
+    if action_class == STEPS:
+        scale = {joint: round(step / period, 6) for joint, step in scale.items()}
     keys = {
         "rate": round(1 / period, 6),
         "joints": joints,
@@ -110,7 +126,9 @@ def _check_asset(robot: Robot, asset: Entry) -> None:
         ordering.expected(f"unset, or begin with {own[0]} to {own[-1]} in order")
 
 
-def _observation(robot: Robot, group: Entry, joints: list[str], quaternion: str) -> tuple[list[str], dict[str, float]]:
+def _observation(
+    robot: Robot, group: Entry, joints: list[str], quaternion: str, fingers: int
+) -> tuple[list[str], dict[str, float]]:
     observation: list[str] = []
     scales: dict[str, float] = {}
     terms = _terms(group)
@@ -129,6 +147,12 @@ def _observation(robot: Robot, group: Entry, joints: list[str], quaternion: str)
             if scales.setdefault(name, scale) != scale:
                 term.at("scale").refuse(f"differs from an earlier term's, and a policy file has one scale for {name}")
             observation.append(name)
+        if function.startswith("joint") and not term.at("params", "asset_cfg", "joint_names").value:
+            if function == "joint_pos" and fingers:
+                term.refuse(
+                    "observes the fingers' own angles, and a policy file only has them at rest; use joint_pos_rel"
+                )
+            observation += ["resting_finger"] * fingers
     return observation, {name: scale for name, scale in scales.items() if scale != 1}
 
 

@@ -69,6 +69,8 @@ def _assess_job(motion: Motion, duration: float) -> Assessment:
     mishaps = (*(f"CONTACT between {contact}" for contact in contacts), *filter(None, troubles))
     done = not any(troubles)
     ending = f"the job is done after {duration:.1f} s" if done else "the job is not done"
+    if motion.kept is not None:
+        ending = f"keeps {motion.kept:.0%} of the clear part of the policy's motion for {duration:.1f} s"
     gaps = np.array(motion.gaps)
     return Assessment(duration if done else None, np.nan, gaps, contacts, mishaps, ending, wants_learning=False)
 

@@ -1,46 +1,57 @@
 """The nominal command: the policy's, with or without a detour around it, before the guard checks it."""
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from apg_ros.arm.geometry import is_clear
 from apg_ros.arm.inverse_kinematics import refine
-from apg_ros.arm.robot import RATE
 from apg_ros.dynamics.macro_step import ramp_towards, state_parts
-from apg_ros.dynamics.response import SENT, VELOCITY, Q
 from apg_ros.learning.apg import adapted
 from apg_ros.learning.network import Network
 from apg_ros.reach.joint_path import JointPath
+from apg_ros.reach.policy_run import PolicyRun
 from apg_ros.reach.situation import Situation
+from apg_ros.tasks.task import REACHED, Task
 
-Actor = Network | JointPath  # what steers in a detour
+
+@dataclass(frozen=True, eq=False)
+class Offset:
+    """A network that moves the arm off a repeating policy's own motion, and back; see ``skill``."""
+
+    network: Network
+
+
+Actor = Network | JointPath | Offset  # what steers in a detour
 
 
 class NominalController:
     """Steers some arms through one reach. With no ``actor``, the policy runs exactly as it would alone."""
 
+    may_pause = False  # whether an arm that stands still may be doing as it should
+
     def __init__(self, actor: Actor | None, arms: int = 1) -> None:
         self.actor = actor
+        self.run = PolicyRun()
         self.listening = False  # whether its last command came straight from a policy's topic
-        self._memory: np.ndarray | None = None  # the policy's, for each arm, while it drives alone
-        self._action = np.empty((arms, 0))  # its last raw output then
-        self._due = 1.0  # policy steps owed, since its rate need not be ours
         self._finishing = np.zeros(arms, bool)  # the arms that the network has handed back to the policy
-        self._aimed: JointPath | None = None  # the actor, if it is one, aimed at this very goal
+        self._aimed: tuple[Task, JointPath] | None = None  # the actor, if it is a path, aimed at that very goal
 
     def command(self, situation: Situation, response: np.ndarray, states: np.ndarray, ahead: np.ndarray) -> np.ndarray:
         """This tick's commands, rad/s, for arm ``states`` and what ``anticipate`` makes of them."""
         self.listening = False
-        if self.actor is None or not situation.settings.reach.authority:
-            return self._policy_alone(situation, states)
-        self._memory = None
-        if isinstance(self.actor, JointPath):
-            self._aimed = self._aimed or _aimed(situation, self.actor)
-            return _along(situation, response, self._aimed, ahead)
-        proposed = proposals(situation, ahead)
+        authority = situation.settings.reach.authority
+        if isinstance(self.actor, JointPath) and authority:
+            return self._along(situation, response, self.actor, states, ahead)
+        if not (isinstance(self.actor, Network) and authority):
+            return self.policy_alone(situation, states)
+        if self.run.remote or (situation.policy.gripper_output and not self.run.imagined):
+            proposed = self.run.command(situation.policy, situation.goal, states)
+        else:
+            proposed = proposals(situation, ahead)
         correction = adapted(self.actor, ahead, proposed) - proposed  # Δ
-        targets = proposed + situation.settings.reach.authority * correction
+        targets = proposed + authority * correction
         if situation.task.exact:  # a network only brings the tool to the place, and the policy may then turn it
             self._finishing |= situation.at_position(state_parts(ahead)[0])
             targets[self._finishing] = proposed[self._finishing]
@@ -53,45 +64,37 @@ class NominalController:
     def keep(self, arms: np.ndarray) -> None:
         """Go on with only some of the arms."""
         self._finishing = self._finishing[arms]
-        if self._memory is not None:
-            self._memory = self._memory[arms]
-            self._action = self._action[arms]
+        self.run.keep(arms)
 
-    def _policy_alone(self, situation: Situation, states: np.ndarray) -> np.ndarray:
+    def policy_alone(self, situation: Situation, states: np.ndarray) -> np.ndarray:
         policy = situation.policy
-        poses = states[:, Q]
         if policy.heard is not None:
             self.listening = True
             return policy.heard[None]
-        if self._memory is None:
-            # From rest it is blank, as after a reset in training. Taking over a moving arm, it is what was commanded.
-            moving = states[:, SENT].any(axis=1, keepdims=True)
-            self._memory = np.where(moving, policy.memory_after(states[:, SENT], poses), 0.0)
-            self._due = 1.0
-        while self._due > 1 - 1e-9:
-            self._action, self._memory = policy.step(poses, states[:, VELOCITY], situation.goal, self._memory)
-            self._due -= 1
-        self._due += (policy.rate if policy.has_memory else min(policy.rate, RATE)) / RATE
-        return policy.command(self._action, poses)
+        return self.run.command(policy, situation.goal, states)
+
+    def _along(
+        self, situation: Situation, response: np.ndarray, path: JointPath, states: np.ndarray, ahead: np.ndarray
+    ) -> np.ndarray:
+        if self._aimed is None or not self._aimed[0].same_as(situation.task, 1e-4):
+            self._aimed = situation.task, _aimed(situation, path)
+        commands = self._aimed[1].follow(response, situation.detour_limits, ahead)
+        authority = situation.settings.reach.authority
+        if authority == 1 and (self.run.imagined or not situation.policy.gripper_output):
+            return commands
+        proposed = self.run.command(situation.policy, situation.goal, states)
+        own = ramp_towards(response, situation.detour_limits, ahead, proposed)
+        return own + authority * (commands - own)
 
 
 def _aimed(situation: Situation, path: JointPath) -> JointPath:
-    """``path``, bent a little to end just at the goal, unless it stops short of that for lack of room."""
+    """``path``, bent a little to end just at the goal, unless it stops short of that for lack of room or reach."""
     world = situation.world
     end = refine(world, partial(situation.task.residual, world), path.poses[-1:].copy())
-    if not is_clear(world, end, situation.settings.guard.margin)[0]:
+    if situation.distance(end)[0] > REACHED or not is_clear(world, end, situation.settings.guard.margin)[0]:
         return path
     shares = path.lengths[:, None] / path.lengths[-1]
     return JointPath(path.poses + shares * (end - path.poses[-1]), path.speeds)
-
-
-def _along(situation: Situation, response: np.ndarray, path: JointPath, ahead: np.ndarray) -> np.ndarray:
-    commands = path.follow(response, situation.detour_limits, ahead)
-    authority = situation.settings.reach.authority
-    if authority == 1:
-        return commands
-    own = ramp_towards(response, situation.detour_limits, ahead, proposals(situation, ahead))
-    return own + authority * (commands - own)
 
 
 def proposals(situation: Situation, ahead: np.ndarray) -> np.ndarray:

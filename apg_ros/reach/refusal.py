@@ -33,7 +33,7 @@ def screen(situation: Situation, response: np.ndarray, start: np.ndarray) -> Scr
     """Look for anything about the goal, or about the policy's own motion from ``start``, that rules the reach out."""
     if refusal := _misplaced_goal(situation):
         return Screening(refusal)
-    if situation.task.straight:
+    if situation.without_policy:
         return Screening(lack_of_room(situation, start, start, situation.tolerance))
     limits = build_world(situation.robot).limits
     poses, settles = _own_motion(situation, start, partial(advance, response, limits))
@@ -45,7 +45,7 @@ def screen(situation: Situation, response: np.ndarray, start: np.ndarray) -> Scr
         if not settles_if_obeyed and (wandering := _wanders(situation, intended)):
             return Screening(
                 f"the policy never settles: with no obstacles, {wandering}. Adapting it would put a plain reach in "
-                "place of that motion; give a policy that comes to rest at its goal"
+                "place of that motion; if it is meant to go on, write 'repeats: true' in its file"
             )
         return Screening(doubt=f"even with no obstacles the policy swings on this arm: {swinging}")
     if situation.task.exact:  # which is a task added to the policy, unless it happens to end so

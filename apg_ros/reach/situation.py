@@ -7,9 +7,10 @@ import numpy as np
 
 from apg_ros.arm.kinematics import ACCELERATION, SPEED, World, tool_position
 from apg_ros.arm.obstacle import Obstacle
-from apg_ros.arm.robot import Robot
+from apg_ros.arm.robot import ANY_CLOSURE, Robot
 from apg_ros.arm.world import OPEN, ArmLimits, Grip, build_world, world_after
 from apg_ros.dynamics.macro_step import state_parts
+from apg_ros.errors import InputError
 from apg_ros.files.scene import Scene
 from apg_ros.policy.policy import SAMPLE_GOAL, Goal, Policy
 from apg_ros.safety.envelope import WEAKEST_BRAKING, Bounds, stops_for
@@ -30,11 +31,16 @@ _build_world = lru_cache(maxsize=4)(build_world)
 def top_speed(policy: Policy) -> float:
     """What the policy asks of its fastest joint far from a goal, once it has got up to speed, rad/s."""
     robot = policy.robot
-    poses = np.random.default_rng(0).uniform(robot.usual_range[0], robot.usual_range[1], (8, robot.joint_count))
+    if policy.repeats or policy.format == "trajectory":  # its pace says nothing of a reach
+        return float(robot.speed_limit.min()) / 2
+    arms, steps = (2, 8) if policy.slow else (8, 20)
+    poses = np.random.default_rng(0).uniform(robot.usual_range[0], robot.usual_range[1], (arms, robot.joint_count))
     commands = np.zeros_like(poses)
-    for _ in range(20):
-        action, _ = policy.step(poses, commands, SAMPLE_GOAL, policy.memory_after(commands, poses))
+    memory = policy.memory_after(commands, poses)
+    for _ in range(steps):
+        action, remembered = policy.step(poses, commands, SAMPLE_GOAL, memory)
         commands = policy.command(action, poses).clip(-robot.speed_limit, robot.speed_limit)
+        memory = remembered if policy.sequential else policy.memory_after(commands, poses)
     return float(np.abs(commands).max())
 
 
@@ -63,7 +69,8 @@ class Situation:
 
     @cached_property
     def world(self) -> World:
-        world = _build_world(self.robot, self.obstacles, self.settings, self.reported_limits, 1, self.grip)
+        grip = replace(self.grip, closure=ANY_CLOSURE) if self.policy.gripper_output else self.grip
+        world = _build_world(self.robot, self.obstacles, self.settings, self.reported_limits, 1, grip)
         if self.task.straight:
             world = world._replace(tool_speed=min(world.tool_speed, self.settings.reach.approach_speed))
         return world_after(world, self.elapsed) if self.elapsed else world
@@ -86,6 +93,16 @@ class Situation:
         """Roughly, the share of its full speed at which the arm is allowed to move."""
         joint_share = self.detour_limits[SPEED].min() / self.robot.speed_limit.min()
         return float(min(joint_share, self.world.tool_speed / BRISK_TOOL))
+
+    @property
+    def by_path(self) -> bool:
+        """Whether a detour is a path, and not a network around the policy."""
+        return self.task.exact or not self.policy.rehearsable
+
+    @property
+    def without_policy(self) -> bool:
+        """Whether the policy is not even tried on this reach, since it is not one that the policy makes."""
+        return self.task.straight or self.policy.repeats or self.policy.format == "trajectory"
 
     @property
     def minds_orientation(self) -> bool:
@@ -173,4 +190,8 @@ class Situation:
 def situation_of(scene: Scene, policy: Policy, settings: Settings) -> Situation:
     """The scene's own parameters go over ``settings``. Of a job, this is the first step."""
     settings = Configuration(settings).changed(scene.parameters).settings
+    if any(step.task.endless for step in scene.steps) and not policy.repeats:
+        raise InputError(f"duration: only has a meaning for a policy with 'repeats: true', which {policy.file} lacks")
+    if policy.repeats and not scene.job:
+        raise InputError(f"{policy.file} has 'repeats: true', so the scene needs a 'duration' to run it for")
     return Situation(policy, scene.steps[0].task.under(settings.reach), scene.obstacles, settings)

@@ -40,8 +40,8 @@ class ArmNode(TunableNode):
         self._contacts = self.create_publisher(String, topics.CONTACTS, 10)
         topics.follow(self, Float64MultiArray, topics.COMMANDS, self._on_command, depth=1)
         topics.follow(self, Float64, topics.GRIPPER_COMMAND, self._on_gripper_command, depth=1)
-        self.offer("open_gripper", lambda: self._grip(0.0))
-        self.offer("close_gripper", lambda: self._grip(1.0))
+        self.offer("open_gripper", lambda: self._grip_by_hand(0.0))
+        self.offer("close_gripper", lambda: self._grip_by_hand(1.0))
         self._senders = Senders(self, topics.COMMANDS)
         self.every(PERIOD, self._step)
         self.every(0.5, self.report)
@@ -108,12 +108,17 @@ class ArmNode(TunableNode):
             except ArmError as error:
                 self.get_logger().warning(f"the gripper was not moved: {error}", throttle_duration_sec=1)
 
-    def _grip(self, closure: float) -> str:
+    def _grip_by_hand(self, closure: float) -> str:
+        if self.moving:
+            raise ArmError("the arm is moving")
+        self._grip(closure)
+        return f"the gripper is {'closing' if closure else 'opening'}; follow {FINGER_JOINT} in joint_states"
+
+    def _grip(self, closure: float) -> None:
         if not 0 <= closure <= 1:
             raise ArmError(f"its command must be from 0, open, to 1, closed, not {closure:g}")
         self.catch_up()
         self.arm.grip(closure)
-        return f"the gripper is {'closing' if closure else 'opening'}; follow {FINGER_JOINT} in joint_states"
 
     def _step(self) -> None:
         self.catch_up()

@@ -172,10 +172,8 @@ class GoalInput:
         self.advice = REPEATED if repeats and loop.state is State.IDLE else ""
         if self.advice:
             self._answer(name, Outcome(Cause.CANCELLED, REPEATED))
-        elif repeats and loop.job and loop.renew_goal(task):
-            self._follow(name, loop.job.outcome)
         else:
-            self._follow(name, loop.set_goal(task))
+            self._follow(name, loop.set_goal(task, repeated=repeats))
 
     def _refuse(self, name: str, problem: str) -> None:
         """A publisher that sends such a goal cannot be relied on, so it is a fault."""

@@ -109,10 +109,10 @@ class ObstacleInput:
 
     def _submit(self, now: float) -> None:
         loop = self._loop
-        held = (loop.payload.held,) if loop.payload.held else ()
+        held = (loop.hand.payload.held,) if loop.hand.payload.held else ()
         poses = list(self._poses)
         batch = Batch(
-            self._waiting, self._node.seconds(), poses, held, loop.settings, self._forgetting, loop.gripper.shape
+            self._waiting, self._node.seconds(), poses, held, loop.settings, self._forgetting, loop.hand.gripper.shape
         )
         self._reading = self._worker.submit(obstacle_reader.read, loop.policy.robot, batch)
         self._reading_deadline = min(self._waiting_deadline, now + BATCH_DEADLINE)
@@ -144,8 +144,7 @@ class ObstacleInput:
 
     def _forget(self) -> str:
         self._forgetting = True
-        self._loop.payload.forget()
-        self._loop.inputs.changed = True
+        self._loop.hand.forget()
         return (
             "forgetting what cameras have seen, markers past their lifetime, and where objects were put; check the cell"
         )

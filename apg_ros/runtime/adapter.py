@@ -18,6 +18,7 @@ from apg_ros.files.document import Entry
 from apg_ros.files.parameters import parse_orientation
 from apg_ros.files.scene import parse_obstacles
 from apg_ros.files.steps import parse_goal, parse_steps
+from apg_ros.files.trajectory import checked_trajectory
 from apg_ros.perception.track import MEMORY, Track
 from apg_ros.policy.policy import Policy
 from apg_ros.reach.situation import top_speed
@@ -76,7 +77,7 @@ class Adapter(Verbs[Future[Outcome]]):
     @property
     def gripper_command(self) -> float | None:
         """What to send the gripper after this step, if anything: 0 to open it, and 1 to close it."""
-        return self._loop.gripper.command
+        return self._loop.hand.gripper.command
 
     def set_obstacles(self, obstacles: Sequence[Mapping[str, Any]]) -> None:
         """All of them, as in a scene file. The arm does not move before the first call; an empty list will do.
@@ -115,6 +116,15 @@ class Adapter(Verbs[Future[Outcome]]):
             self._loop.cancel()
             raise
         return self._loop.begin(parsed)
+
+    def set_trajectory(self, times: ArrayLike, positions: ArrayLike) -> None:
+        """Follow joint ``positions``, rad, at ``times``, s from now, in place of the last ones, and round obstacles."""
+        try:
+            times, positions = checked_trajectory(self._loop.policy.robot, times, positions)
+        except InputError:
+            self._loop.cancel()
+            raise
+        self._loop.set_trajectory(self._loop.clock() + times, positions)
 
     def set_parameters(self, parameters: Mapping[str, Any]) -> None:
         """Tune live. If any value is refused, none is changed."""

@@ -8,11 +8,14 @@ from apg_ros.arm.kinematics import SPEED, tool_position
 from apg_ros.arm.robot import Robot
 from apg_ros.dynamics.response import VELOCITY, Q
 from apg_ros.errors import ArmError
+from apg_ros.policy.policy import Policy
 from apg_ros.reach.arrival import ArmProgress
 from apg_ros.reach.forecast import REVIEW_EVERY
 from apg_ros.reach.joint_path import JointPath
 from apg_ros.reach.nominal import Actor, NominalController
+from apg_ros.reach.policy_run import Remote
 from apg_ros.reach.situation import Situation
+from apg_ros.reach.skill import SkillController
 from apg_ros.safety.guard import PASSED
 from apg_ros.safety.monitor import ModelMonitor
 
@@ -24,7 +27,8 @@ WARY_SPEED = 0.4  # rad/s at most while the model is wrong: a detour that is ste
 class Controller:
     """Drives one arm, a reach at a time. Whenever it has no nominal controller, it sends zeros."""
 
-    def __init__(self, robot: Robot, response: np.ndarray) -> None:
+    def __init__(self, robot: Robot, response: np.ndarray, remote: Remote | None = None) -> None:
+        self._remote = remote
         self.monitor = ModelMonitor(robot, response)
         self.nominal: NominalController | None = None
         self.verdict = PASSED  # the guard's, on the last command
@@ -44,9 +48,18 @@ class Controller:
         if self.nominal is None:
             self._progress = ArmProgress()
         self.nominal = nominal
+        nominal.run.imagined = False
+        nominal.run.remote = self._remote
         self._dither = 0.0
 
+    def wanted_closure(self, policy: Policy) -> float | None:
+        """What the policy last asked of the gripper, if it is running and has a say in that."""
+        action = self.nominal.run.action if self.nominal else None
+        return None if action is None else policy.closure(action[0])
+
     def stop(self) -> None:
+        if isinstance(self.nominal, SkillController):
+            self.nominal.halt()
         self.nominal = None
         self.verdict = PASSED
 
@@ -126,5 +139,7 @@ class Controller:
                 f"{joint} is not following its commands; "
                 "check that a velocity controller is active and listens to them, and that nothing holds the arm"
             )
-        if self._progress.arrived or self._progress.stuck:
+        # A skill may well pause, and a moving goal may. They are stuck only if it is the guard that holds them.
+        held_up = self._progress.stuck and (self.verdict != PASSED or not nominal.may_pause)
+        if self._progress.arrived or held_up:
             self.stop()

@@ -19,6 +19,7 @@ class Gripper:
         self.closure: float | None = None  # as measured; None until it has been
         self.shape = 0.0  # the closure that the collision shapes have
         self.command: float | None = None  # what to send it now, if anything
+        self.target = 0.0  # what it was last asked for
         self._rested_at = 0.0  # the closure when it last moved,
         self._moved = -np.inf  # and when that was
         self._measured = 0.0
@@ -40,7 +41,7 @@ class Gripper:
         return self.closure is not None and abs(self.closure - closure) < THERE
 
     def ask(self, closure: float) -> None:
-        self.command = closure
+        self.command = self.target = closure
         self._asked = self._clock()
 
     @property

@@ -12,11 +12,11 @@ import numpy as np
 from apg_ros.arm.world import OPEN, Grip
 from apg_ros.reach import handling
 from apg_ros.reach.situation import Situation
-from apg_ros.runtime.gripper import Gripper
+from apg_ros.runtime.hand import Hand
 from apg_ros.runtime.outcome import Cause, JobError, Outcome
-from apg_ros.runtime.payload import EMPTY, Payload
+from apg_ros.runtime.payload import EMPTY
 from apg_ros.tasks.step import Step, flaw_in
-from apg_ros.tasks.task import PLACING_TOLERANCE, Task
+from apg_ros.tasks.task import PLACING_TOLERANCE, Task, TrajectoryTask
 
 CLOSING = "closing the gripper"
 OPENING = "opening the gripper"
@@ -44,27 +44,36 @@ Present = Callable[[], tuple[Situation, np.ndarray]]
 class Job:
     """A ``patient`` one waits a while for a blocked way to open. Others end at once, so that a script can go on."""
 
-    def __init__(
-        self, steps: Sequence[Step], patient: bool, gripper: Gripper, payload: Payload, present: Present
-    ) -> None:
+    def __init__(self, steps: Sequence[Step], patient: bool, hand: Hand, present: Present) -> None:
         self.steps = steps
         self.patient = patient
         self.outcome: Future[Outcome] = Future()
         self.outcome.set_running_or_notify_cancel()  # only the loop can cancel it, since that stops the arm too
         self.number = 1  # of the step in hand
-        self._gripper = gripper
-        self._payload = payload
+        self._gripper = hand.gripper
+        self._payload = hand.payload
         self._present = present
 
     def end(self, cause: Cause, reason: str) -> None:
         if not self.outcome.done():
             self.outcome.set_result(Outcome(cause, reason))
 
+    @property
+    def summary(self) -> str:
+        """What has been done, once it all has."""
+        last = self.steps[-1]
+        if last.grasp is not None or last.place_on is not None:
+            return f"the object is {'set down' if last.place_on else 'grasped'}"
+        return "the skill has run for its duration" if last.task.endless else "at the goal"
+
     def about_step(self, reason: str) -> str:
         return f"step {self.number}: {reason}" if len(self.steps) > 1 else reason
 
     def legs(self) -> Iterator[Leg]:
         """Raises ``JobError``, though never before the first leg: nothing need be known by then."""
+        if isinstance(self.steps[0].task, TrajectoryTask):  # it has its own timing, and waits for nothing
+            yield Move(self.steps[0].task, holding=self._payload.held is not None)
+            return
         if self._gripper.busy or self._payload.held or any(step.handles for step in self.steps):
             yield Wait()
             self._check()
@@ -76,6 +85,8 @@ class Job:
                 yield from self._carry(step)
             else:
                 yield Move(step.task)
+                if self._gripper.busy:  # the policy has set it going
+                    yield Wait()
 
     def _check(self) -> None:
         held = self._payload.held

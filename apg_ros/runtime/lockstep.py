@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from apg_ros.adaptation.detours import Detours
+from apg_ros.adaptation.skill import ENOUGH
 from apg_ros.adaptation.trainer import Training
 from apg_ros.arm.geometry import clearance
 from apg_ros.arm.robot import RATE, TICK
@@ -18,6 +19,7 @@ from apg_ros.learning.fit import Fit
 from apg_ros.reach.assessment import FAR, assess
 from apg_ros.reach.nominal import NominalController
 from apg_ros.reach.situation import Situation
+from apg_ros.reach.skill import SkillController, own_motion, share_kept
 from apg_ros.runtime.states import State
 from apg_ros.runtime.stepped import SteppedLoop
 from apg_ros.settings import Settings
@@ -68,6 +70,7 @@ def adapt(
     ``tell`` hears of the progress. A ``job`` is done in place of the situation's task, and learned as it goes.
     """
     result = Adaptation(nominal_fit(situation.robot))
+    job = job or _as_job(situation)
 
     def show(training: Training) -> None:
         if not result.trainings or result.trainings[-1] is not training:
@@ -83,7 +86,8 @@ def adapt(
         result.trouble = training.trouble or training.shortfall
         if training.trouble or (result.confirmed and not training.detours):
             break
-        motion = follow(arm, loop, record)
+        # One lap shows all that a skill has to show, and the arm needs some of that time to stop in.
+        motion = follow(arm, loop, record, max(training.lap - 2.0, 2.0) if len(job) == 1 else np.inf)
         result.episodes.append(motion)
         outcome = assess(situation, motion)
         result.confirmed = outcome.solved
@@ -131,7 +135,7 @@ def reach(
     ``nominal``, if given, drives it.
     """
     _place(arm, loop, situation, start)
-    if job:
+    if nominal is None and (job := job or _as_job(situation)):
         loop.begin(job)
     else:
         loop.set_goal(situation.task, nominal=nominal)
@@ -142,13 +146,16 @@ def follow(arm: SimulatedArm, loop: SteppedLoop, record: Record, longest: float 
     """Step until the goal has ended and the arm is at rest. If it was refused, the motion is of standing still."""
     motion = Motion()
     try:
+        situation = loop.situation
         _step_to_rest(arm, loop, motion, longest)
         if loop.error:
             motion.fault = str(loop.error)
         elif loop.state is State.BLOCKED and not np.any(motion.commands):
             motion.trouble = f"refused: {loop.reason}"
-        elif motion.gaps and loop.state is not State.ARRIVED:
+        elif motion.gaps and loop.state not in (State.ARRIVED, State.IDLE):
             motion.trouble = loop.reason
+        if situation and situation.task.endless and loop.job and len(loop.job.steps) == 1:
+            _compare_with_policy(situation, loop.controller.monitor.response, motion)
         if isinstance(loop.error, InputError):  # the policy's or a cost's, which no other start will mend
             raise loop.error
     except KeyboardInterrupt:
@@ -163,6 +170,22 @@ def follow(arm: SimulatedArm, loop: SteppedLoop, record: Record, longest: float 
         if np.any(motion.commands) or (motion.times and not isinstance(loop.error, InputError)):
             record(motion)
     return motion
+
+
+def _as_job(situation: Situation) -> list[Step]:
+    """A skill is run as a job of one step, which ends with its duration. A reach is a plain goal."""
+    return [Step(situation.task)] if situation.task.endless else []
+
+
+def _compare_with_policy(situation: Situation, response: np.ndarray, motion: Motion) -> None:
+    """Note how much of a repeating policy's own motion, as the model has it, the arm has kept."""
+    poses = np.array(motion.poses)
+    skill = SkillController(situation.robot.joint_count)
+    # Only as far as the arm had time for, with a tenth in hand.
+    own = own_motion(situation, response, skill, at_rest(poses[:1]), 0.9 * len(poses) * TICK - 1.0)
+    motion.kept = share_kept(situation, own.poses, poses)
+    if motion.kept < ENOUGH and not motion.trouble:
+        motion.trouble = f"only {motion.kept:.0%} of the clear part of the policy's motion is kept"
 
 
 def _place(arm: SimulatedArm, loop: SteppedLoop, situation: Situation, start: np.ndarray) -> None:
@@ -187,15 +210,15 @@ def _step_to_rest(arm: SimulatedArm, loop: SteppedLoop, motion: Motion, longest:
         command = loop.step((reading.position, reading.velocity), reading.closure)
         error = controller.monitor.error
         motion.add(reading.time, reading.position, command, controller.verdict, error, reading.closure or 0.0)
-        if loop.job and not loop.job.patient:
+        if loop.job and (not loop.job.patient or loop.job.steps[0].task.endless):
             motion.gaps.append(_gap(loop, motion))
         if loop.state is State.BLOCKED or not loop.under_way:
             if controller.still and len(motion.times) > 1:
                 return
             braking += TICK
         arm.command(command)
-        if loop.gripper.command is not None:
-            arm.grip(loop.gripper.command)
+        if loop.hand.gripper.command is not None:
+            arm.grip(loop.hand.gripper.command)
         arm.advance(TICK)
 
 
@@ -212,6 +235,7 @@ def policy_alone(
     """The black box with nothing between it and the arm. For simulators only: it crashes."""
     arm.reset(start)
     nominal = NominalController(None)
+    nominal.run.imagined = False
     state = at_rest(start[None])
     motion = Motion()
     unused = np.empty(0)

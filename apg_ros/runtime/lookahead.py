@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,26 +11,31 @@ import numpy as np
 
 from apg_ros.adaptation.choice import Choice, carry_on, choose, reconsider
 from apg_ros.adaptation.detours import Detours
+from apg_ros.adaptation.skill import choose_for_skill, train_for_skill
+from apg_ros.adaptation.tracking import Bend, find_bend
 from apg_ros.adaptation.trainer import Training, train
 from apg_ros.arm.obstacle import alike
 from apg_ros.arm.robot import TICK
-from apg_ros.dynamics.response import VELOCITY, Q, replay
+from apg_ros.dynamics.response import VELOCITY, Q, at_rest, replay
 from apg_ros.reach.forecast import REVIEW_EVERY
 from apg_ros.reach.nominal import NominalController
 from apg_ros.reach.refusal import Screening
 from apg_ros.reach.situation import Situation
+from apg_ros.reach.skill import SkillController
+from apg_ros.reach.tracker import Tracker
 from apg_ros.runtime.evasion import Evasion, find_evasion
 from apg_ros.runtime.executors import Executor, still_wanted
 
 JITTER = 0.005  # m that a goal or an obstacle may move without a fresh forecast
 FORECAST_PERIOD = 0.2  # s between two forecasts, at least, in a changing world
 DETOUR_PERIOD = 0.6  # s likewise, for a detour in a world that stands still
+SKILL_PERIOD = 15.0  # s likewise, for a skill, whose forecast reaches only so far
 STRAYED = 0.1  # rad from where the forecast had a joint by now
 FIRST_TRAINING = 2.0  # s that a training is given before a change cuts it short
 UNANSWERED = 5.0  # s after which a forecast is overdue, at full pace: a slower reach takes longer to forecast
 LONGEST_STOP = 200  # ticks
 
-Answer = Choice | Training | Evasion
+Answer = Choice | Training | Evasion | Bend
 Progress = Callable[[Training], None]
 
 
@@ -71,7 +77,7 @@ class Lookahead:
         return self._considered is None
 
     def overdue(self, situation: Situation, now: float) -> bool:
-        return self.pending and now - self._asked > UNANSWERED / situation.pace
+        return self.pending and now - self._asked > UNANSWERED / situation.pace and not situation.policy.slow
 
     def answer(self) -> Answer | None:
         """The answer, once, if it has come. A training that was interrupted before it began found nothing."""
@@ -93,6 +99,8 @@ class Lookahead:
         """Whether to forecast though nothing has changed. ``detour_path`` is the forecast of the detour that drives."""
         if self._considered is None:
             return True
+        if situation.task.endless:
+            return now - self._asked > SKILL_PERIOD
         if detour_path is None or now - self._asked < DETOUR_PERIOD:
             return False
         sample = round((now - self._asked) / (REVIEW_EVERY * TICK))
@@ -107,6 +115,7 @@ class Lookahead:
         detours: Detours,
         state: np.ndarray,
         driving: NominalController | None,
+        skill: SkillController | None,
     ) -> None:
         """Ask for a ``Choice``, for an arm in ``state`` that ``driving`` is taking to the goal, if anything is."""
         changed = self._changed(situation)
@@ -115,6 +124,9 @@ class Lookahead:
         elif changed and self._considered:
             self._only_retuned = _same_obstacles(self._considered, situation)
         self.offered = detours
+        if skill:
+            self._ask(situation, now, choose_for_skill, situation, response, detours, state, skill.trial(skill.actor))
+            return
         if driving is None:
             job = reconsider if situation is self._screened else choose
             self._ask(situation, now, job, situation, response, detours, state)
@@ -130,13 +142,26 @@ class Lookahead:
         self._ask(situation, now, reconsider, wary, response, detours, state, in_use, see_through)
 
     def train(
-        self, situation: Situation, now: float, response: np.ndarray, known: Detours, state: np.ndarray, spread: float
+        self,
+        situation: Situation,
+        now: float,
+        response: np.ndarray,
+        known: Detours,
+        state: np.ndarray,
+        spread: float,
+        skill: SkillController | None,
     ) -> None:
         """Ask for a ``Training``, from within ``spread`` rad of where an arm in ``state`` comes to rest."""
         zeros = np.zeros((LONGEST_STOP, *state[:, Q].shape))
         rest = replay(response, situation.world.limits, state, zeros)[0]
         (random,) = self._random.spawn(1)
         go_on = partial(_go_on, self._progress)
+        if skill:
+            state = at_rest(rest[None])
+            self._ask(
+                situation, now, train_for_skill, situation, response, known, state, skill.trial(None), random, go_on
+            )
+            return
         screening = Screening() if situation is self._screened else None
         self._ask(situation, now, train, situation, response, known, rest, spread, random, go_on, screening)
 
@@ -148,6 +173,12 @@ class Lookahead:
         self._patience *= 2
         self._considered = None
         return True
+
+    def bend(self, situation: Situation, now: float, response: np.ndarray, state: np.ndarray, tracker: Tracker) -> None:
+        """Ask for a ``Bend``, if one is due."""
+        if not self.pending and now - self._asked >= FORECAST_PERIOD:
+            (random,) = self._random.spawn(1)
+            self._ask(situation, now, find_bend, situation, response, state, deepcopy(tracker), now, random)
 
     def evade(self, situation: Situation, now: float, state: np.ndarray) -> None:
         """Ask for an ``Evasion``."""
@@ -164,7 +195,7 @@ class Lookahead:
         if before is None or situation is before or situation is self._compared:
             return False
         same = before.settings == situation.settings and before.reported_limits == situation.reported_limits
-        same = same and before.grip == situation.grip
+        same = same and before.grip == situation.grip and before.task.same_as(situation.task, JITTER)
         if same and _same_obstacles(before, situation):
             self._compared = situation
             return False

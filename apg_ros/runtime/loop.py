@@ -13,10 +13,10 @@ import numpy as np
 from apg_ros.adaptation.choice import Choice
 from apg_ros.adaptation.detours import Detours, why_no_help
 from apg_ros.adaptation.library import DetourLibrary
+from apg_ros.adaptation.tracking import Bend
 from apg_ros.adaptation.trainer import Training
-from apg_ros.arm.kinematics import tool_pose
 from apg_ros.arm.robot import TICK
-from apg_ros.arm.world import build_world
+from apg_ros.arm.twist import tool_motion
 from apg_ros.dynamics.model import response_of
 from apg_ros.dynamics.response import VELOCITY, Q
 from apg_ros.errors import ApgError, ArmError, InputError
@@ -26,21 +26,22 @@ from apg_ros.reach.assessment import describe_overlap, describe_stop
 from apg_ros.reach.forecast import REVIEW_EVERY
 from apg_ros.reach.nominal import NominalController
 from apg_ros.reach.situation import Situation
+from apg_ros.reach.skill import SkillController
 from apg_ros.runtime.controller import Controller
 from apg_ros.runtime.evasion import Evasion, for_evasion, must_evade, threatened
 from apg_ros.runtime.executors import Executor
-from apg_ros.runtime.gripper import Gripper
+from apg_ros.runtime.hand import Hand
 from apg_ros.runtime.inputs import Clock, Inputs
 from apg_ros.runtime.job import Job, Leg, Wait
 from apg_ros.runtime.lookahead import JITTER, Lookahead, Progress
 from apg_ros.runtime.outcome import Cause, JobError, Outcome
-from apg_ros.runtime.payload import Payload
 from apg_ros.runtime.practice import Planner, Practice
 from apg_ros.runtime.request import LONGEST_WAIT, Request
-from apg_ros.runtime.states import AT_REST, NEXT, State
+from apg_ros.runtime.states import AT_REST, NEXT, REACHING, State
+from apg_ros.runtime.tracking import Tracking
 from apg_ros.settings import Settings
 from apg_ros.tasks.step import Step
-from apg_ros.tasks.task import PoseTask, Task
+from apg_ros.tasks.task import JointTask, SkillTask, Task, TrajectoryTask, as_skill
 
 LOST = 2.0  # s: an input that is missing for this long is a fault
 ATTEMPTS = 4  # to learn a way, or to get unstuck, before the goal counts as blocked
@@ -71,11 +72,10 @@ class ControlLoop:
         self.inputs = Inputs(policy.robot, settings)
         self.library = DetourLibrary(detours)
         self.fit = fit  # the model of the arm
-        self.controller = Controller(policy.robot, response_of(fit))
+        self.controller = Controller(policy.robot, response_of(fit), executor.remote)
         self.clock = clock
         self.executor = executor
-        self.gripper = Gripper(clock)
-        self.payload = Payload()
+        self.hand = Hand(policy.robot, self.inputs, clock)
         self.job: Job | None = None  # the latest; a plain goal is a job of one step
         self.situation: Situation | None = None  # None while there is no goal
         self.request: Request | None = None  # likewise
@@ -86,7 +86,7 @@ class ControlLoop:
         self.ticked = -np.inf
         self._lookahead = Lookahead(executor, seed, progress)
         self._practice = Practice(planner)
-        self._bare_arm = build_world(policy.robot)
+        self._tracking = Tracking(clock)
         self._legs: Iterator[Leg] = iter(())  # that are left of the job
         self._start_spread: float | None = None  # for the job's first move
         self.state = State.DISABLED
@@ -113,19 +113,49 @@ class ControlLoop:
     # What it is asked to do.
 
     def set_goal(
-        self, task: Task, start_spread: float | None = None, nominal: NominalController | None = None
+        self,
+        task: Task,
+        start_spread: float | None = None,
+        nominal: NominalController | None = None,
+        repeated: bool = False,
     ) -> Future[Outcome]:
-        """``begin`` a plain goal, which waits a while if it is blocked. The one in hand, asked for again, is renewed.
+        """``begin`` a plain goal, which waits a while if it is blocked. With ``nominal``, that drives.
 
-        With ``nominal``, that drives.
+        The goal in hand, asked for again, is only renewed; if a publisher has ``repeated`` it, even once it has ended.
+        One that has only moved on a little is followed without a stop.
         """
-        if self.job and self.under_way and self.state is not State.BLOCKED and self.renew_goal(task):
-            return self.job.outcome
-        outcome = self.begin([Step(task)], start_spread, patient=True)
+        now = self.clock()
+        if self.policy.repeats and not isinstance(task, JointTask | SkillTask):
+            task = as_skill(task)
+        carries_on = self._tracking.hear_goal(task) and nominal is None
+        request = self.request if self.job and self.job.patient else None
+        unmoved = request is not None and task.same_as(request.task, JITTER)
+        if request and carries_on and self._is_reaching(request) and (self.state is State.TRACKING or not unmoved):
+            request.task = task
+            self.inputs.changed = True
+        elif not (unmoved and (repeated or (self.under_way and self.state is not State.BLOCKED))):
+            outcome = self.begin([Step(task)], start_spread, patient=True)
+            if outcome.done():
+                return outcome
+        assert self.request is not None and self.job is not None
+        self.request.renew(now)
         if nominal and self.state is State.FORECASTING:
             self._begin(self.request, State.FOLLOWING, "the given controller")
             self.controller.engage(nominal)
-        return outcome
+        elif self._tracking.goal_moves and self._is_reaching(self.request) and not task.endless:
+            if self.state is not State.TRACKING:
+                self._tracking.start(self.controller.nominal)
+                self._begin(self.request, State.TRACKING, "following the goal")
+        return self.job.outcome
+
+    def set_trajectory(self, times: np.ndarray, poses: np.ndarray) -> None:
+        """Be at ``poses``, rad, at ``times`` on the clock, in place of the last ones. A goal under way goes first."""
+        if self.inputs.measured == -np.inf:
+            return
+        if not self.under_way and times[-1] > self.clock():
+            self.begin([Step(TrajectoryTask(tool_motion(poses[-1:], robot=self.policy.robot)[0][0]))])
+        if self.state is State.TRACKING and self.request and isinstance(self.request.task, TrajectoryTask):
+            self._tracking.hear_trajectory(times, poses, self.inputs.position)
 
     def begin(self, steps: Sequence[Step], start_spread: float | None = None, patient: bool = False) -> Future[Outcome]:
         """Set about ``steps`` in place of what was being done, unless disabled or in fault.
@@ -133,27 +163,21 @@ class ControlLoop:
         With ``start_spread``, rad, first train for every start that near to this one.
         """
         now = self.clock()
-        job = Job(steps, patient, self.gripper, self.payload, self._present)
+        job = Job(steps, patient, self.hand, self._present)
         if self.state in (State.DISABLED, State.FAULT):
             job.end(Cause.FAULT if self.error else Cause.DISABLED, self._reason)
             return job.outcome
-        if self.request or not patient or self.payload.held:
+        if self.request or not patient or self.hand.payload.held:
             self._practice.rounds = 0
         if not self.under_way and self._informed > -np.inf:
             self._informed = now  # only then, or a stream of goals would hide a long loss of input
         self._end_job(Cause.REPLACED, "a newer goal has come")
         self.job = job
+        self._tracking.start()
         self._legs = job.legs()
         self._start_spread = start_spread
         self._begin(*self._set_about(next(self._legs), Request(steps[0].task, now), now))
         return job.outcome
-
-    def renew_goal(self, task: Task) -> bool:
-        """If ``task`` is the one in hand, note that it is still wanted. Returns whether it is."""
-        if not (self.request and self.job and self.job.patient and task.same_as(self.job.steps[0].task, JITTER)):
-            return False
-        self.request.renew(self.clock())
-        return True
 
     def cancel(self) -> None:
         """Stop, and drop the goal. A fault stays, and so does all that was learned."""
@@ -195,15 +219,10 @@ class ControlLoop:
         """Once at the present goal, or else at one that soon comes, go back and reach for it again, a few times."""
         if self.state in (State.DISABLED, State.FAULT):
             raise InputError(f"cannot practise: {self.reason}")
-        if self.payload.held or (self.request and self.job and not self.job.patient):
+        if self.hand.payload.held or (self.request and self.job and not self.job.patient):
             raise InputError("cannot practise a job, or with an object in the gripper")
         self._practice.rounds = self.settings.reach.practice_rounds
         self._practice.asked = self.clock()
-
-    def set_closure(self, closure: float) -> None:
-        """The gripper's, as just measured: from 0, open, to 1, closed."""
-        if self.gripper.measure(closure):
-            self.inputs.changed = True
 
     def set_model(self, fit: Fit) -> None:
         """Take in a model if it predicts this arm better, or well enough and has not only just begun again."""
@@ -223,7 +242,7 @@ class ControlLoop:
         if now - self.ticked > 2 * TICK or self.inputs.jumped:
             self.controller.monitor.interrupt()
         self.ticked = now
-        self._follow_gripper()
+        self.hand.update(self.settings.cell.table_height)
         if self.inputs.changed or (self._postponed and self.controller.nominal is None):
             self._update_situation()
         missing = self._check_inputs(now)
@@ -276,18 +295,6 @@ class ControlLoop:
             self._give_up(cause, f"the goal was dropped, with the arm {why} ({self.reason}); send it again")
         return missing
 
-    def _follow_gripper(self) -> None:
-        """Notice that an object has been grasped or let go, whoever asked for that."""
-        gripper = self.gripper
-        busy = gripper.busy
-        if gripper.responded or not busy:
-            gripper.command = None
-        if gripper.closure is not None and self.payload.has_news(gripper.closure, not busy):
-            tool = tool_pose(self._bare_arm, self.inputs.position)
-            table = self.settings.cell.table_height
-            self.payload.update(gripper.closure, gripper.responded, tool, self.inputs.obstacles, table)
-            self.inputs.changed = True
-
     def _drive(self, request: Request, now: float) -> np.ndarray:
         inputs = self.inputs
         controller = self.controller
@@ -295,11 +302,13 @@ class ControlLoop:
         assert situation is not None
         if situation.world.obstacle_speed:
             situation = replace(situation, elapsed=now - inputs.obstacles_seen)
-        if request.holding and not self.payload.held and self.under_way and self.state is not State.GRIPPING:
+        if request.holding and not self.hand.payload.held and self.under_way and self.state is not State.GRIPPING:
             raise JobError(Cause.DROPPED, "the gripper has lost the object that it held")
         if self.state is State.GRIPPING:
-            if controller.still and not self.gripper.busy:
+            if controller.still and not self.hand.gripper.busy:
                 self._go_on(request, now)
+        elif self.state is State.TRACKING:
+            self._track(situation, request, now)
         elif self.state in (State.ARRIVED, State.PLANNING, State.RETURNING):
             self._practise(request, now)
         elif self.state not in (State.FOLLOWING, State.FAILED):
@@ -308,24 +317,47 @@ class ControlLoop:
             self._take_answer(situation, request, now)  # in lock-step, it has come already
 
         driving = controller.nominal is not None
-        if self.state in (State.MOVING, State.FOLLOWING) and request.out_of_time(situation):
+        if self.state in (State.MOVING, State.FOLLOWING) and (request.out_of_time(situation) or request.has_lasted):
             controller.stop()
+        self.hand.obey_policy(controller.wanted_closure(self.policy))
         guarded = for_evasion(situation, inputs.position) if self.state is State.EVADING else situation
         command = controller.tick(guarded, inputs.position, inputs.velocity, now - inputs.measured)
         if driving:
             request.renew(now)
-            request.poses.append(inputs.position)
-            request.velocities.append(inputs.velocity)
+            request.record(inputs.position, inputs.velocity)
             if controller.nominal is None:
                 self._stopped(situation, request, now)
         return command
+
+    def _is_reaching(self, request: Request) -> bool:
+        """Whether the arm is making for the goal itself, and not first lifting what it holds."""
+        return self.state in REACHING and not request.task.straight
+
+    def _track(self, situation: Situation, request: Request, now: float) -> None:
+        tracker = self._tracking.tracker
+        if tracker.trajectory and not self._tracking.trajectory_holds:
+            self._begin(None, State.IDLE, "the policy's trajectory has run out, and no newer one has come")
+            self._end_job(Cause.DONE, self._reason)
+        elif not (tracker.trajectory or self._tracking.goal_moves):
+            self.controller.stop()
+            self._lookahead.forget()
+            request.set_off = len(request.poses)
+            self._enter(State.FORECASTING, LOOKING)
+        else:
+            self.controller.engage(tracker)
+            self._take_answer(situation, request, now)
+            if situation.settings.may_learn:
+                self._lookahead.bend(situation, now, self.controller.monitor.response, self._arm_state(), tracker)
+                self._take_answer(situation, request, now)
+            else:
+                tracker.detour = None
 
     def _go_on(self, request: Request, now: float) -> None:
         """A leg of the job has ended."""
         assert self.job is not None
         leg = next(self._legs, None)
         if leg is None:
-            done = "at the goal" if self.state is not State.GRIPPING else "the object is " + self._handled()
+            done = self.job.summary
             self._enter(State.ARRIVED, f"{done}, though {request.doubt}" if request.doubt else done)
             self._end_job(Cause.DONE, self._reason)
             self._practise(request, now)
@@ -335,16 +367,16 @@ class ControlLoop:
         self._lookahead.start_afresh()
         self._update_situation()
 
-    def _handled(self) -> str:
-        return "grasped" if self.payload.held else "set down"
-
     def _set_about(self, leg: Leg, request: Request, now: float) -> tuple[Request, State, str]:
         """The request, the state and the reason with which ``leg`` begins, after ``request``."""
         if isinstance(leg, Wait):
             return replace(request, renewed=now), State.GRIPPING, leg.reason
+        if isinstance(leg.task, TrajectoryTask):
+            return Request(leg.task, now, holding=leg.holding), State.TRACKING, "following the policy's trajectory"
         spread = self._start_spread
         self._start_spread = None
         request = Request(leg.task, now, spread or 0.0, grip=leg.grip, holding=leg.holding)
+        request.skill = SkillController(self.policy.robot.joint_count) if leg.task.endless else None
         return (request, State.FORECASTING, LOOKING) if spread is None else (request, State.TRAINING, LEARNING)
 
     def _ask(self, situation: Situation, request: Request, now: float) -> None:
@@ -360,7 +392,7 @@ class ControlLoop:
         elif self.state is State.TRAINING and not lookahead.pending:
             known = self.library.serving(situation)
             response = controller.monitor.response
-            lookahead.train(situation, now, response, known, self._arm_state(), request.start_spread)
+            lookahead.train(situation, now, response, known, self._arm_state(), request.start_spread, request.skill)
             request.start_spread = 0.0
         elif self.state is State.TRAINING:
             if lookahead.interrupt_if_outdated(situation, now):
@@ -369,7 +401,7 @@ class ControlLoop:
             detours = self.library.serving(situation)
             response = controller.monitor.response
             driving = controller.nominal if self.state is State.MOVING else None
-            lookahead.forecast(situation, now, response, detours, self._arm_state(), driving)
+            lookahead.forecast(situation, now, response, detours, self._arm_state(), driving, request.skill)
 
     def _forecast_is_due(self, situation: Situation, request: Request, now: float) -> bool:
         if self.state is State.BRAKING and self.controller.still:
@@ -388,6 +420,8 @@ class ControlLoop:
                 self._chosen(choice, situation, request)
             case Training() as training:
                 self._trained(training, situation, request)
+            case Bend(detour):
+                self._tracking.tracker.detour = detour
             case Evasion() as evasion:
                 self._enter(State.EVADING, "stepping aside from an oncoming obstacle")
                 self.controller.engage(evasion)
@@ -399,7 +433,12 @@ class ControlLoop:
         arrives = choice.arrives
         refusal = choice.screening.refusal or ("" if settings.may_learn else choice.miss)
         arrival = len(choice.path) * REVIEW_EVERY * TICK
-        if arrives and settings.reach.authority and threatened(situation, choice.path[-1], arrival):
+        if (
+            arrives
+            and settings.reach.authority
+            and not request.skill
+            and threatened(situation, choice.path[-1], arrival)
+        ):
             arrives = False  # since an arm that has arrived stays put
             refusal = "an obstacle is heading for the goal"
         if self.state is State.EVADING and not arrives:
@@ -411,7 +450,11 @@ class ControlLoop:
                 request.set_off = len(request.poses)
             actor = choice.actor(self._lookahead.offered)
             self._enter(State.MOVING, "the policy alone" if actor is None else "the adapted policy")
-            self.controller.drive(actor, request.dither)
+            if request.skill:
+                request.skill.actor = actor
+                self.controller.engage(request.skill)
+            else:
+                self.controller.drive(actor, request.dither)
             return
         self.controller.stop()
         if self.state is State.BRAKING:
@@ -438,9 +481,11 @@ class ControlLoop:
     def _stopped(self, situation: Situation, request: Request, now: float) -> None:
         """What was driving has got where it was going, or is stuck."""
         self._lookahead.forget()
-        arrived = self.controller.arrived
+        arrived = self.controller.arrived or request.has_lasted
         pose = self.inputs.position
-        if self.state is State.EVADING:
+        if self.state is State.TRACKING:  # held up by the guard; the next tick takes up the chase again
+            self._tracking.tracker.detour = None
+        elif self.state is State.EVADING:
             self._enter(State.FORECASTING, LOOKING)
         elif self.state is State.RETURNING:
             if not arrived:
@@ -476,7 +521,7 @@ class ControlLoop:
             request.renew(now)
             practice.plan(request.poses, now)
             # Whoever asks for the goal again must wait until the arm is back there.
-            self.job = Job([Step(request.task)], True, self.gripper, self.payload, self._present)
+            self.job = Job([Step(request.task)], True, self.hand, self._present)
             self._enter(State.PLANNING, "planning the way back")
         elif self.state is State.PLANNING and practice.ready(self.inputs.position, now):
             self._enter(State.RETURNING, "going back to the start")
@@ -503,7 +548,7 @@ class ControlLoop:
 
     def _end_job(self, cause: Cause, reason: str) -> None:
         """A stroke of the gripper that has begun is left to finish, since half a grasp is the worst of both."""
-        self.gripper.command = None
+        self.hand.gripper.command = None
         self._legs = iter(())
         if self.job:
             self.job.end(cause, reason)
@@ -539,11 +584,8 @@ class ControlLoop:
         self.situation = None
         if self.request:
             task = self.request.task.under(settings.reach)
-            tool = tool_pose(self._bare_arm, inputs.position)
-            grasps = [tool_pose(self._bare_arm, self.request.poses[0]) if self.request.poses else tool]
-            grasps += [(task.position, task.rotation)] if isinstance(task, PoseTask) else []
-            obstacles = self.payload.obstacles(inputs.obstacles, tool, [] if self.payload.held else grasps)
-            grip = replace(self.request.grip, closure=self.gripper.shape)
+            obstacles = self.hand.obstacles(self.request)
+            grip = replace(self.request.grip, closure=0.0 if self.policy.gripper_output else self.hand.gripper.shape)
             self.situation = Situation(self.policy, task, obstacles, settings, inputs.arm_limits, grip=grip)
 
     def _present(self) -> tuple[Situation, np.ndarray]:

@@ -10,6 +10,7 @@ class State(Enum):
     TRAINING = auto()  # a detour is being learned, from where the arm comes to rest
     BRAKING = auto()  # it has been learned, but the arm is not yet at rest
     MOVING = auto()  # the policy drives, alone or inside a detour
+    TRACKING = auto()  # a moving goal or a published trajectory is followed, and bent as it comes
     EVADING = auto()  # the arm makes way for an oncoming obstacle
     FOLLOWING = auto()  # a controller that the caller chose drives, under the guard but with no forecast
     GRIPPING = auto()  # the arm stands, while the gripper opens or closes
@@ -24,7 +25,7 @@ class State(Enum):
     def status(self) -> str:
         """The word for it on the status topic."""
         match self:
-            case State.MOVING | State.EVADING | State.FOLLOWING | State.RETURNING | State.GRIPPING:
+            case State.MOVING | State.TRACKING | State.EVADING | State.FOLLOWING | State.RETURNING | State.GRIPPING:
                 return "moving"
             case State.BLOCKED | State.FAILED:
                 return "blocked"
@@ -38,6 +39,9 @@ class State(Enum):
 # The arm has nowhere to go in these.
 AT_REST = {State.DISABLED, State.IDLE, State.ARRIVED, State.FAILED, State.FAULT}
 
+# The arm is on its way to a goal in these, which may then be moved without a stop.
+REACHING = {State.FORECASTING, State.TRAINING, State.BRAKING, State.MOVING, State.TRACKING}
+
 # Where the loop can go by itself.
 NEXT = {
     State.DISABLED: set(),
@@ -47,6 +51,7 @@ NEXT = {
     State.BRAKING: {State.FORECASTING, State.MOVING, State.FAILED},
     State.GRIPPING: {State.FORECASTING, State.TRAINING, State.ARRIVED, State.FAILED},
     State.MOVING: {State.ARRIVED, State.GRIPPING, State.FORECASTING, State.TRAINING, State.BLOCKED, State.FAILED},
+    State.TRACKING: {State.FORECASTING, State.FAILED},
     State.EVADING: {State.MOVING, State.FORECASTING, State.FAILED},
     State.FOLLOWING: {State.ARRIVED, State.FAILED},
     State.BLOCKED: {State.MOVING, State.TRAINING, State.FORECASTING, State.FAILED},

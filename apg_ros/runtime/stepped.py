@@ -13,10 +13,9 @@ from apg_ros.dynamics.response import at_rest
 from apg_ros.learning.fit import Fit
 from apg_ros.policy.policy import Policy
 from apg_ros.runtime.executors import Executor, InlineExecutor, ProcessExecutor
-from apg_ros.runtime.gripper import Gripper
+from apg_ros.runtime.hand import Hand
 from apg_ros.runtime.lookahead import Progress
 from apg_ros.runtime.loop import ControlLoop
-from apg_ros.runtime.payload import Payload
 from apg_ros.settings import Settings
 
 UNEVEN = 0.6 * TICK  # s by which a step may be late or early, and still follow on from the last
@@ -60,7 +59,7 @@ class SteppedLoop(ControlLoop):
         follows_on = abs(now - self.ticked - TICK) < UNEVEN
         self.inputs.set_joint_state(*joint_state, now)
         if closure is not None:
-            self.set_closure(closure)
+            self.hand.measure(closure)
         command = self.tick()
         if self.settings.koopman.learn:
             sample = *joint_state, command, follows_on and self.error is None
@@ -75,8 +74,7 @@ class SteppedLoop(ControlLoop):
 
     def put_at_rest(self, position: np.ndarray) -> None:
         """A simulator has put the arm at ``position``, rad, with no command in flight, and its gripper open."""
-        self.gripper = Gripper(self.clock)
-        self.payload = Payload()
+        self.hand = Hand(self.policy.robot, self.inputs, self.clock)
         self.controller.monitor.state = at_rest(position[None])
         self.ticked = -np.inf  # so the next step does not follow on from the last
 

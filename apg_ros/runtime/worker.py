@@ -17,11 +17,14 @@ class Worker:
     If its process dies, ``submit`` and the futures raise ``BrokenExecutor`` until ``restart``.
     """
 
-    def __init__(self, prepare: Callable[..., None], *arguments: Any) -> None:
+    def __init__(self, prepare: Callable[..., object], *arguments: Any) -> None:
         self._preparation = prepare, arguments
-        self.restart()
+        self._start()
 
     def restart(self) -> None:
+        self._start()
+
+    def _start(self) -> None:
         context = multiprocessing.get_context("spawn")
         others = set(multiprocessing.active_children())
         self._pool = ProcessPoolExecutor(1, context, _begin, self._preparation)
@@ -43,7 +46,7 @@ class Worker:
         self._pool.shutdown()
 
 
-def _begin(prepare: Callable[..., None], arguments: tuple[Any, ...]) -> None:
+def _begin(prepare: Callable[..., object], arguments: tuple[Any, ...]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which stops the arm first
     end_with_parent()
     prepare(*arguments)

@@ -31,6 +31,7 @@ class Task(ABC):
     # Set if it settles the arm's whole posture. A detour is then a path to one of its ``end_poses``, not a network.
     exact: ClassVar[bool] = False
     straight: ClassVar[bool] = False  # set if the tool must go there slowly and in a line, which no policy is asked to
+    endless: ClassVar[bool] = False  # set if there is no arriving: the task is to keep up the policy's motion
 
     @abstractmethod
     def residual(self, world: World, poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -43,6 +44,10 @@ class Task(ABC):
     def under(self, settings: ReachSettings) -> "Task":
         """The task as these settings have it, if its residual depends on them."""
         return self
+
+    def moved(self, shift: np.ndarray) -> "Task":
+        """The same, ``shift`` m further on."""
+        return replace(self, position=self.position + shift)
 
     def tolerance(self, settings: ReachSettings) -> float:
         """The length of residual that is near enough, m."""
@@ -90,6 +95,29 @@ class PointTask(Task):
 
     def explain(self, world: World, settings: ReachSettings, pose: np.ndarray) -> str:
         return f"{100 * self.distance(world, pose[None])[0]:.1f} cm from the goal"
+
+
+@dataclass(frozen=True, eq=False)
+class SkillTask(PointTask):
+    """Keep up whatever the policy does, for ``duration`` s. ``position`` and ``orientation`` are only its inputs."""
+
+    duration: float = np.inf
+    orientation: np.ndarray | None = None
+    endless = True
+
+    def done(self, world: World, settings: ReachSettings, poses: np.ndarray) -> np.ndarray:
+        return np.zeros(len(poses), bool)
+
+    def explain(self, world: World, settings: ReachSettings, pose: np.ndarray) -> str:
+        return f"at {tool_position(world, pose[None].copy())[0][0].round(3).tolist()}"
+
+    def policy_orientation(self, settings: ReachSettings) -> np.ndarray:
+        return super().policy_orientation(settings) if self.orientation is None else self.orientation
+
+
+@dataclass(frozen=True, eq=False)
+class TrajectoryTask(SkillTask):
+    """Follow the trajectories that the policy's node publishes, for as long as they come."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -202,6 +230,10 @@ class JointTask(Task):
 def goal_task(position: np.ndarray, orientation: np.ndarray | None = None) -> Task:
     """The task for a goal as users give it, in a scene, in a message or to ``Adapter.set_goal``."""
     return PointTask(position) if orientation is None else PoseTask(position, orientation)
+
+
+def as_skill(task: Task, duration: float = np.inf) -> SkillTask:
+    return SkillTask(task.position, duration, task.orientation if isinstance(task, PoseTask) else None)
 
 
 def joint_task(robot: Robot, angles: np.ndarray) -> Task:

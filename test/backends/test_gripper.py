@@ -8,7 +8,6 @@ from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import TICK, gen3_lite
 from apg_ros.arm.world import build_world
 from apg_ros.backends.mujoco_arm import MujocoArm
-from apg_ros.errors import ArmError
 from apg_ros.settings import SimSettings
 
 DOWN = np.array([-0.193, -0.065, 1.077, 1.571, 1.999, 1.378])
@@ -27,14 +26,11 @@ def arm_among(*obstacles):
     return arm
 
 
-def test_a_stroke_takes_as_long_as_the_real_one_and_never_begins_while_the_arm_is_driven():
+def test_a_stroke_takes_as_long_as_the_real_one():
     arm = arm_among()
     arm.grip(1.0)
     assert after(arm, 1.1).closure == pytest.approx(0.5)
     assert after(arm, 1.2).closure == 1
-    arm.command(np.full(6, 0.1))
-    with pytest.raises(ArmError, match="moving"):
-        arm.grip(0.0)
 
 
 def test_what_is_pinched_is_carried_into_things_and_falls_when_it_is_let_go():

@@ -30,14 +30,14 @@ def see_through(policy, boxes, steps, **flaws):
         reading = arm.read()
         contacts.update(reading.contacts)
         if tick % 12 == 0:
-            reader.pose, reader.closure = reading.position, loop.gripper.shape
-            reader.held = (loop.payload.held,) if loop.payload.held else ()
+            reader.pose, reader.closure = reading.position, loop.hand.gripper.shape
+            reader.held = (loop.hand.payload.held,) if loop.hand.payload.held else ()
             reader.look(camera, arm.gripper.obstacles)
             loop.inputs.set_obstacles(reader.obstacles, loop.clock())
             loop.inputs.set_trouble("obstacles", reader.trouble)
         arm.command(loop.step((reading.position, reading.velocity), reading.closure))
-        if loop.gripper.command is not None:
-            arm.grip(loop.gripper.command)
+        if loop.hand.gripper.command is not None:
+            arm.grip(loop.hand.gripper.command)
         arm.advance(TICK)
         if job.done():
             break

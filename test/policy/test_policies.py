@@ -192,11 +192,11 @@ def test_code_runs_only_when_the_file_names_its_format(tmp_path):
     assert (tmp_path / "ran").exists()
 
 
-def test_a_recurrent_model_is_refused(tmp_path):
+def test_a_hidden_state_that_is_not_declared_is_refused(tmp_path):
     nodes = [("Add", ["x", "h_in"], ["sum"]), ("MatMul", ["sum", "weights"], ["y"])]
     save_model(tmp_path, nodes, inputs=["x", "h_in"], weights=np.zeros((15, 6)))
     for keys in {"format": "torchscript", "model": str(DATA / "torchscript/recurrent.pt")}, {"model": "model.onnx"}:
-        with pytest.raises(InputError, match="a recurrent model cannot be forecast"):
+        with pytest.raises(InputError, match=r"hidden state.*'memory"):
             Policy(policy_file(tmp_path, **keys))
 
 

@@ -52,7 +52,7 @@ def test_the_check_finds_the_slip_in_a_policy_file(tmp_path, capsys, slip, cure)
     [
         ("def act(x): return 0 * x[:, :6]", "it hardly moves"),
         ("def act(x): return reach(x + np.eye(9)[8] * 0.05)", "it settles 5.0 cm from the goal"),
-        ("import time\ndef act(x): time.sleep(0.015); return reach(x)", "TOO SLOW"),
+        ("import time\ndef act(x): time.sleep(0.003); return reach(x)", "TOO SLOW"),
     ],
 )
 def test_the_check_says_what_is_wrong_with_a_model(tmp_path, capsys, act, symptom):
@@ -203,7 +203,7 @@ def test_what_only_the_export_could_tell_is_not_passed_over(tmp_path, capsys, ag
         ("use_default_offset: true", "use_default_offset: false", 25, "offset: a policy file has one offset"),
         ('["joint_[1-6]"]', '["joint_[4-6]", "joint_[1-3]"]\n    preserve_order: true', 25, "in another order"),
         ("body_name: tool_frame", "body_name: forearm_link", 25, "body_name: unknown value 'forearm_link'"),
-        (":JointPosition", ":RelativeJointPosition", 25, "'RelativeJointPositionAction'; only JointPositionAction"),
+        (":JointPosition", ":JointEffort", 25, "'JointEffortAction'; only JointPositionAction"),
         ("history_length: 0", "delay_min_lag: 2", 25, "joint_pos.delay_min_lag: must be unset"),
         ("params: {}", "params: {asset_cfg: {joint_ids: [5, 4, 3, 2, 1, 0]}}", 25, "joint_ids: must be [0, 1, 2"),
         ("params: {}", "params: {asset_cfg: {name: other_arm}}", 25, "asset_cfg.name: must be 'robot'"),
@@ -240,3 +240,13 @@ def test_a_real_export_is_refused_for_its_seventh_joint_and_read_without_it(tmp_
     policy = Policy(tmp_path / "out/lite.yaml")
     assert (policy.rate, policy.has_memory) == (30, True)
     assert policy.command(np.ones((1, 6)), np.zeros((1, 6)))[0] / 2 == pytest.approx([0.5, 1.15, 0.5, 2.39, 0.5, 1.1])
+
+
+@pytest.mark.parametrize(("variant", "line"), [("fingers", "resting_finger"), ("relative", "action_scale: 1.875")])
+def test_isaac_lab_s_stock_layouts_are_imported(tmp_path, variant, line):
+    run = SHARED / "samples/isaac_variants" / variant
+    require(run.exists(), "the Isaac Lab samples, in ../shared")
+    assert (
+        main(["import-isaac", str(run / "env.yaml"), str(run / "policy.onnx"), "--out", str(tmp_path / "p.yaml")]) == 0
+    )
+    assert line in (tmp_path / "p.yaml").read_text()
