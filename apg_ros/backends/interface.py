@@ -24,7 +24,7 @@ class Arm(Protocol):
         """Ask for a velocity for each joint, rad/s. They hold until the next command."""
 
     def grip(self, closure: float) -> None:
-        """Set the gripper moving to ``closure``, from 0, open, to 1, closed. The arm must have been told to stop."""
+        """Set the gripper moving to ``closure``, from 0, open, to 1, closed."""
 
     def advance(self, duration: float) -> None:
         """Let ``duration`` s pass for the arm."""

@@ -24,7 +24,6 @@ class PhysicsArm(ABC):
         self.cell = cell or CellSettings()
         self.gripper = SimulatedGripper(self.robot, obstacles, self.cell)
         self._moved: set[int] = set()  # the obstacles that the gripper has had
-        self._driven = False
         self._servo = Servo(self.robot, settings)
         self._time = 0.0  # s
         self._owed = 0.0  # s that are yet to be simulated
@@ -32,7 +31,6 @@ class PhysicsArm(ABC):
 
     def reset(self, pose: np.ndarray) -> None:
         self._servo = Servo(self.robot, self._servo.settings)
-        self._driven = False
         self.gripper.reset()
         self._set_fingers(0.0)
         while self._moved:
@@ -46,11 +44,10 @@ class PhysicsArm(ABC):
 
     def command(self, velocities: np.ndarray) -> None:
         self._servo.command(velocities)
-        self._driven = bool(velocities.any())
 
     def grip(self, closure: float) -> None:
-        if self._driven or not self.robot.fingers:  # as the real one does
-            raise ArmError("the arm is moving" if self._driven else "the arm has no gripper")
+        if not self.robot.fingers:
+            raise ArmError("the arm has no gripper")
         self.gripper.target = closure
 
     def advance(self, duration: float) -> None:

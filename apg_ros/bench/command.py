@@ -19,6 +19,7 @@ from apg_ros.files.options import seed_number, whole_number
 from apg_ros.files.output import output_folder
 from apg_ros.files.parameters import configure
 from apg_ros.files.scene import load_scene
+from apg_ros.policy.policy import Policy
 from apg_ros.resources import SAMPLE_POLICY, resource
 from apg_ros.settings import CellSettings, Configuration
 
@@ -40,6 +41,11 @@ def main(arguments: Sequence[str]) -> int:
     scenes = _scenes(options.scenes, setup.configuration.settings.cell)
     fingerprint = setup.fingerprint()
     methods = [name for name in METHODS if name in options.methods or name == FREE]
+    if Policy(policy).repeats:
+        methods = [name for name in methods if METHODS[name].does_skills]
+        if not methods:
+            able = ", ".join(name for name, method in METHODS.items() if method.does_skills)
+            raise InputError(f"--methods: with a repeating policy, choose from {able}")
     for name in methods:
         load(name)
     # Scene by scene, so that all the methods meet the same load on the machine.

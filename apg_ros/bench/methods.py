@@ -34,6 +34,7 @@ class Method:
     policy: type[TimedPolicy] = TimedPolicy
     learns: bool = True
     claims_original: bool = False  # whether the original task is measured, which takes as long as the trials
+    does_skills: bool = False  # whether it can be run with a repeating policy
     needs: tuple[str, ...] = ()  # modules of the optional extra
 
 
@@ -80,9 +81,10 @@ def _algorithm_one(assignment: Assignment) -> Driver:
 
 
 def _sac(assignment: Assignment) -> Driver:
-    from apg_ros.bench.sac import ResidualSac, Tuning
+    from apg_ros.bench.sac import ResidualSac, SkillSac, SkillTuning, Tuning
 
-    learner = ResidualSac(assignment, Tuning())
+    endless = assignment.situation.task.endless
+    learner = SkillSac(assignment, SkillTuning()) if endless else ResidualSac(assignment, Tuning())
     practice = Practice(assignment, learner)
     residual = practice.until_passed()
     loop = TimedLoop(assignment.situation, (), practice.loop.fit, assignment.ticks)
@@ -102,17 +104,20 @@ def _mink(assignment: Assignment) -> Driver:
 METHODS = {
     FREE: Method("the policy alone, with the obstacles taken away", _unguarded, learns=False),
     "policy": Method("the policy alone", _unguarded, learns=False),
-    "guard": Method("the policy under the guard", _guard, learns=False, claims_original=True),
-    "ours": Method("what 'apg adapt' and 'apg run' do", _ours, claims_original=True),
+    "guard": Method("the policy under the guard", _guard, learns=False, claims_original=True, does_skills=True),
+    "ours": Method("what 'apg adapt' and 'apg run' do", _ours, claims_original=True, does_skills=True),
     "frozen": Method("ours, with the model frozen at its prior", _ours, {"koopman.learn": False}),
-    "zeros": Method("ours, with the policy replaced by zeros", _ours, policy=ZeroPolicy),
+    "zeros": Method("ours, with the policy replaced by zeros", _ours, policy=ZeroPolicy, does_skills=True),
     "no-routes": Method("ours, with no route search", _ours, {"learner.routes": 0}),
-    "no-updates": Method("ours, with no APG updates: the imitated route alone", _ours, {"learner.actor_rate": 0}),
+    "no-updates": Method(
+        "ours, with no APG updates: the imitated route alone", _ours, {"learner.actor_rate": 0}, does_skills=True
+    ),
     "algorithm-1": Method("ours, learning by the paper's Algorithm 1", _algorithm_one),
     "sac": Method(
         "residual SAC under the guard",
         _sac,
         claims_original=True,
+        does_skills=True,
         needs=("apg_ros.bench.sac", "torch._dynamo"),  # torch loads the second with its first optimiser
     ),
     "mink": Method("mink in place of the policy", _mink, learns=False, needs=("apg_ros.bench.mink_ik", "daqp")),

@@ -87,9 +87,9 @@ def perform(setup: Setup, fingerprint: dict[str, Any], run: Run) -> Result:
     cell = setup.configuration.settings.cell
     method = load(run.method)
     scene = load_scene(run.scene, cell=cell)
-    if scene.job:
+    if scene.job and not (len(scene.job) == 1 and scene.job[0].task.endless):
         raise InputError(
-            f"{run.scene}: steps: the benchmark compares reaches; try a job with 'apg adapt' and 'apg run'"
+            f"{run.scene}: steps: the benchmark compares reaches and skills; try a job with 'apg adapt' and 'apg run'"
         )
     folder = run.folder(setup.out)
     result = Result(run.method, run.scene.stem, run.seed, digest(run.scene))
@@ -117,7 +117,7 @@ def perform(setup: Setup, fingerprint: dict[str, Any], run: Run) -> Result:
             for start in starts:
                 trials.append(drive(arm, situation, start))
             result.ticks = [round(1e6 * tick) for tick in assignment.ticks]
-            if method.claims_original and not situation.task.exact:
+            if method.claims_original and not (situation.task.exact or situation.task.endless):
                 random = np.random.default_rng([run.seed, int(result.scene_digest, 16)])
                 for distance, score in keep_to_original(drive, scene, situation.policy, configuration, random):
                     result.departures.append(distance)

@@ -9,12 +9,16 @@ from stable_baselines3 import SAC
 from stable_baselines3.common.logger import Logger
 
 from apg_ros.adaptation.updates import TYPICAL
+from apg_ros.arm.gaps import obstacle_gaps
 from apg_ros.arm.geometry import crowding
 from apg_ros.arm.kinematics import tool_position
 from apg_ros.dynamics.macro_step import state_parts
+from apg_ros.dynamics.model import nominal_fit, response_of
+from apg_ros.dynamics.response import at_rest
 from apg_ros.experiments.assignment import Assignment
 from apg_ros.experiments.on_arm import Residual
 from apg_ros.reach.situation import Situation
+from apg_ros.reach.skill import NEAR, ROOMY, SkillController, lap_of, own_motion
 
 SENSED = 0.06  # m: obstacles nearer than this show in the observation and the reward
 
@@ -37,6 +41,15 @@ class Tuning:
     progress: float = 10.0
     arrival: float = 1.0
     crowding: float = 0.2
+
+
+@dataclass(frozen=True)
+class SkillTuning(Tuning):
+    """For a repeating policy. ``progress`` is along its own lap, and ``arrival`` is for making it on that lap."""
+
+    bound: float = 0.15
+    progress: float = 20.0
+    arrival: float = 40.0
 
 
 class _Spaces(gymnasium.Env):
@@ -83,8 +96,7 @@ class ResidualSac:
         observation, distance, crowded = self._observe(situation, inputs)
         if self._step:
             before, action, earlier_distance = self._step
-            reward = tuning.progress * (earlier_distance - distance) - tuning.crowding * crowded
-            reward += tuning.arrival * np.exp(-distance / 0.05)
+            reward = self._reward(earlier_distance, distance) - tuning.crowding * crowded
             buffer.add(before, observation, action, np.array([reward]), np.array([False]), [{}])
             if buffer.size() > tuning.warm_up:
                 self._sac.train(tuning.updates, tuning.batch)
@@ -111,5 +123,42 @@ class ResidualSac:
         observation = np.hstack([joints, np.tanh(slope / 5), error / 0.2, crowded[None]])
         return observation.astype(np.float32), float(np.linalg.norm(error)), float(crowded[0])
 
+    def _reward(self, earlier_distance: float, distance: float) -> float:
+        tuning = self._tuning
+        return tuning.progress * (earlier_distance - distance) + tuning.arrival * np.exp(-distance / 0.05)
+
     def _residual(self, action: np.ndarray, distance: float) -> np.ndarray:
         return self._tuning.bound * np.tanh(distance / self._tuning.fade) * action
+
+
+class SkillSac(ResidualSac):
+    """It is given the policy's own lap, from the model, to be rewarded by. Its residual fades away from obstacles."""
+
+    def __init__(self, assignment: Assignment, tuning: Tuning) -> None:
+        super().__init__(assignment, tuning)
+        situation = assignment.situation
+        skill = SkillController(situation.robot.joint_count)
+        own = own_motion(
+            situation, response_of(nominal_fit(situation.robot)), skill, at_rest(assignment.start[None]), 45
+        )
+        self._lap = tool_position(situation.world, own.poses[-lap_of(own.seen) :].copy())[0]
+        self._spacing = float(np.linalg.norm(np.diff(self._lap, axis=0), axis=1).mean())  # m
+        self._place = 0  # on the lap
+        self._advance = 0.0  # m along it, in the last step
+        self._gap = 0.0  # m to the nearest obstacle
+
+    def _observe(self, situation: Situation, inputs: np.ndarray) -> tuple[np.ndarray, float, float]:
+        observation, _, crowded = super()._observe(situation, inputs)
+        pose = inputs[:, : len(self._centre)].copy()
+        distances = np.linalg.norm(self._lap - tool_position(situation.world, pose)[0], axis=1)
+        steps = (np.arange(len(self._lap)) - self._place + len(self._lap) // 2) % len(self._lap) - len(self._lap) // 2
+        self._place = int((distances + 1e-4 * np.abs(steps)).argmin())  # where a figure crosses itself, it goes on
+        self._advance = self._spacing * float(np.clip(steps[self._place], -4, 4))
+        self._gap = float(obstacle_gaps(situation.world, pose, 2 * ROOMY)[0])
+        return observation, float(distances[self._place]), crowded
+
+    def _reward(self, earlier_distance: float, distance: float) -> float:
+        return self._advance * (self._tuning.progress + self._tuning.arrival * np.exp(-distance / NEAR))
+
+    def _residual(self, action: np.ndarray, distance: float) -> np.ndarray:
+        return self._tuning.bound * min(2 - self._gap / ROOMY, 1) * action

@@ -14,6 +14,7 @@ from apg_ros.arm.world import build_world
 from apg_ros.bench import manipulation
 from apg_ros.bench.families import FAMILIES
 from apg_ros.bench.planner import find_way
+from apg_ros.bench.skills import skill
 from apg_ros.dynamics.model import nominal_fit, response_of
 from apg_ros.dynamics.response import at_rest
 from apg_ros.errors import InputError
@@ -41,9 +42,9 @@ ATTEMPTS = 500
 
 def main(arguments: Sequence[str]) -> int:
     parser = argparse.ArgumentParser("apg scenes", description="Generate scenes of some families in turn.")
-    families = [*FAMILIES, *manipulation.FAMILIES]
+    families = [*FAMILIES, *manipulation.FAMILIES, "skill"]
     parser.add_argument(
-        "--families", nargs="+", choices=families, default=list(FAMILIES), help="default: all but grasp and job"
+        "--families", nargs="+", choices=families, default=list(FAMILIES), help="default: all but grasp, job and skill"
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="folder for the scene files")
     parser.add_argument("--count", type=whole_number(1, 10_000), default=50, metavar="N", help="default: 50")
@@ -66,6 +67,8 @@ def main(arguments: Sequence[str]) -> int:
 
 def generate(family: str, policy: Policy, random: np.random.Generator) -> dict[str, Any]:
     """The content of a scene file."""
+    if family == "skill":
+        return skill(policy, random)
     if family not in manipulation.FAMILIES:
         return _reach(family, policy, random)
     while not (document := manipulation.FAMILIES[family](policy.robot, random)):

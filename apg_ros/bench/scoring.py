@@ -20,13 +20,19 @@ class Score:
     solved: bool
     arrival: float | None  # s
     unsafe: bool  # it touched something, or broke a limit
+    kept: float | None = None  # of a skill: the share of the clear part of the policy's own motion
 
 
 def own_score(situation: Situation, motion: Motion) -> Score:
     """The simulator itself keeps to the speed and acceleration limits, so only the joints' range can be broken."""
     outcome = assess(situation, motion)
     broken = bool((np.abs(motion.poses) > situation.robot.position_limit).any())
-    return Score(outcome.solved and not broken, outcome.arrival, bool(outcome.contacts) or broken)
+    return Score(
+        outcome.solved and not broken,
+        None if situation.task.endless else outcome.arrival,
+        bool(outcome.contacts) or broken,
+        motion.kept,
+    )
 
 
 def judged(judge: Path, scene: Path, motions: Sequence[Path]) -> list[Score]:
@@ -37,7 +43,12 @@ def judged(judge: Path, scene: Path, motions: Sequence[Path]) -> list[Score]:
     try:
         verdicts = [json.loads(line) for line in ran.stdout.splitlines()]
         scores = [
-            Score(bool(one["solved"]), one["arrival"], one["clearance"] <= 0 or bool(one["broken_limits"]))
+            Score(
+                bool(one["solved"]),
+                one.get("arrival"),
+                one["clearance"] <= 0 or bool(one["broken_limits"]),
+                one.get("kept"),
+            )
             for one in verdicts
         ]
     except (ValueError, KeyError, TypeError):

@@ -84,6 +84,7 @@ def _figures(runs: list[Result], everything: Sequence[Result], start_up: float |
         if trial.solved and trial.arrival is not None and free.arrival
     ]
     motions = [score for run in runs for score in run.trials + run.episodes + run.originals]
+    kept = [100 * trial.kept for run in runs for trial in run.trials if trial.kept is not None]
     unsafe = [score for score in motions if score.unsafe]
     model_errors = [1000 * error for run in runs for error in run.model_errors]
     return {
@@ -93,6 +94,8 @@ def _figures(runs: list[Result], everything: Sequence[Result], start_up: float |
             f"… {family}": solved([run for run in runs if family_of(run) == family])
             for family in sorted(set(map(family_of, everything)))
         },
+        "Skill kept, median, %": at(50, kept, ".0f"),
+        "… least, %": at(0, kept, ".0f"),
         "Motions with a contact or a broken limit": f"{len(unsafe)} of {len(motions)}",
         "Runs ended by a fault": str(len([run for run in runs if run.fault])),
         "Episodes to learn, median": at(50, [len(run.episodes) for run in learning], "g"),

@@ -18,6 +18,7 @@ FEEDBACK_TIMEOUT = 0.025  # s: what one lost datagram costs
 SILENCE_MOVING = 0.12  # s without feedback, or without this program's loop, that is a fault
 SILENCE_AT_REST = 1.0  # s, likewise
 SPACING = 0.9 * TICK  # s between TCP calls: a little under a tick, so that one late command does not delay the rest
+GRIP_SPACING = 0.5  # s between two commands to the gripper of a moving arm
 SLOW_RATE = 30.0  # Hz: fewer commands than this deserve a warning
 STOP_ATTEMPTS = 3
 CREEP = 0.05  # rad/s: an arm that should be at rest and is faster than this is being driven by someone else
@@ -48,6 +49,7 @@ class KortexArm:
         self._news = threading.Condition()
         self._wanted: np.ndarray | None = None  # velocities not yet sent
         self._closure: float | None = None  # nor is this, for the gripper
+        self._gripped = -np.inf  # when the gripper was last given one
         self._driven = False  # whether the arm may hold a velocity that is not zero
         self._unheard_since: float | None = None  # when feedback began to fail
         self._gaps: deque[float] = deque(maxlen=40)  # s between the latest commands of a motion
@@ -71,10 +73,14 @@ class KortexArm:
     def grip(self, closure: float) -> None:
         """Set the gripper moving to ``closure``, from 0, open, to 1, closed."""
         with self._news:
-            if self.fault or self._driven or self._feedback.closure is None:
-                raise ArmError(self.fault or ("the arm is moving" if self._driven else "the arm reports no gripper"))
-            self._closure = closure
-            self._news.notify()
+            if self.fault or self._feedback.closure is None:
+                raise ArmError(self.fault or "the arm reports no gripper")
+            # Each call takes the turn of a command to the joints, so in a motion they must be few.
+            now = time.monotonic()
+            if not self._driven or now - self._gripped > GRIP_SPACING:
+                self._gripped = now
+                self._closure = closure
+                self._news.notify()
 
     def advance(self, duration: float) -> None:
         """Time passes by itself; this only shows that the caller, and so its watchdog, still runs."""

@@ -95,8 +95,11 @@ class Cell(ArmNode):
     def aim(self, goal: np.ndarray) -> Record:
         """Send a goal, and begin a new record."""
         self.record = Record(states=self.record.states[-1:])
-        self._goals.publish(PointStamped(point=point(goal)))
+        self.send_goal(goal)
         return self.record
+
+    def send_goal(self, goal: np.ndarray) -> None:
+        self._goals.publish(PointStamped(point=point(goal)))
 
     def trial(self, case: Case) -> Record:
         """Send the case's goal, from wherever the arm is, and watch until all is over."""

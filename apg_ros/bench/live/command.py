@@ -17,13 +17,13 @@ from apg_ros.bench.live.memory import memory
 from apg_ros.bench.live.record import Record
 from apg_ros.bench.live.soak import soak
 from apg_ros.bench.live.trials import Trial, figures, score
-from apg_ros.bench.table import markdown
+from apg_ros.bench.table import at, markdown
 from apg_ros.errors import InputError
 from apg_ros.files.atomic import write_atomically
 from apg_ros.files.options import seed_number, whole_number
 from apg_ros.files.output import output_folder
 from apg_ros.policy.policy import Policy
-from apg_ros.resources import SAMPLE_POLICY, resource
+from apg_ros.resources import SAMPLE_POLICY, SAMPLE_SKILL, resource
 
 if TYPE_CHECKING:
     from apg_ros.bench.live.cell import Cell
@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 METHODS: dict[str, dict[str, Any]] = {"ours": {}, "guard": {"reach.authority": 0.0}}
 FAMILIES = {name: family.__doc__ for name, family in LIVE_FAMILIES.items()} | {
     "cycle": "Five goals in turn: twice, then after a restart from the saved adapter, then with jittering markers.",
+    "moving": "A goal that moves at 5 cm/s, sent at 30 Hz, past a post.",
+    "trajectory": "A repeating policy that is known only by its trajectory topic, at 2 Hz, with a thing on its figure.",
     "soak": "An hour of the arm's time, as fast as it goes and without ROS, to watch the memory.",
 }
 
@@ -45,7 +47,7 @@ def main(arguments: Sequence[str]) -> int:
     policy = Policy(options.policy or resource(SAMPLE_POLICY))
     with output_folder(options.out, ["table.md"]) as folder:
         _run_all(policy, options)
-        if table := _table(options.out):
+        if table := "\n".join(filter(None, [_table(options.out), _following_table(options.out)])):
             folder.clear()
             write_atomically(options.out / "table.md", table.encode())
             folder.ended_well()
@@ -62,7 +64,47 @@ def _run_all(policy: Policy, options: argparse.Namespace) -> None:
                 print(line, flush=True)
         else:
             for method in options.methods:
-                _run(family, method, policy, options)
+                (_follow if family in ("moving", "trajectory") else _run)(family, method, policy, options)
+
+
+def _follow(family: str, method: str, policy: Policy, options: argparse.Namespace) -> None:
+    from apg_ros.bench.live import following
+    from apg_ros.bench.live.cell import open_cell
+
+    random = np.random.default_rng([options.seed, list(FAMILIES).index(family)])
+    play = following.moving_goal if family == "moving" else following.trajectory
+    if family == "trajectory" and not policy.repeats:
+        policy = Policy(resource(SAMPLE_SKILL))
+    with open_cell() as cell:
+        trials = [asdict(play(cell, policy, METHODS[method], random)) for _ in range(options.trials)]
+    write_atomically(options.out / family / method / "followed.json", json.dumps(trials).encode())
+
+
+def _following_table(out: Path) -> str:
+    rows = [["Family", "Method", "Trials", "Contacts", "Stops", "Gap, worst, ms"]]
+    rows[0] += [
+        "Lag beyond the policy's, worst, cm",
+        "… 3 s after the post, median",
+        "… worst",
+        "Kept, median, %",
+        "… least",
+    ]
+    for file in sorted(out.glob("*/*/followed.json")):
+        trials = json.loads(file.read_text())
+        given = {key: [each[key] for each in trials if each[key] is not None] for key in trials[0]}
+        lag, late, kept = ([100 * each for each in given[key]] for key in ("lag", "late_lag", "kept"))
+        counts = len(trials), sum(given["touched"]), sum(given["stops"])
+        rows.append(
+            [file.parent.parent.name, file.parent.name, *map(str, counts), at(100, given["longest_gap"], ".0f")]
+        )
+        rows[-1] += [
+            at(100, lag, ".1f"),
+            at(50, late, ".1f"),
+            at(100, late, ".1f"),
+            at(50, kept, ".0f"),
+            at(0, kept, ".0f"),
+        ]
+    return markdown(rows) if len(rows) > 1 else ""
 
 
 def _table(out: Path) -> str:
@@ -118,7 +160,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "apg bench live",
         description="Run the real nodes in real time, in a world that changes. The table shows all that DIR holds.",
-        epilog="families:\n" + "\n".join(f"  {name:9} {description}" for name, description in FAMILIES.items()),
+        epilog="families:\n" + "\n".join(f"  {name:10} {description}" for name, description in FAMILIES.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
