@@ -34,14 +34,17 @@ setup(
         "numba>=0.68",
         "numpy>=1.26.4",  # Jazzy's
         "onnxruntime>=1.32",
+        "pycollada>=0.9.3",  # trimesh reads DAE with it
         "pyyaml>=6.0.5",
         "safetensors>=0.8",
         "scipy>=1.17.1",  # the last that takes Jazzy's NumPy
         "torch>=2.16,<3",
+        "trimesh>=5.2.6",
+        "viser>=1.1.1",
     ],
     extras_require={
         "ros": ROS_WHEELS,
-        "bench": ["daqp>=0.12", "mink>=1.5", "ray>=2.61", "stable-baselines3>=2.9"],
+        "bench": ["daqp>=0.12", "mink>=1.5", "ray>=2.61", "roboplan>=0.7", "stable-baselines3>=2.9"],
         "experiments": [
             "box2d>=2.3.10; python_version < '3.14'",
             "gymnasium>=1.4",
@@ -55,6 +58,7 @@ setup(
             "hypothesis>=6.179",
             "mypy>=2.5",
             "onnx>=1.24",
+            "playwright>=1.66",
             "pytest>=9.2",
             "pytest-xdist>=3.9",
             "ruff>=0.17",

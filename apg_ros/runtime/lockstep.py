@@ -154,7 +154,7 @@ def follow(arm: SimulatedArm, loop: SteppedLoop, record: Record, longest: float 
             motion.trouble = f"refused: {loop.reason}"
         elif motion.gaps and loop.state not in (State.ARRIVED, State.IDLE):
             motion.trouble = loop.reason
-        if situation and situation.task.endless and loop.job and len(loop.job.steps) == 1:
+        if situation and situation.task.endless and loop.job and len(loop.job.steps) == 1 and np.any(motion.commands):
             _compare_with_policy(situation, loop.controller.monitor.response, motion)
         if isinstance(loop.error, InputError):  # the policy's or a cost's, which no other start will mend
             raise loop.error

@@ -139,13 +139,13 @@ class ControlLoop:
                 return outcome
         assert self.request is not None and self.job is not None
         self.request.renew(now)
+        chases = self._tracking.goal_moves and not task.endless
         if nominal and self.state is State.FORECASTING:
             self._begin(self.request, State.FOLLOWING, "the given controller")
             self.controller.engage(nominal)
-        elif self._tracking.goal_moves and self._is_reaching(self.request) and not task.endless:
-            if self.state is not State.TRACKING:
-                self._tracking.start(self.controller.nominal)
-                self._begin(self.request, State.TRACKING, "following the goal")
+        elif chases and self.state is not State.TRACKING and self._is_reaching(self.request):
+            self._tracking.start(self.controller.nominal)
+            self._begin(self.request, State.TRACKING, "following the goal")
         return self.job.outcome
 
     def set_trajectory(self, times: np.ndarray, poses: np.ndarray) -> None:

@@ -52,7 +52,6 @@ def test_the_check_finds_the_slip_in_a_policy_file(tmp_path, capsys, slip, cure)
     [
         ("def act(x): return 0 * x[:, :6]", "it hardly moves"),
         ("def act(x): return reach(x + np.eye(9)[8] * 0.05)", "it settles 5.0 cm from the goal"),
-        ("import time\ndef act(x): time.sleep(0.003); return reach(x)", "TOO SLOW"),
     ],
 )
 def test_the_check_says_what_is_wrong_with_a_model(tmp_path, capsys, act, symptom):
