@@ -14,8 +14,8 @@ from apg_ros.adaptation.straight import SPACING, direct_way, is_close_work, retr
 from apg_ros.adaptation.timing import timed
 from apg_ros.arm.geometry import clearance
 from apg_ros.arm.inverse_kinematics import refine
-from apg_ros.arm.kinematics import ACCELERATION, SPEED
 from apg_ros.arm.least_squares import damped_least_squares
+from apg_ros.arm.speed_profile import least_times
 from apg_ros.arm.tree_search import find_way
 from apg_ros.reach.joint_path import JointPath, lengths_along
 from apg_ros.reach.room import roomy_postures
@@ -69,7 +69,10 @@ def find_paths(
         approaches = [approach[:1] for approach in approaches]
     longest = max(map(len, approaches))
     handicaps = [SHORT_APPROACH * SPACING * (longest - len(approach)) for approach in approaches]
-    least = _least_times(situation, np.array([approach[-1] for approach in approaches]) - departure[-1]) + handicaps
+    least = (
+        least_times(situation.detour_limits, np.array([approach[-1] for approach in approaches]) - departure[-1])
+        + handicaps
+    )
 
     found: list[tuple[float, TimedPath]] = []
     for index in least.argsort():
@@ -92,7 +95,7 @@ def postures(situation: Situation, start: np.ndarray, random: np.random.Generato
     if np.abs(free).max(initial=0) > SAME_POSTURE:
         slid = refine(world, partial(situation.task.residual, world), poses + free[..., 0])
         poses = np.vstack([poses, slid[situation.distance(slid) < REACHED]])
-    poses = poses[_least_times(situation, poses - start).argsort()]
+    poses = poses[least_times(situation.detour_limits, poses - start).argsort()]
     repeats = np.tril(np.abs(poses[:, None] - poses).max(axis=2) < SAME_POSTURE, -1).any(axis=1)
     poses = poses[~repeats]
     clear = clearance(world, poses, gap)[1] < 0
@@ -101,14 +104,6 @@ def postures(situation: Situation, start: np.ndarray, random: np.random.Generato
         if clear.any()
         else roomy_postures(situation, np.vstack([start, poses]), gap, random)
     )
-
-
-def _least_times(situation: Situation, travels: np.ndarray) -> np.ndarray:
-    """For each row of joint ``travels``, rad, the time from rest to rest with nothing in the way, s."""
-    speed = situation.detour_limits[SPEED]
-    acceleration = situation.world.limits[ACCELERATION]
-    peak = np.minimum(np.sqrt(np.abs(travels) * acceleration), speed) + 1e-9
-    return (np.abs(travels) / peak + peak / acceleration).max(axis=1)
 
 
 def _paths_through(

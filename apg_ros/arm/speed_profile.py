@@ -4,9 +4,16 @@ from math import sqrt
 
 import numpy as np
 
+from apg_ros.arm.kinematics import ACCELERATION, SPEED
 from apg_ros.jit import inner_kernel, kernel
 
 BRAKING_SHARE = 0.75  # of the limits: the weakest arm has 0.8, and the feedback needs some
+
+
+def least_times(limits: np.ndarray, travels: np.ndarray) -> np.ndarray:
+    """For each row of joint ``travels``, rad, the time from rest to rest with nothing in the way, s."""
+    peak = np.minimum(np.sqrt(np.abs(travels) * limits[ACCELERATION]), limits[SPEED]) + 1e-9
+    return (np.abs(travels) / peak + peak / limits[ACCELERATION]).max(axis=1)
 
 
 @inner_kernel

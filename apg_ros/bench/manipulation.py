@@ -19,7 +19,7 @@ from apg_ros.arm.robot import Robot
 from apg_ros.arm.rotations import quaternion_from_rotation, rotation_from_rpy
 from apg_ros.arm.world import build_world
 from apg_ros.bench.families import BOARD, Listed, listed
-from apg_ros.bench.planner import find_way
+from apg_ros.bench.solvable import find_way
 from apg_ros.errors import InputError
 from apg_ros.files.document import Entry
 from apg_ros.files.scene import Scene, parse_scene

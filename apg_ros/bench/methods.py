@@ -10,11 +10,12 @@ import numpy as np
 
 from apg_ros.adaptation.detours import Detour, Detours
 from apg_ros.backends.interface import SimulatedArm
+from apg_ros.bench.new_goal import reach_afresh
 from apg_ros.bench.timing import TimedLoop, TimedPolicy, ZeroPolicy
 from apg_ros.dynamics.model import nominal_fit
 from apg_ros.errors import InputError
 from apg_ros.experiments import algorithm_one
-from apg_ros.experiments.assignment import Assignment, Driver
+from apg_ros.experiments.assignment import Assignment, Computing, Driver
 from apg_ros.experiments.on_arm import Practice, ResidualController
 from apg_ros.files.motion import Motion
 from apg_ros.learning.fit import Fit
@@ -101,11 +102,29 @@ def _mink(assignment: Assignment) -> Driver:
     return partial(reach_by_mink, Tuning(), assignment.ticks)
 
 
+def _new_goal(assignment: Assignment) -> Driver:
+    return partial(reach_afresh, assignment)
+
+
+def _planner(assignment: Assignment) -> Driver:
+    from apg_ros.bench.planner import Planner, Tuning
+
+    planner = Planner(assignment.situation, Tuning(), assignment.seed)
+
+    def drive(arm: SimulatedArm, situation: Situation, start: np.ndarray) -> Motion:
+        motion, spent = planner.reach(start)
+        assignment.computing.append(Computing(spent, spent))
+        return motion
+
+    return drive
+
+
 METHODS = {
     FREE: Method("the policy alone, with the obstacles taken away", _unguarded, learns=False),
     "policy": Method("the policy alone", _unguarded, learns=False),
     "guard": Method("the policy under the guard", _guard, learns=False, claims_original=True, does_skills=True),
     "ours": Method("what 'apg adapt' and 'apg run' do", _ours, claims_original=True, does_skills=True),
+    "new-goal": Method("ours, with nothing learned before each trial", _new_goal, learns=False),
     "frozen": Method("ours, with the model frozen at its prior", _ours, {"koopman.learn": False}),
     "zeros": Method("ours, with the policy replaced by zeros", _ours, policy=ZeroPolicy, does_skills=True),
     "no-routes": Method("ours, with no route search", _ours, {"learner.routes": 0}),
@@ -121,4 +140,5 @@ METHODS = {
         needs=("apg_ros.bench.sac", "torch._dynamo"),  # torch loads the second with its first optimiser
     ),
     "mink": Method("mink in place of the policy", _mink, learns=False, needs=("apg_ros.bench.mink_ik", "daqp")),
+    "planner": Method("roboplan in place of the policy", _planner, learns=False, needs=("apg_ros.bench.planner",)),
 }

@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import dataclass
-from itertools import product
 
 import mink
 import mujoco
@@ -11,6 +10,7 @@ import numpy as np
 from apg_ros.arm.robot import RATE, TICK, Robot
 from apg_ros.backends.interface import SimulatedArm
 from apg_ros.backends.mujoco_model import add_obstacle, add_table, build_model
+from apg_ros.bench.hulls import hull_points
 from apg_ros.dynamics.macro_step import state_parts
 from apg_ros.dynamics.model import nominal_fit, response_of
 from apg_ros.dynamics.response import advance, anticipate, at_rest
@@ -19,7 +19,6 @@ from apg_ros.reach.situation import Situation
 from apg_ros.runtime.request import LONGEST_MOTION
 
 HULL_CORNERS = 48
-FINGERS_FROM = 0.07  # m along the last link
 AT_REST = round(RATE)  # ticks without motion that end a reach
 
 
@@ -92,10 +91,7 @@ def reach_by_mink(
 
 
 def hull_model(situation: Situation) -> tuple[mujoco.MjModel, list[tuple[list[int], list[int]]]]:
-    """The scene with a convex hull for each link and finger, and the groups of its geoms that must keep apart.
-
-    On the product's many spheres, mink would take many times as long.
-    """
+    """The scene with a convex hull for each link and finger, and the groups of its geoms that must keep apart."""
     robot = situation.robot
     simulated = build_model(robot, (), situation.settings.cell)
     spec = mujoco.MjSpec()
@@ -103,19 +99,13 @@ def hull_model(situation: Situation) -> tuple[mujoco.MjModel, list[tuple[list[in
     add_table(spec.worldbody, situation.settings.cell)
     for index, obstacle in enumerate(situation.obstacles):
         add_obstacle(spec.worldbody, index, obstacle)
-    directions = np.array([corner for corner in product((-1, 0, 1), repeat=3) if any(corner)], float)
-    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
     body = spec.worldbody
-    for index, (link, spheres) in enumerate(zip(robot.links, robot.spheres(), strict=True)):
+    for index, (link, parts) in enumerate(zip(robot.links, hull_points(robot), strict=True)):
         body = body.add_body(name=link, pos=simulated.body(link).pos, quat=simulated.body(link).quat)
         if index:
             body.add_joint(name=robot.joints[index - 1], range=robot.position_limit[index - 1] * np.array([-1, 1]))
-        in_finger = (spheres[:, 2] > FINGERS_FROM) & (index == robot.joint_count)
-        sides = np.where(in_finger, np.sign(spheres[:, 1]), 0).astype(int)
-        for side in np.unique(sides):
-            part = spheres[sides == side, None]
-            corners = (part[..., :3] + part[..., 3:] * directions).ravel()
-            mesh = spec.add_mesh(name=f"{link} {side}", uservert=corners, maxhullvert=HULL_CORNERS)
+        for number, points in enumerate(parts):
+            mesh = spec.add_mesh(name=f"{link} {number}", uservert=points.ravel(), maxhullvert=HULL_CORNERS)
             body.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=mesh.name)
     body.add_site(name="tool_frame", pos=simulated.body("tool_frame").pos)
     model = spec.compile()

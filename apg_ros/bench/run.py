@@ -74,6 +74,8 @@ class Result:
     wall_time: float = 0.0  # s to adapt
     cpu_time: float = 0.0  # s
     ticks: list[int] = field(default_factory=list)  # µs, in the trials
+    until_moving: list[float] = field(default_factory=list)  # s of computing before each trial's motion began
+    computing: list[float] = field(default_factory=list)  # s of that and of all on the way
     model_errors: list[float] = field(default_factory=list)  # rad half a second ahead, each trial's mean
     departures: list[float] = field(default_factory=list)  # m from the policy's own path, in each original case
     originals: list[Score] = field(default_factory=list)
@@ -117,6 +119,8 @@ def perform(setup: Setup, fingerprint: dict[str, Any], run: Run) -> Result:
             for start in starts:
                 trials.append(drive(arm, situation, start))
             result.ticks = [round(1e6 * tick) for tick in assignment.ticks]
+            result.until_moving = [each.until_moving for each in assignment.computing]
+            result.computing = [each.in_all for each in assignment.computing]
             if method.claims_original and not (situation.task.exact or situation.task.endless):
                 random = np.random.default_rng([run.seed, int(result.scene_digest, 16)])
                 for distance, score in keep_to_original(drive, scene, situation.policy, configuration, random):

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 NOTHING = "–"
 PALETTE = [GREY, "#000000", BROWN, BLUE, "#18a7b5", "#7a4fc9", "#d75fb0", "#8a9a1a", "#e8801a", RED, GREEN]
+PALETTE += ["#4b6b7a", "#b08a00"]
 COLOURS = dict(zip(METHODS, PALETTE, strict=True))
 
 
@@ -76,6 +77,7 @@ def _figures(runs: list[Result], everything: Sequence[Result], start_up: float |
 
     learning = runs if METHODS[runs[0].method].learns else []
     ticks = [tick / 1000 for run in runs for tick in run.ticks]
+    until_moving = [1000 * spent for run in runs for spent in run.until_moving]
     departures = [100 * distance for run in runs for distance in run.departures]
     lateness = [
         trial.arrival / free.arrival
@@ -107,6 +109,11 @@ def _figures(runs: list[Result], everything: Sequence[Result], start_up: float |
         "Start-up, s": NOTHING if start_up is None else f"{start_up:.1f}",
         "Time to arrive, median, s": at(50, _arrivals(runs), ".2f"),
         "… as a multiple of the free policy's": at(50, lateness, ".2f"),
+        "Computing until it moves, median, ms": at(50, until_moving, ".1f"),
+        "… as a share of the planner's": ratio("planner", lambda run: run.until_moving),
+        "… 90th percentile, ms": at(90, until_moving, ".1f"),
+        "From goal to arrival, with computing, median, s": at(50, _from_goal(*runs), ".2f"),
+        "… as a multiple of the planner's": ratio("planner", _from_goal),
         "Half-second prediction error, median, mrad": at(50, model_errors, ".2f"),
         "Original task: cases solved": share([score.solved for run in runs for score in run.originals]),
         "… within 1 cm of the policy's path": share([distance <= 1 for distance in departures]),
@@ -119,6 +126,12 @@ def _figures(runs: list[Result], everything: Sequence[Result], start_up: float |
 
 def _arrivals(runs: list[Result]) -> list[float]:
     return [trial.arrival for run in runs for trial in run.trials if trial.solved and trial.arrival is not None]
+
+
+def _from_goal(*runs: Result) -> list[float]:
+    """s, for each solved trial of a method that meets its goal unprepared."""
+    timed = [pair for run in runs for pair in zip(run.trials, run.computing, strict=False)]
+    return [trial.arrival + spent for trial, spent in timed if trial.solved and trial.arrival is not None]
 
 
 def share(flags: list[bool]) -> str:

@@ -41,7 +41,7 @@ Progress = Callable[[Training], None]
 
 class Lookahead:
     def __init__(self, executor: Executor, seed: int, progress: Progress | None) -> None:
-        self._executor = executor
+        self.executor = executor
         self._random = np.random.default_rng(seed)
         self._progress = progress
         self.offered: Detours = ()  # what the latest forecast had to choose from
@@ -56,7 +56,7 @@ class Lookahead:
 
     def forget(self) -> None:
         """Drop the question in hand and all that was found, so that a forecast is due."""
-        self._executor.interrupt()
+        self.executor.interrupt()
         self._job: Future[Any] | None = None
         self._considered: Situation | None = None  # what the last question was about
         self._compared: Situation | None = None  # the latest that was found to be no different
@@ -169,7 +169,7 @@ class Lookahead:
         """End a training whose world has changed. The next gets longer, so a restless scene cannot undo them all."""
         if now - self._asked < self._patience or not self._changed(situation):
             return False
-        self._executor.interrupt()  # it still answers, with the attempts that it has finished
+        self.executor.interrupt()  # it still answers, with the attempts that it has finished
         self._patience *= 2
         self._considered = None
         return True
@@ -188,7 +188,7 @@ class Lookahead:
     def _ask(self, situation: Situation, now: float, job: Callable[..., Answer], *arguments: Any) -> None:
         self._asked = now
         self._considered = situation
-        self._job = self._executor.submit(job, *arguments)
+        self._job = self.executor.submit(job, *arguments)
 
     def _changed(self, situation: Situation) -> bool:
         before = self._considered

@@ -150,12 +150,10 @@ class ControlLoop:
 
     def set_trajectory(self, times: np.ndarray, poses: np.ndarray) -> None:
         """Be at ``poses``, rad, at ``times`` on the clock, in place of the last ones. A goal under way goes first."""
-        if self.inputs.measured == -np.inf:
-            return
         if not self.under_way and times[-1] > self.clock():
             self.begin([Step(TrajectoryTask(tool_motion(poses[-1:], robot=self.policy.robot)[0][0]))])
         if self.state is State.TRACKING and self.request and isinstance(self.request.task, TrajectoryTask):
-            self._tracking.hear_trajectory(times, poses, self.inputs.position)
+            self._tracking.hear_trajectory(times, poses)
 
     def begin(self, steps: Sequence[Step], start_spread: float | None = None, patient: bool = False) -> Future[Outcome]:
         """Set about ``steps`` in place of what was being done, unless disabled or in fault.
@@ -344,6 +342,7 @@ class ControlLoop:
             request.set_off = len(request.poses)
             self._enter(State.FORECASTING, LOOKING)
         else:
+            self._tracking.lead_up_from(self.inputs.position)
             self.controller.engage(tracker)
             self._take_answer(situation, request, now)
             if situation.settings.may_learn:

@@ -47,14 +47,16 @@ class Tracking:
         self._heard = now
         return carries_on
 
-    def hear_trajectory(self, times: np.ndarray, poses: np.ndarray, present: np.ndarray) -> None:
-        """One that only begins later is led up to from the arm's ``present`` pose, rad."""
-        now = self._clock()
-        if times[0] > now:
-            times = np.r_[now, times]
-            poses = np.vstack([present, poses])
+    def hear_trajectory(self, times: np.ndarray, poses: np.ndarray) -> None:
         self.tracker.trajectory = Trajectory(times, poses)
-        self._trajectory_ends = min(times[-1], now + LONGEST_SILENCE)
+        self._trajectory_ends = min(times[-1], self._clock() + LONGEST_SILENCE)
+
+    def lead_up_from(self, pose: np.ndarray) -> None:
+        """A trajectory that only begins later is joined to where the arm is now, rad."""
+        now = self._clock()
+        trajectory = self.tracker.trajectory
+        if trajectory and trajectory.times[0] > now:
+            self.tracker.trajectory = Trajectory(np.r_[now, trajectory.times], np.vstack([pose, trajectory.poses]))
 
     @property
     def goal_moves(self) -> bool:

@@ -84,7 +84,7 @@ def test_an_outside_judge_scores_trials_and_episodes(scene, judge):
     hulls = judge.Judge({"goal": [0.4, 0.25, 0.3]})
     for kind in "trials", "episodes":
         verdict = hulls(*judge.read_motion(scene.parent / f"out/runs/frozen/ball_1/seed_0/{kind}/0001.csv"))
-        assert made["frozen", 0][kind][0] == {"solved": True, "arrival": verdict.arrival, "unsafe": False}
+        assert made["frozen", 0][kind][0] == {"solved": True, "arrival": verdict.arrival, "unsafe": False, "kept": None}
 
 
 def test_a_broken_judge_scores_nothing(scene, capsys):

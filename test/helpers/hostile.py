@@ -28,11 +28,12 @@ DELAYS, GAINS, LAGS, BRAKINGS = (0, 10), (0.5, 1.5), (0, 0.2), (0.8, 1)  # the s
 SUDDEN_DELAYS = 0, 8
 RESTING = 0.01  # rad/s: a moving obstacle may run into an arm that is slower than this
 LEARNING = KoopmanSettings(lifting_rate=0)
+NO_POLICY = SimpleNamespace(robot=gen3_lite(), gripper_output=False)
 
 
 def situation_with(obstacles=(), **changes):
     settings = Configuration().changed({name.replace("_", ".", 1): value for name, value in changes.items()}).settings
-    return Situation(SimpleNamespace(robot=gen3_lite()), PointTask(np.zeros(3)), tuple(obstacles), settings)
+    return Situation(NO_POLICY, PointTask(np.zeros(3)), tuple(obstacles), settings)
 
 
 @dataclass
