@@ -27,7 +27,7 @@ class ReachSettings:
     joint_tolerance: float = tunable(0.01, "How near each joint must come to a goal's angle.", "rad", 0.002, 0.5)
     free_spin: bool = tunable(False, "Whether the tool may end at any angle about its own z axis.")
     approach: float = tunable(
-        0.05, "Length of the straight way into and out of a pose that is close to something.", "m", 0, 0.2
+        0.03, "Length of the straight way into and out of a pose that is close to something.", "m", 0, 0.2
     )
     approach_speed: float = tunable(0.08, "Speed of the tool there, and in lifting and setting down.", "m/s", 0.02, 0.1)
     speed_scale: float = tunable(1.0, "Share of the arm's joint speed limits that may be used.", "", 0.05, 1)

@@ -60,8 +60,7 @@ class Departure:
 
 def blocked_samples(situation: Situation, reference: np.ndarray) -> np.ndarray:
     """Where a reference is too near something for the policy to be left alone. It may stay as near as it begins."""
-    wanted = situation.settings.reach.policy_clearance + situation.settings.guard.margin / 2
-    gaps = clearance(situation.world, reference, wanted, DURATION * np.arange(len(reference)))[0]
+    gaps = clearance(situation.world, reference, situation.policy_clearance, DURATION * np.arange(len(reference)))[0]
     return gaps < max(gaps[0], situation.settings.guard.margin) - 1e-3
 
 

@@ -21,12 +21,13 @@ class Choice:
     place: int | None  # the chosen detour's index; None for the policy alone
     arrives: bool  # in the model, under the guard, with the added tasks seen to
     path: np.ndarray  # (samples, joints) rad, as predicted
-    policy_path: np.ndarray  # the same for the policy alone and unguarded
+    policy_path: np.ndarray  # the same for the policy alone and unguarded; empty if that was not looked at
     screening: Screening = field(default_factory=Screening)  # of a reach that is yet to begin
     miss: str = ""  # set if the goal is a pose, and even this would not end in it: it must not be driven
+    found: Detour | None = None  # a first way, found just now; its place is after those that were offered
 
     def actor(self, detours: Detours) -> Actor | None:
-        return None if self.place is None else detours[self.place].actor
+        return None if self.place is None else (self.found or detours[self.place]).actor
 
 
 def broken_bounds(situation: Situation, tried: Forecast) -> list[str]:
@@ -71,30 +72,14 @@ def reconsider(
 
     With ``see_through``, it comes before the policy too.
     """
+    if in_use and see_through and (attempt := _attempt(situation, response, in_use, state)).adequate:
+        return attempt.as_choice(detours, state[:0, Q])
     alone = policy_forecast(situation, response, state)
     policy_path = alone.paths[:, 0]
-
-    def choice_of(attempt: _Attempt) -> Choice:
-        return Choice(detours.index(attempt.detour), attempt.adequate, attempt.forecast.paths[:, 0], policy_path)
-
     if np.isfinite(alone.arrivals[0]):
-        if in_use and see_through:
-            attempt = _attempt(situation, response, in_use, state)
-            if attempt.adequate:
-                return choice_of(attempt)
         return Choice(None, True, policy_path, policy_path)
-
-    serving = [detour for detour in detours if detour.serves(situation)]
-    arriving = []
-    for detour in sorted(serving, key=lambda detour: detour is not in_use):
-        attempt = _attempt(situation, response, detour, state)
-        if detour is in_use and attempt.adequate:
-            return choice_of(attempt)
-        if np.isfinite(attempt.forecast.arrivals[0]):
-            arriving.append(attempt)
-    if arriving:
-        adequate = [attempt for attempt in arriving if attempt.adequate]
-        return choice_of(min(adequate or arriving, key=lambda attempt: attempt.forecast.scores[0]))
+    if choice := best_detour(situation, response, detours, state, policy_path, in_use):
+        return choice
 
     miss = ""
     if situation.without_policy:
@@ -106,12 +91,36 @@ def reconsider(
     return Choice(None, False, policy_path, policy_path, miss=miss)
 
 
+def best_detour(
+    situation: Situation,
+    response: np.ndarray,
+    detours: Detours,
+    state: np.ndarray,
+    policy_path: np.ndarray,
+    in_use: Detour | None = None,
+) -> Choice | None:
+    """The one ``in_use`` if it will do, or else the quickest; None if none gets there at all."""
+    serving = [detour for detour in detours if detour.serves(situation)]
+    arriving = []
+    for detour in sorted(serving, key=lambda detour: detour is not in_use):
+        attempt = _attempt(situation, response, detour, state)
+        if detour is in_use and attempt.adequate:
+            return attempt.as_choice(detours, policy_path)
+        if np.isfinite(attempt.forecast.arrivals[0]):
+            arriving.append(attempt)
+    best = min(arriving, key=lambda attempt: (not attempt.adequate, attempt.forecast.scores[0]), default=None)
+    return best.as_choice(detours, policy_path) if best else None
+
+
 @dataclass(frozen=True, eq=False)
 class _Attempt:
     detour: Detour
     forecast: Forecast
     # One that crawls, or does not see to the added tasks, is better than nothing, but no reason not to learn.
     adequate: bool
+
+    def as_choice(self, detours: Detours, policy_path: np.ndarray) -> Choice:
+        return Choice(detours.index(self.detour), self.adequate, self.forecast.paths[:, 0], policy_path)
 
 
 def _attempt(situation: Situation, response: np.ndarray, detour: Detour, state: np.ndarray) -> _Attempt:

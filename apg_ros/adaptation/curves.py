@@ -32,7 +32,7 @@ def bending_of(basis: np.ndarray) -> np.ndarray:
 class CurveCost:
     """A curve's duration, crowding and ``end_costs``, in s. Its samples are ``start + basis @ control points``.
 
-    ``weights`` are each sample's, in s per unit of crowding. The last ``fixed`` control points are never moved.
+    ``weights`` are each sample's, in s per unit of crowding.
     """
 
     def __init__(
@@ -43,7 +43,6 @@ class CurveCost:
         bending: np.ndarray,
         weights: np.ndarray,
         end_costs: Sequence[EndCost] = (),
-        fixed: int = 0,
     ) -> None:
         self._situation = situation
         self._start = start
@@ -53,20 +52,13 @@ class CurveCost:
         self._stiffness = np.kron(bending, np.diag(3 / np.minimum(situation.world.limits[ACCELERATION], 1) ** 2))
         self._sample_weights = weights
         self._end_costs = end_costs
-        self._free = (basis.shape[1] - fixed) * len(start)
 
     def minimise(self, controls: np.ndarray, iterations: int) -> tuple[np.ndarray, np.ndarray]:
         """Better control points, (curves, points, joints), and the curves' numbers, from the best to the worst."""
-        free, fixed = np.hsplit(controls.reshape(len(controls), -1), [self._free])
-
-        def evaluate(points: np.ndarray) -> Quadratic:
-            _, costs, gradients, hessians = self._evaluate(np.hstack([points, fixed]))
-            return Quadratic(points, costs, gradients[:, : self._free], hessians[:, : self._free, : self._free])
-
-        solver = LevenbergMarquardt(evaluate, free, damping=1.0)
+        solver = LevenbergMarquardt(self._evaluate, controls.reshape(len(controls), -1), damping=1.0)
         for _ in range(iterations):
             solver.step()
-        return np.hstack([solver.best.points, fixed]).reshape(controls.shape), solver.best.costs.argsort()
+        return solver.best.points.reshape(controls.shape), solver.best.costs.argsort()
 
     def _evaluate(self, controls: np.ndarray) -> Quadratic:
         """For a flat row of control points for each curve."""
@@ -105,8 +97,7 @@ class CurveCost:
         margin = settings.guard.margin + settings.cost.margin
         costs, gradients, hessians = crowding(situation.world, rows, times, margin)
         if settings.task.active:  # their cost at rest, as one more squared residual
-            at_rest = np.zeros_like(rows)
-            added, (slopes, *_) = situation.added_cost(np.array([rows, at_rest, at_rest, at_rest]))
+            added, slopes = situation.added_cost_at_rest(rows)
             costs += added
             gradients += slopes
             hessians += slopes[:, :, None] * slopes[:, None] / (np.abs(added)[:, None, None] + 1e-3)

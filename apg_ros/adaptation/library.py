@@ -1,7 +1,6 @@
 """The detours that a running loop has learned, and which of them may be used."""
 
 from apg_ros.adaptation.detours import Detour, Detours
-from apg_ros.adaptation.trainer import Training
 from apg_ros.reach.situation import Situation
 
 MOST_FOR_A_GOAL = 16  # detours; each one is forecast before a reach, so the oldest make way
@@ -22,7 +21,7 @@ class DetourLibrary:
         outdated = self._outdated if situation.settings.may_learn else set()
         return tuple(detour for detour in self.detours if detour.serves(situation) and detour not in outdated)
 
-    def add(self, training: Training, situation: Situation) -> None:
-        if training.detours and not training.trouble:
+    def add(self, learned: Detours, situation: Situation) -> None:
+        if learned:
             others = tuple(detour for detour in self.detours if not detour.serves(situation))
-            self.detours = others + (self.serving(situation) + training.detours)[-MOST_FOR_A_GOAL:]
+            self.detours = others + (self.serving(situation) + learned)[-MOST_FOR_A_GOAL:]

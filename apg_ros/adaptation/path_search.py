@@ -1,23 +1,23 @@
-"""The quickest path to a goal: a pose, joint angles, or a point if no network can be trained around the policy.
+"""The quickest path to a goal: a pose, joint angles, or a point if no network is ready around the policy.
 
-Every posture that fulfils the task is a candidate. RRT-Connect finds ways to the most promising, which are then bent
-into smooth splines, and joined to the straight stretches at either end.
+Every posture that fulfils the task is a candidate. RRT-Connect finds ways to the most promising, which are then made as
+quick as they can be, between the straight stretches at either end.
 """
 
-from dataclasses import dataclass
-from functools import cache, partial
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from apg_ros.adaptation.curves import CurveCost, bending_of, spline_basis
-from apg_ros.adaptation.straight import SPACING, direct_way, is_close_work, retreats
-from apg_ros.adaptation.timing import timed
+from apg_ros.adaptation.quickest import End, Stage, Trajectories
+from apg_ros.adaptation.straight import SPACING, direct_way, is_at_work, is_close_work, retreats
+from apg_ros.adaptation.timing import Stretch, TimedPath, timed
 from apg_ros.arm.geometry import clearance
 from apg_ros.arm.inverse_kinematics import refine
 from apg_ros.arm.least_squares import damped_least_squares
 from apg_ros.arm.speed_profile import least_times
 from apg_ros.arm.tree_search import find_way
-from apg_ros.reach.joint_path import JointPath, lengths_along
+from apg_ros.reach.joint_path import lengths_along
 from apg_ros.reach.room import roomy_postures
 from apg_ros.reach.situation import Situation
 from apg_ros.tasks.task import REACHED
@@ -26,68 +26,142 @@ RESERVE = 0.0015  # m beyond the guard's margin that a path keeps, for the error
 SAME_POSTURE = 0.3  # rad
 SHORT_APPROACH = 40.0  # s for each metre by which a posture's straight approach falls short
 MOST_POSTURES = 12
-HOPEFUL = 0.8  # a posture is tried if its least possible time is under this share of the best so far
-EXTENSIONS = 1500  # of RRT-Connect's trees, in a first search
+HOPEFUL = 1.3  # a posture is tried if its least possible time is under so many times that of the first with a way
+EXTENSIONS = 700  # of RRT-Connect's trees, at an effort of 1
+HASTY_EXTENSIONS = 400
+HASTY_POSTURES = 4
+HASTY_GUESSES = 0.35  # share of the usual number, for the inverse kinematics
 WAYS = 3  # to one posture, which may lead round different sides of things
-CROWDING_WEIGHT = 20.0  # s per unit of mean crowding
-POINTS = 12  # of a spline, whose first two and last two are fixed
-SAMPLES = 36  # of a spline, while it is bent
-FINE_SAMPLES = 120
-HANDLE = 0.02  # share of a spline's length over which it carries on from a straight stretch
+MOST_WAYS = 6
+ROUGH = Stage(9, 4, 2), Stage(3, 10, 2)
+FINE = Stage(6, 16, 4), Stage(8, 30, 4)
+CORNER_SAMPLES = 120
 
 
-@dataclass(frozen=True, eq=False)
-class TimedPath:
-    path: JointPath
-    duration: float  # s
+class PathSearch:
+    """From ``start``, rad, at rest or with ``velocity``, rad/s. Obstacles that move are left out."""
 
+    def __init__(
+        self,
+        situation: Situation,
+        response: np.ndarray,
+        start: np.ndarray,
+        random: np.random.Generator,
+        velocity: np.ndarray | None = None,
+    ) -> None:
+        self._situation = situation.without_movers()
+        self._response = response
+        self._start = start
+        self._random = random
+        self._velocity = velocity
+        self._gap = situation.settings.guard.margin + RESERVE
 
-def find_paths(
-    situation: Situation,
-    response: np.ndarray,
-    start: np.ndarray,
-    effort: int,
-    random: np.random.Generator,
-    ends: np.ndarray | None = None,
-) -> list[TimedPath]:
-    """Paths that are clear from ``start`` to the goal, quickest first. ``effort``, from 1 up, lengthens the search.
+    def hasty(self, ends: np.ndarray | None = None) -> Iterator[TimedPath]:
+        """Paths to one of ``ends``, or to any posture, each with as little work as may do."""
+        if direct := self._direct():
+            yield direct
+        elif not self._situation.task.straight:
+            ends = postures(self._situation, self._start, self._random, HASTY_GUESSES) if ends is None else ends
+            first, approaches, _ = self._stretches(ends[:HASTY_POSTURES])
+            for approach in approaches:
+                if ways := self._ways(first.pose, approach[0], HASTY_EXTENSIONS, 1):
+                    trajectories = Trajectories(self._situation, self._response, first, ways, [self._last(approach)])
+                    trajectories.improve(ROUGH, keep=1)
+                    yield trajectories.path(0)
+                    trajectories.improve(FINE, keep=1)
+                    yield trajectories.path(0)
 
-    They end in one of ``ends``, or else in any posture.
-    """
-    gap = situation.settings.guard.margin + RESERVE
-    line = direct_way(situation, start, gap)
-    if line is not None:
+    def thorough(self, effort: int = 1, ends: np.ndarray | None = None) -> Iterator[TimedPath]:
+        """Likewise, with the quickest first, and last one that stops at each corner. More ``effort`` searches longer."""
+        situation = self._situation
+        if direct := self._direct():
+            yield direct
+            return
+        if situation.task.straight:
+            return
+        ends = postures(situation, self._start, self._random) if ends is None else ends
+        if not len(ends):
+            ends = roomy_postures(situation, self._start, self._gap, self._random)
+        first, approaches, least = self._stretches(ends)
+        ways: list[np.ndarray] = []
+        lasts: list[End] = []
+        hopeless = np.inf
+        for approach, time in zip(approaches, least, strict=True):
+            if time > hopeless or len(ways) >= MOST_WAYS:
+                break
+            if found := self._ways(first.pose, approach[0], effort * EXTENSIONS, WAYS):
+                hopeless = min(hopeless, HOPEFUL * time)
+                ways += found
+                lasts += [self._last(approach)] * len(found)
+        if not ways:
+            return
+        trajectories = Trajectories(situation, self._response, first, ways, lasts)
+        trajectories.improve(ROUGH, keep=2)
+        trajectories.improve(FINE, keep=2)
+        yield from map(trajectories.path, range(len(trajectories.ends)))
+        yield self._with_corners(first, ways[0], lasts[0])
+
+    def _direct(self) -> TimedPath | None:
+        situation = self._situation
+        line = None if self._velocity is not None else direct_way(situation, self._start, self._gap)
+        if line is None:
+            return None
         slow = situation.task.straight or any(is_close_work(situation, pose) for pose in line[[0, -1]])
-        return [_timed(situation, response, line, np.full(len(line), slow))]
-    if situation.task.straight:
-        return []
-    ends = postures(situation, start, random) if ends is None else ends
-    if not len(ends):
-        return []
-    departure, *approaches = retreats(situation, np.vstack([start, ends]), gap)
-    if not situation.task.exact:
-        approaches = [approach[:1] for approach in approaches]
-    longest = max(map(len, approaches))
-    handicaps = [SHORT_APPROACH * SPACING * (longest - len(approach)) for approach in approaches]
-    least = (
-        least_times(situation.detour_limits, np.array([approach[-1] for approach in approaches]) - departure[-1])
-        + handicaps
-    )
+        return timed(situation, self._response, line, np.full(len(line), slow))
 
-    found: list[tuple[float, TimedPath]] = []
-    for index in least.argsort():
-        if found and least[index] > HOPEFUL * min(score for score, _ in found):
-            break
-        for path in _paths_through(situation, response, departure, approaches[index][::-1], effort, random):
-            found.append((path.duration + handicaps[index], path))
-    return [path for _, path in sorted(found, key=lambda each: each[0])]
+    def _stretches(self, ends: np.ndarray) -> tuple[End, list[np.ndarray], np.ndarray]:
+        """How a trajectory begins; and for each of ``ends``, soonest first, its approach and least possible time, s."""
+        situation = self._situation
+        departure, *ways_out = retreats(situation, np.vstack([self._start, ends]), self._gap)
+        approaches = [way[::-1] if situation.task.exact else way[:1] for way in ways_out]
+        if self._velocity is not None:
+            first = End(self._start, self._velocity)
+        elif len(departure) < 3 or not (situation.task.exact and is_at_work(situation, self._start)):
+            first = End(self._start, np.zeros_like(self._start))
+        else:
+            stretch = Stretch(situation, self._response, departure, slow=True, last_speed=np.inf)
+            first = End(departure[-1], stretch.tangents[-1] * stretch.reached(0.0, np.inf)[-1], stretch)
+        lengths = np.array([len(approach) for approach in approaches])
+        travels = np.array([approach[0] for approach in approaches]).reshape(ends.shape) - first.pose
+        least = least_times(situation.detour_limits, travels)
+        least += SHORT_APPROACH * SPACING * (lengths.max(initial=0) - lengths)
+        return first, [approaches[index] for index in least.argsort()], np.sort(least)
+
+    def _last(self, approach: np.ndarray) -> End:
+        if len(approach) < 3:
+            return End(approach[-1], np.zeros_like(self._start))
+        stretch = Stretch(self._situation, self._response, approach, slow=True)
+        return End(approach[0], stretch.tangents[0] * stretch.speeds()[0], stretch)
+
+    def _ways(self, start: np.ndarray, end: np.ndarray, extensions: int, count: int) -> list[np.ndarray]:
+        """The corners of up to ``count`` ways."""
+        world = self._situation.world
+        gap = clearance(world, np.array([start, end]), self._gap)[0].min() - 1e-4
+        ways: list[np.ndarray] = []
+        while len(ways) < count:
+            way = find_way(world, start.copy(), end.copy(), gap, extensions, int(self._random.integers(2**31)))
+            ways += [way] if len(way) else []
+            if len(way) <= 2:  # there is none, or the straight line is clear
+                break
+        return ways
+
+    def _with_corners(self, first: End, way: np.ndarray, last: End) -> TimedPath:
+        lengths = lengths_along(way)
+        marks = np.union1d(np.linspace(0, lengths[-1], CORNER_SAMPLES), lengths)
+        middle = np.column_stack([np.interp(marks, lengths, joint) for joint in way.T])
+        before = first.stretch.poses if first.stretch else middle[:0]
+        after = last.stretch.poses if last.stretch else last.pose[None]
+        slow = np.repeat([True, False, True], [len(before), len(middle), len(after)])
+        return timed(self._situation, self._response, np.vstack([before, middle, after]), slow)
 
 
-def postures(situation: Situation, start: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Those that fulfil the task with room to spare, no two alike, and the soonest reached from ``start`` first."""
-    gap = situation.settings.guard.margin + RESERVE
-    world = situation.without_movers().world
-    poses = situation.task.end_poses(world, -np.inf, random)
+def postures(situation: Situation, start: np.ndarray, random: np.random.Generator, share: float = 1.0) -> np.ndarray:
+    """Those that fulfil the task with room to spare, no two alike, and the soonest reached from ``start`` first.
+
+    ``share`` scales the number of guesses that they are found from.
+    """
+    world = situation.world
+    poses = situation.task.end_poses(world, -np.inf, random, share)
     # Where the task leaves some freedom, such as a spin, it is used to stay near the start.
     jacobians = situation.task.residual(world, poses)[1]
     towards = (start - poses)[..., None]
@@ -95,91 +169,7 @@ def postures(situation: Situation, start: np.ndarray, random: np.random.Generato
     if np.abs(free).max(initial=0) > SAME_POSTURE:
         slid = refine(world, partial(situation.task.residual, world), poses + free[..., 0])
         poses = np.vstack([poses, slid[situation.distance(slid) < REACHED]])
+    poses = poses[clearance(world, poses, situation.settings.guard.margin + RESERVE)[1] < 0]
     poses = poses[least_times(situation.detour_limits, poses - start).argsort()]
     repeats = np.tril(np.abs(poses[:, None] - poses).max(axis=2) < SAME_POSTURE, -1).any(axis=1)
-    poses = poses[~repeats]
-    clear = clearance(world, poses, gap)[1] < 0
-    return (
-        poses[clear][:MOST_POSTURES]
-        if clear.any()
-        else roomy_postures(situation, np.vstack([start, poses]), gap, random)
-    )
-
-
-def _paths_through(
-    situation: Situation,
-    response: np.ndarray,
-    departure: np.ndarray,
-    approach: np.ndarray,
-    effort: int,
-    random: np.random.Generator,
-) -> list[TimedPath]:
-    """Paths that begin with the poses ``departure``, and end with ``approach``."""
-    world = situation.without_movers().world
-    between = np.array([departure[-1], approach[0]])
-    gap = clearance(world, between, situation.settings.guard.margin + RESERVE)[0].min() - 1e-4
-    ways: list[np.ndarray] = []
-    while len(ways) < WAYS:
-        way = find_way(world, between[0], between[1], gap, effort * EXTENSIONS, int(random.integers(2**31)))
-        ways += [way] if len(way) else []
-        if len(way) <= 2:  # there is none, or the straight line is clear
-            break
-    if not ways:
-        return []
-
-    def is_open(poses: np.ndarray) -> bool:
-        return bool(clearance(world, poses, gap)[0].min() >= gap - RESERVE / 2)
-
-    middles = [poses for poses in _splines(situation, ways, departure, approach) if is_open(poses)]
-    if not middles:  # the arm then stops at each corner
-        middles = [_evenly(min(ways, key=lambda way: lengths_along(way)[-1]), FINE_SAMPLES, keep_corners=True)]
-    poses = np.vstack([departure[:-1], middles[0], approach[1:]])
-    slow = np.ones(len(poses), bool)
-    slow[len(departure) - (len(departure) == 1) : len(poses) - len(approach) + (len(approach) == 1)] = False
-    return [_timed(situation, response, poses, slow)]
-
-
-def _splines(situation: Situation, ways: list[np.ndarray], departure: np.ndarray, approach: np.ndarray) -> np.ndarray:
-    """Each way's poses, once it has been bent into a smooth and roomy one; the best first."""
-    start = departure[-1]
-    controls = np.array([_evenly(way, POINTS - 2) for way in ways])
-    handles = HANDLE * np.array([lengths_along(way)[-1] for way in ways])[:, None]
-    first = controls[:, 0] + handles * _heading(departure)
-    last = controls[:, -1] + handles * _heading(approach[::-1])
-    # In the order of the basis: the free points, and then the fixed ones.
-    controls = np.concatenate([controls[:, 1:-1], np.stack([controls[:, 0], first, last, controls[:, -1]], 1)], 1)
-    fine = _basis(FINE_SAMPLES)
-    weights = np.full(SAMPLES, CROWDING_WEIGHT / SAMPLES)
-    cost = CurveCost(situation, start, _basis(SAMPLES), bending_of(fine), weights, fixed=4)
-    controls, order = cost.minimise(controls - start, iterations=14)
-    return start + fine @ controls[order]
-
-
-@cache
-def _basis(samples: int) -> np.ndarray:
-    """The spline's, with the fixed points last."""
-    return spline_basis(samples, POINTS)[:, [*range(2, POINTS - 2), 0, 1, POINTS - 2, POINTS - 1]]
-
-
-def _heading(poses: np.ndarray) -> np.ndarray:
-    """The unit vector along which a stretch ends; zeros if it is only one pose."""
-    step = poses[-1] - poses[-2:][0]
-    return step / (np.linalg.norm(step) + 1e-12)
-
-
-def _evenly(corners: np.ndarray, count: int, keep_corners: bool = False) -> np.ndarray:
-    """``count`` evenly spaced poses along straight lines."""
-    lengths = lengths_along(corners)
-    marks = np.linspace(0, lengths[-1], count)
-    if keep_corners:
-        marks[np.abs(marks - lengths[:, None]).argmin(axis=1)] = lengths
-    return np.column_stack([np.interp(marks, lengths, joint) for joint in corners.T])
-
-
-def _timed(situation: Situation, response: np.ndarray, poses: np.ndarray, slow: np.ndarray) -> TimedPath:
-    moves = np.r_[True, np.linalg.norm(np.diff(poses, axis=0), axis=1) > 1e-7]
-    if moves.sum() < 3:  # the arm is there already, and a path needs some length
-        return _timed(
-            situation, response, poses[-1] + np.outer([2e-6, 1e-6, 0], np.ones(poses.shape[1])), slow[[0] * 3]
-        )
-    return TimedPath(*timed(situation, response, poses[moves], slow[moves]))
+    return poses[~repeats][:MOST_POSTURES]

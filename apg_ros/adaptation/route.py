@@ -50,6 +50,13 @@ class Route:
     poses: np.ndarray  # (samples, joints) rad, evenly spaced in time
     duration: float  # s
 
+    @classmethod
+    def through(cls, poses: np.ndarray, interval: float, duration: float) -> "Route":
+        """The first ``duration`` s of ``poses`` that are ``interval`` s apart."""
+        times = np.linspace(0, duration, len(FINE))
+        given = interval * np.arange(len(poses))
+        return cls(np.column_stack([np.interp(times, given, joint) for joint in poses.T]), float(duration))
+
     def follow(self, poses: np.ndarray, velocities: np.ndarray, lead: float) -> np.ndarray:
         """Velocities, rad/s, that draw arms onto the route and along it, when they take ``lead`` s to take effect."""
         interval = self.duration / (len(self.poses) - 1)

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from apg_ros.arm.gaps import GRIPPER, link_gaps
+from apg_ros.arm.gaps import GRIPPER, link_gaps, point_gaps
 from apg_ros.arm.geometry import clearance
 from apg_ros.arm.inverse_kinematics import pose_error, solve
 from apg_ros.arm.kinematics import World, tool_position, tool_rotation
@@ -15,6 +15,8 @@ from apg_ros.tasks.task import PoseTask
 SPACING = 0.005  # m between two poses of a straight way
 LONGEST_TURN = 0.12  # rad that a joint may turn between them; more means that a singularity is near
 CLOSE = 0.06  # m from the gripper within which something makes for close work
+BESIDE = 0.025  # m from the gripper, and
+BETWEEN = 0.04  # m from tool_frame, within which the arm is at work on something
 ASTRAY = 0.0005  # m from the line
 ON_PATH = 0.03  # rad
 NEAR_PATH = 0.6  # rad
@@ -24,9 +26,17 @@ def is_close_work(situation: Situation, pose: np.ndarray) -> bool:
     return bool(link_gaps(situation.world, pose.copy(), CLOSE)[:, GRIPPER].min() < CLOSE)
 
 
+def is_at_work(situation: Situation, pose: np.ndarray) -> bool:
+    """Whether something is between the fingers or right beside them, so that the way out must be straight."""
+    world = situation.world
+    tool = tool_position(world, pose[None].copy())[0]
+    beside = link_gaps(world, pose.copy(), BESIDE)[:, GRIPPER].min() < BESIDE
+    return bool(beside or point_gaps(world.obstacles, tool).min() < BETWEEN)
+
+
 def leads_from(situation: Situation, path: JointPath, pose: np.ndarray) -> bool:
-    """Whether ``pose`` is near enough to set off along ``path``. In close work, the way out must be straight."""
-    return path.distance_from(pose) < (ON_PATH if is_close_work(situation, pose) else NEAR_PATH)
+    """Whether ``pose`` is near enough to set off along ``path``."""
+    return path.distance_from(pose) < (ON_PATH if is_at_work(situation, pose) else NEAR_PATH)
 
 
 def retreats(situation: Situation, poses: np.ndarray, gap: float) -> list[np.ndarray]:

@@ -8,7 +8,7 @@ import numpy as np
 from apg_ros.adaptation.candidate import Candidate, evaluate, improve
 from apg_ros.adaptation.choice import broken_bounds, policy_forecast
 from apg_ros.adaptation.detours import Detour, Detours
-from apg_ros.adaptation.path_search import find_paths
+from apg_ros.adaptation.path_search import PathSearch
 from apg_ros.adaptation.problem import ReachProblem
 from apg_ros.adaptation.route import Route, find_routes
 from apg_ros.adaptation.straight import leads_from
@@ -16,9 +16,10 @@ from apg_ros.adaptation.updates import Updates, blank_actor
 from apg_ros.adaptation.warm_start import warm_start
 from apg_ros.arm.geometry import is_clear
 from apg_ros.arm.kinematics import POSITION
+from apg_ros.arm.robot import TICK
 from apg_ros.dynamics.response import at_rest
 from apg_ros.reach.assessment import describe_stop
-from apg_ros.reach.forecast import LONGEST_REACH, forecast
+from apg_ros.reach.forecast import LONGEST_REACH, REVIEW_EVERY, forecast
 from apg_ros.reach.joint_path import JointPath
 from apg_ros.reach.nominal import Actor
 from apg_ros.reach.refusal import Screening, screen
@@ -33,6 +34,7 @@ HOPELESS = 30  # searches in a row that find no route at all
 PATH_SEARCHES = 5  # in a row that may gain nothing; each is longer than the last
 NEARLY_ALL = 0.9  # share of the tests that must pass
 FRUITLESS = 4  # attempts in a row that gain nothing, after which the other tests are given up
+CLOSING = 0.5  # s after an arrival in which the last millimetres are made
 BLIND_DURATION = 4.0  # s rolled out when there is no route to go by
 
 
@@ -100,8 +102,41 @@ def train(
             f"({spread:g} rad); from one of the others, {trainer.why_failing(first_failing)}"
         )
     if not training.detours and training.trouble and trainer.nearest_miss:
-        training.detours = (trainer.detour(trainer.nearest_miss),)
+        training.detours = (_as_detour(situation, trainer.nearest_miss),)
     return training
+
+
+def train_along(situation: Situation, response: np.ndarray, path: Actor, random: np.random.Generator) -> Training:
+    """One network, whose warm start is the motion along a path that is known to arrive."""
+    assert isinstance(path, JointPath)
+    start = path.poses[0]
+    followed = forecast(situation, response, path, at_rest(start[None]))
+    if np.isinf(followed.arrivals[0]):
+        return Training(passed=1.0)
+    route = Route.through(followed.paths[:, 0], REVIEW_EVERY * TICK, followed.arrivals[0] + CLOSING)
+    starts = np.vstack([start, _starts_near(situation, start, 0.0, TRAINING_STARTS, 0.7, random)])
+    problem = ReachProblem(situation, response)
+    updates = Updates(problem, warm_start(problem, route, starts, random), route.duration, random)
+    best = improve(updates, starts, start[None], True, situation.settings.learner.updates)
+    detours = () if best.failures.any() else (_as_detour(situation, best),)
+    return Training(detours, best.actor, passed=1.0, curve=updates.curve)
+
+
+def _starts_near(
+    situation: Situation, centre: np.ndarray, spread: float, count: int, lean: float, random: np.random.Generator
+) -> np.ndarray:
+    """Up to ``count`` that are clear. A ``lean`` under 1 favours the edges of the range."""
+    world = situation.world
+    offsets = random.uniform(-1, 1, (4 * count, len(centre)))
+    poses = centre + max(spread, LEAST_SPREAD) * np.sign(offsets) * np.abs(offsets) ** lean
+    poses = poses.clip(-world.limits[POSITION], world.limits[POSITION])
+    return poses[is_clear(world, poses, situation.settings.guard.margin)][:count]
+
+
+def _as_detour(situation: Situation, candidate: Candidate) -> Detour:
+    arrivals = candidate.arrivals[~candidate.failures]
+    duration = float(np.median(arrivals)) * situation.pace if len(arrivals) else LONGEST_REACH
+    return Detour(situation.task.position, candidate.actor, duration, situation.settings.task.signature)
 
 
 class _Trainer:
@@ -113,10 +148,10 @@ class _Trainer:
         self.situation = situation
         self.response = response
         self.random = random
-        self.spread = spread
         # Starts lean towards the edges of their range, which is where a detour fails first.
-        self.tests = np.vstack([start, self._starts(start, TEST_STARTS - 1, lean=0.5)]) if spread else start[None]
-        self.training_starts = np.vstack([start, self._starts(start, TRAINING_STARTS, lean=0.7)])
+        others = _starts_near(situation, start, spread, TEST_STARTS - 1, 0.5, random) if spread else []
+        self.tests = np.vstack([start, *others])
+        self.training_starts = np.vstack([start, _starts_near(situation, start, spread, TRAINING_STARTS, 0.7, random)])
         # A slow policy is tried from the start alone. The other starts then get a detour, needed or not.
         tried = self.tests[:1] if situation.policy.slow else self.tests
         alone = policy_forecast(situation, response, at_rest(tried))
@@ -127,13 +162,6 @@ class _Trainer:
         self.empty_searches = 0  # in a row
         self.nearest_miss: Candidate | None = None
         self.tightness = ""  # set once it is known that no route can end near enough to the goal
-
-    def _starts(self, centre: np.ndarray, count: int, lean: float) -> np.ndarray:
-        world = self.situation.world
-        offsets = self.random.uniform(-1, 1, (4 * count, len(centre)))
-        poses = centre + max(self.spread, LEAST_SPREAD) * np.sign(offsets) * np.abs(offsets) ** lean
-        poses = poses.clip(-world.limits[POSITION], world.limits[POSITION])
-        return poses[is_clear(world, poses, self.situation.settings.guard.margin)][:count]
 
     def try_known(self, detour: Detour) -> None:
         if isinstance(detour.actor, JointPath) and not leads_from(self.situation, detour.actor, self.tests[0]):
@@ -172,12 +200,6 @@ class _Trainer:
         _, nearest_stop = min(reasons)
         return f"no way through was found: the best attempt ends {nearest_stop}{tight}"
 
-    def detour(self, candidate: Candidate) -> Detour:
-        situation = self.situation
-        arrivals = candidate.arrivals[~candidate.failures]
-        duration = float(np.median(arrivals)) * situation.pace if len(arrivals) else LONGEST_REACH
-        return Detour(situation.task.position, candidate.actor, duration, situation.settings.task.signature)
-
     def attempt_path(self, effort: int) -> bool:
         """Try for one more detour that is a path. Returns whether any start was gained."""
         # A job goes on from where this ends, so at first every start is led to one posture.
@@ -186,7 +208,7 @@ class _Trainer:
         if ends is None and effort == 1 and self._policy_ends_well():
             ends = self.policy_ends[:1]
         start = self.tests[self._next_test()]
-        for found in find_paths(self.situation, self.response, start, effort, self.random, ends):
+        for found in PathSearch(self.situation, self.response, start, self.random).thorough(effort, ends):
             tests = self.tests[self.failing]
             if self._keep(evaluate(self.situation, self.response, found.path, tests, found.duration)):
                 return True
@@ -235,7 +257,7 @@ class _Trainer:
         if best.failures.all():
             return False
         self.credit(best)
-        self.training.detours += (self.detour(best),)
+        self.training.detours += (_as_detour(self.situation, best),)
         return True
 
     def _starts_for(self, test: int) -> np.ndarray:

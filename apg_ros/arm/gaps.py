@@ -42,13 +42,14 @@ def finger_gaps(robot: Robot, world: World, pose: np.ndarray, closure: float) ->
     """The gap between each row of ``World.obstacles`` and each of the two fingers, m."""
     spheres = robot.finger_spheres(closure)
     frame = link_frames(world, pose[None].copy())[0, robot.palm]
-    gaps = _distances(world.obstacles, spheres[:, :3] @ frame[:, :3].T + frame[:, 3]) - spheres[:, 3]
+    gaps = point_gaps(world.obstacles, spheres[:, :3] @ frame[:, :3].T + frame[:, 3]) - spheres[:, 3]
     on_the_left = spheres[:, 1] > 0
     return np.column_stack([gaps[:, side].min(axis=1, initial=np.inf) for side in (on_the_left, ~on_the_left)])
 
 
 @kernel
-def _distances(obstacles: np.ndarray, points: np.ndarray) -> np.ndarray:
+def point_gaps(obstacles: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """From each row of ``World.obstacles`` to each point, m."""
     distances = np.empty((len(obstacles), len(points)))
     for row in range(len(obstacles)):
         for index in range(len(points)):

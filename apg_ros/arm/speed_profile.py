@@ -28,13 +28,20 @@ def _most_change(tangent: np.ndarray, turning: np.ndarray, square: float, limits
 
 @kernel
 def speed_profile(
-    lengths: np.ndarray, tangents: np.ndarray, turning: np.ndarray, ceilings: np.ndarray, limits: np.ndarray
+    lengths: np.ndarray,
+    tangents: np.ndarray,
+    turning: np.ndarray,
+    ceilings: np.ndarray,
+    limits: np.ndarray,
+    first: float,
+    last: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """At each sample, the speed along the path that leaves time to brake and turn, and the speed reached; rad/s.
 
-    ``turning`` is the tangents' slope along the path, and ``ceilings`` are speeds that must not be passed.
+    ``turning`` is the tangents' slope along the path, and ``ceilings`` are speeds that must not be passed. The arm
+    begins at the speed ``first``, and may end at up to ``last``.
     """
-    braking = np.zeros(len(lengths))
+    braking = np.full(len(lengths), min(last, ceilings[-1]))
     for sample in range(len(lengths) - 2, -1, -1):
         square = braking[sample + 1] ** 2
         slowing = _most_change(tangents[sample + 1], turning[sample + 1], square, limits, -BRAKING_SHARE)
@@ -42,7 +49,7 @@ def speed_profile(
         for joint in range(len(limits)):
             square = min(square, BRAKING_SHARE * limits[joint] / max(abs(turning[sample, joint]), 1e-9))
         braking[sample] = sqrt(square)
-    reached = np.zeros(len(lengths))
+    reached = np.full(len(lengths), min(first, braking[0]))
     for sample in range(1, len(lengths)):
         square = reached[sample - 1] ** 2
         speeding = _most_change(tangents[sample - 1], turning[sample - 1], square, limits, 1.0)

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from apg_ros.learning.fit import Fit
+from apg_ros.learning.lifting import descend_lifting
 
 WINDOW = 1200  # samples kept, to train the lifting on and to lift again when it changes
 # A richer model must cut the squared error by these factors to be chosen.
@@ -91,8 +92,6 @@ class Koopman:
 
     def train_lifting(self, rate: float, forgetting: float) -> None:
         """Descend the lifting on the recent window with the matrices held, then lift that window again."""
-        from apg_ros.learning.lifting import descend_lifting  # torch takes a second to load, and short runs need none
-
         states, commands, outcomes, usable = map(np.array, zip(*self._window, strict=True))
         solutions, _ = self._solve(self._evidence, SIMPLEST_FIRST[-1])
         held = self._as_fit(self.fit.delay, solutions)

@@ -1,7 +1,8 @@
 """Gradient descent on the Koopman model's lifting."""
 
+from dataclasses import replace
+
 import numpy as np
-import torch
 
 from apg_ros.learning.fit import Fit
 from apg_ros.learning.network import Adam
@@ -21,17 +22,22 @@ def descend_lifting(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The lifting's weights and offsets after descending both residuals, in x and in g(x), with A and B held."""
     adam = Adam([held.lifting_weights.copy(), held.lifting_offsets.copy()])
-    weights, offsets = (torch.from_numpy(array).requires_grad_() for array in adam.weights)  # the same memory
+    weights, offsets = adam.weights
+    size = states.shape[-1]
     taps = commands[:, :, held.delay : held.delay + 2]
-    pushed = torch.tensor(np.einsum("bkzm,tbkm->tbz", held.inputs, taps))  # B₀ u + B₁ u'
-    both = torch.tensor(np.array([states, outcomes]))  # x and x⁺
-    transition = torch.tensor(held.transition)  # A
-    is_state = np.arange(transition.shape[-1]) < states.shape[-1]
+    pushed = np.einsum("bkzm,tbkm->tbz", held.inputs, taps)  # B₀ u + B₁ u'
+    both = np.array([states, outcomes])  # x and x⁺
+    is_state = np.arange(held.transition.shape[-1]) < size
     emphasis = np.where(usable[..., None], np.where(is_state, 1, LIFTED_WEIGHT), 0)
     for _ in range(STEPS):
-        inner = torch.einsum("bfn,stbn->stbf", weights.where(torch.tensor(liftable), 0), both) + offsets
-        lifted, next_lifted = torch.cat([both, torch.ones_like(both[..., :1]), inner.tanh() - offsets.tanh()], dim=-1)
-        residual = next_lifted - torch.einsum("bzy,tby->tbz", transition, lifted) - pushed
-        loss = (torch.tensor(emphasis) * residual.square()).sum()
-        adam.descend([gradient.numpy() for gradient in torch.autograd.grad(loss, [weights, offsets])], rate)
-    return adam.weights[0], adam.weights[1]
+        lifted = replace(held, lifting_weights=weights, lifting_offsets=offsets).lift(both)
+        along_next = 2 * emphasis * (lifted[1] - np.einsum("bzy,tby->tbz", held.transition, lifted[0]) - pushed)
+        along_features = np.array([-np.einsum("bzy,tbz->tby", held.transition, along_next), along_next])[
+            ..., size + 1 :
+        ]
+        at_zero = np.tanh(offsets)
+        along_inner = along_features * (1 - (lifted[..., size + 1 :] + at_zero) ** 2)
+        along_weights = np.einsum("stbf,stbn->bfn", along_inner, both) * liftable
+        along_offsets = (along_inner - along_features * (1 - at_zero**2)).sum(axis=(0, 1))
+        adam.descend([along_weights, along_offsets], rate)
+    return weights, offsets

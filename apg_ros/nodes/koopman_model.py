@@ -2,7 +2,6 @@
 
 import sys
 from contextlib import suppress
-from importlib import import_module
 from typing import Any
 
 from sensor_msgs.msg import JointState
@@ -21,7 +20,6 @@ from apg_ros.ros.tunable_node import OK, TunableNode
 
 class KoopmanNode(TunableNode):
     def __init__(self, name: str) -> None:
-        import_module("apg_ros.learning.lifting")  # loads torch now, rather than in the middle of a motion
         super().__init__(name, ["koopman"])
         self._robot = gen3_lite()
         self._model = ArmModel(self._robot)

@@ -5,13 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from apg_ros.arm.geometry import clearance
-from apg_ros.arm.kinematics import SPEED
+from apg_ros.arm.kinematics import SPEED, World
 from apg_ros.arm.robot import RATE, TICK
 from apg_ros.dynamics.response import VELOCITY, Q, advance, anticipate
-from apg_ros.reach.arrival import ModelProgress, may_turn
-from apg_ros.reach.nominal import Actor, NominalController
+from apg_ros.jit import kernel
+from apg_ros.reach.arrival import MODEL_STALLING, SETTLING, STALLED, ModelProgress, may_turn
+from apg_ros.reach.joint_path import JointPath, follow
+from apg_ros.reach.nominal import Actor, NominalController, aimed
 from apg_ros.reach.situation import Situation
-from apg_ros.safety.envelope import bounds_around
+from apg_ros.safety.envelope import bounds_around, stops_for
+from apg_ros.safety.guard import PASSED, guard
 
 LONGEST_REACH = 14.0  # s, at full speed
 REVIEW_EVERY = 4  # ticks between two looks at how a reach is getting on
@@ -37,6 +40,8 @@ def forecast(
     patience: float = LONGEST_REACH,
 ) -> Forecast:
     """What arms in ``states`` would do within ``patience`` s. Unguarded, they pass through obstacles."""
+    if isinstance(actor, JointPath) and guarded and situation.settings.reach.authority == 1:
+        return _along_path(situation, response, actor, states, patience)
     limits = situation.world.limits
     bounds = bounds_around(response)
     nominal = NominalController(actor, len(states))
@@ -88,6 +93,65 @@ def forecast(
     return Forecast(arrivals, paths, situation.penalties(paths, REVIEW_EVERY * TICK, arrivals))
 
 
+def _along_path(
+    situation: Situation, response: np.ndarray, path: JointPath, states: np.ndarray, patience: float
+) -> Forecast:
+    """A path asks nothing of the policy, so one kernel runs it all, ten times as fast."""
+    bounds = bounds_around(response)
+    settings = situation.settings.guard
+    guarding = stops_for(bounds, settings.reaction), bounds.top_gain, settings.margin
+    reviews = int(patience / situation.pace * RATE) // REVIEW_EVERY
+    arrays = aimed(situation, path).arrays
+    poses, aheads = follow_guarded(
+        situation.world, response, situation.detour_limits, arrays, guarding, states, reviews
+    )
+    settled = situation.settled(aheads.reshape(-1, aheads.shape[-1])).reshape(aheads.shape[:2])
+    settled_for = settled[::-1].cumprod(axis=0).sum(axis=0)
+    arrivals = np.where(settled_for >= SETTLING, (len(settled) - settled_for + 1) * REVIEW_EVERY * TICK, np.inf)
+    paths = np.concatenate([states[None, :, Q], poses])
+    return Forecast(arrivals, paths, situation.penalties(paths, REVIEW_EVERY * TICK, arrivals))
+
+
+@kernel
+def follow_guarded(
+    world: World,
+    response: np.ndarray,
+    limits: np.ndarray,
+    path: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    guarding: tuple[np.ndarray, float, float],
+    states: np.ndarray,
+    reviews: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """At each review, the arms' poses and what ``anticipate`` makes of them, until all have stood for a while."""
+    stops, top_gain, margin = guarding
+    arms, _, joints = states.shape
+    poses = np.empty((reviews, arms, joints))
+    aheads = np.empty((reviews, arms, 3 * joints))
+    last = 0
+    for arm in range(arms):
+        state = states[arm : arm + 1].copy()
+        hindered = True
+        standing = 0  # reviews
+        for review in range(reviews):
+            for tick in range(REVIEW_EVERY if standing < MODEL_STALLING else 0):
+                ahead = anticipate(response, world.limits, state)
+                commands = follow(*path, response, limits, ahead)
+                if hindered or tick == 0:
+                    time = (review * REVIEW_EVERY + tick) * TICK
+                    commands, verdicts = guard(world, response, stops, top_gain, margin, time, state, commands)
+                    hindered = verdicts[0] != PASSED
+                advance(response, world.limits, state, commands)
+                last = max(last, review)
+            fastest = 0.0
+            for joint in range(joints):
+                poses[review, arm, joint] = state[0, Q, joint]
+                fastest = max(fastest, abs(state[0, VELOCITY, joint]))
+            for column in range(3 * joints):
+                aheads[review, arm, column] = ahead[0, column]
+            standing = standing + 1 if fastest < STALLED else 0
+    return poses[: last + 1], aheads[: last + 1]
+
+
 def patience_for(duration: float) -> float:
     """How long a reach that should take ``duration`` may take, s."""
     return 1.5 * duration + 2
@@ -95,10 +159,9 @@ def patience_for(duration: float) -> float:
 
 def keeps_clear(situation: Situation, paths: np.ndarray) -> np.ndarray:
     """Which of a forecast's paths are clear enough for the policy to be left alone on them."""
-    wanted = situation.settings.reach.policy_clearance + situation.settings.guard.margin / 2
     samples, arms, joints = paths.shape
     midpoints = (paths[1:] + paths[:-1]) / 2
     poses = np.concatenate([paths, midpoints]).reshape(-1, joints)
     times = REVIEW_EVERY * TICK * np.r_[np.arange(samples), np.arange(samples - 1) + 0.5].repeat(arms)
-    gaps = clearance(situation.world, poses, wanted, times)[0].reshape(-1, arms)
+    gaps = clearance(situation.world, poses, situation.policy_clearance, times)[0].reshape(-1, arms)
     return gaps.min(axis=0) >= gaps[0] - 1e-6  # a start that is nearer than that need only get no nearer

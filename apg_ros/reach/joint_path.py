@@ -35,6 +35,11 @@ class JointPath:
     def tangents(self) -> np.ndarray:
         return tangents_of(self.poses)
 
+    @property
+    def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The path as the kernel ``follow`` takes it."""
+        return self.poses, self.lengths, self.tangents, self.speeds
+
     def distance_from(self, pose: np.ndarray) -> float:
         """rad."""
         length = _nearest(self.poses, self.lengths, pose.copy())
@@ -42,11 +47,16 @@ class JointPath:
 
     def follow(self, response: np.ndarray, limits: np.ndarray, ahead: np.ndarray) -> np.ndarray:
         """This tick's commands, rad/s, for arms as ``anticipate`` gives them."""
-        return _follow(self.poses, self.lengths, self.tangents, self.speeds, response, limits, ahead)
+        return follow(*self.arrays, response, limits, ahead)
 
 
 def lengths_along(poses: np.ndarray) -> np.ndarray:
-    return np.r_[0, np.linalg.norm(np.diff(poses, axis=0), axis=1).cumsum()]
+    return np.append(0, np.linalg.norm(np.diff(poses, axis=0), axis=1).cumsum())
+
+
+def moves_on(poses: np.ndarray) -> np.ndarray:
+    """Which poses differ from the one before."""
+    return np.append(True, np.abs(np.diff(poses, axis=0)).max(axis=1) > 1e-7)
 
 
 def tangents_of(poses: np.ndarray) -> np.ndarray:
@@ -94,7 +104,7 @@ def _between(rows: np.ndarray, place: tuple[int, float], joint: int) -> float:
 
 
 @kernel
-def _follow(
+def follow(
     poses: np.ndarray,
     lengths: np.ndarray,
     tangents: np.ndarray,

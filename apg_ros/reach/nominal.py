@@ -77,7 +77,7 @@ class NominalController:
         self, situation: Situation, response: np.ndarray, path: JointPath, states: np.ndarray, ahead: np.ndarray
     ) -> np.ndarray:
         if self._aimed is None or not self._aimed[0].same_as(situation.task, 1e-4):
-            self._aimed = situation.task, _aimed(situation, path)
+            self._aimed = situation.task, aimed(situation, path)
         commands = self._aimed[1].follow(response, situation.detour_limits, ahead)
         authority = situation.settings.reach.authority
         if authority == 1 and (self.run.imagined or not situation.policy.gripper_output):
@@ -87,7 +87,7 @@ class NominalController:
         return own + authority * (commands - own)
 
 
-def _aimed(situation: Situation, path: JointPath) -> JointPath:
+def aimed(situation: Situation, path: JointPath) -> JointPath:
     """``path``, bent a little to end just at the goal, unless it stops short of that for lack of room or reach."""
     world = situation.world
     end = refine(world, partial(situation.task.residual, world), path.poses[-1:].copy())

@@ -54,9 +54,10 @@ def lack_of_room(situation: Situation, start: np.ndarray, likely: np.ndarray, to
     )
 
 
-def roomy_postures(situation: Situation, likely: np.ndarray, gap: float, random: np.random.Generator) -> np.ndarray:
+def roomy_postures(situation: Situation, start: np.ndarray, gap: float, random: np.random.Generator) -> np.ndarray:
     """For a goal at which no posture keeps ``gap`` m clear: those that do, by making use of its tolerance."""
     situation = situation.without_movers()
+    likely = np.vstack([start, situation.task.end_poses(situation.world, -np.inf, random)[:FINALISTS]])
     for share in 0.5, 0.95:
         search = _Search(situation, gap, share * situation.tolerance)
         for guesses in likely, _anywhere(situation, random):

@@ -16,6 +16,7 @@ from apg_ros.policy.policy import SAMPLE_GOAL, Goal, Policy
 from apg_ros.safety.envelope import WEAKEST_BRAKING, Bounds, stops_for
 from apg_ros.safety.guard import guard
 from apg_ros.settings import Configuration, Settings
+from apg_ros.tasks.added import added_cost
 from apg_ros.tasks.bounds import broken_along, broken_bound
 from apg_ros.tasks.task import Task
 
@@ -24,6 +25,7 @@ WAITING_COST = 0.4  # about what it costs not to have arrived yet
 LEAST_PENALTY = 0.02  # s; less counts as none
 HEADROOM = 1.25  # times the policy's top joint speed that a detour may use
 LEAST_TOP_SPEED = 0.3  # rad/s that it may use in any case
+BRISK_POLICY = 0.5  # share of the arm's speed limit above which a policy does not hold back a path to a pose
 _build_world = lru_cache(maxsize=4)(build_world)
 
 
@@ -85,7 +87,9 @@ class Situation:
     def detour_limits(self) -> np.ndarray:
         """The world's limits, at little more than the policy's own speed: it may have been made slow on purpose."""
         limits = self.world.limits.copy()
-        limits[SPEED] = np.minimum(limits[SPEED], max(HEADROOM * top_speed(self.policy), LEAST_TOP_SPEED))
+        own = top_speed(self.policy)
+        if not (self.task.exact and own > BRISK_POLICY * self.robot.speed_limit.min()):
+            limits[SPEED] = np.minimum(limits[SPEED], max(HEADROOM * own, LEAST_TOP_SPEED))
         return limits
 
     @cached_property
@@ -93,6 +97,11 @@ class Situation:
         """Roughly, the share of its full speed at which the arm is allowed to move."""
         joint_share = self.detour_limits[SPEED].min() / self.robot.speed_limit.min()
         return float(min(joint_share, self.world.tool_speed / BRISK_TOOL))
+
+    @property
+    def policy_clearance(self) -> float:
+        """The gap that the policy's own path must keep for it to be left alone, m."""
+        return self.settings.reach.policy_clearance + self.settings.guard.margin / 2
 
     @property
     def by_path(self) -> bool:
@@ -146,11 +155,14 @@ class Situation:
 
     def added_cost(self, joints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The added tasks' cost and its slopes, for positions, velocities, accelerations and commands, stacked."""
-        from apg_ros.tasks.added import added_cost  # torch takes a second to load, and obstacles need none
-
         moments = joints.reshape(4, -1, joints.shape[-1])
         cost, slopes = added_cost(self.world, self.task.position, self.settings.task, moments)
         return cost.reshape(joints.shape[1:-1]), slopes.reshape(joints.shape)
+
+    def added_cost_at_rest(self, poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The same for an arm that stands at each of ``poses``, with the slopes along those."""
+        costs, slopes = self.added_cost(np.array([poses, *[np.zeros_like(poses)] * 3]))
+        return costs, slopes[0]
 
     def penalties(self, paths: np.ndarray, interval: float | np.ndarray, ends: np.ndarray) -> np.ndarray:
         """What the added tasks cost along each path, as the delay that would cost as much, s.

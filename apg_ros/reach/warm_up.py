@@ -1,19 +1,24 @@
 """Loads every kernel, so that no control tick ever waits for one. The first time on a machine, that compiles them."""
 
+from functools import partial
+
 import numpy as np
 
 from apg_ros.arm.gaps import finger_gaps, link_gaps
 from apg_ros.arm.geometry import clearance, crowding, distance_to_obstacle
 from apg_ros.arm.inverse_kinematics import pose_error
 from apg_ros.arm.kinematics import link_frames, tool_position
+from apg_ros.arm.least_squares import LevenbergMarquardt, Quadratic, damped_least_squares
 from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.speed_profile import speed_profile
+from apg_ros.arm.time_optimal import Terms, evaluate
 from apg_ros.arm.tree_search import find_way
 from apg_ros.arm.world import build_world
 from apg_ros.dynamics.macro_step import macro_step, ramp_towards
 from apg_ros.dynamics.model import nominal_fit, response_of
 from apg_ros.dynamics.response import advance, anticipate, at_rest, replay
 from apg_ros.jit import quick_start
+from apg_ros.reach.forecast import follow_guarded
 from apg_ros.reach.joint_path import JointPath
 from apg_ros.safety.envelope import ENVELOPE, stops_for
 from apg_ros.safety.guard import guard
@@ -27,7 +32,8 @@ def warm_up() -> None:
     response = response_of(nominal_fit(robot))
     zeros = np.zeros((1, robot.joint_count))
     states = at_rest(zeros)
-    guard(world, response, stops_for(ENVELOPE, 0.05), 1.0, 0.01, 0.0, states, zeros)
+    stops = stops_for(ENVELOPE, 0.05)
+    guard(world, response, stops, 1.0, 0.01, 0.0, states, zeros)
     narrow(CELLS, np.arange(1), np.array([[zeros[0]] * 2]), zeros.repeat(3, axis=0), states[0], world.limits, 1.0)
     advance(response, world.limits, states, zeros)
     replay(response, world.limits, states, zeros[None])
@@ -46,7 +52,14 @@ def warm_up() -> None:
     path = JointPath(np.vstack([zeros, zeros + 1]), np.zeros(2))
     path.follow(response, world.limits, ahead)
     path.distance_from(zeros[0])
-    speed_profile(path.lengths, path.tangents, path.tangents, path.speeds, world.limits[0])
+    speed_profile(path.lengths, path.tangents, path.tangents, path.speeds, world.limits[0], 0.0, 0.0)
+    follow_guarded(world, response, world.limits, path.arrays, (stops, 1.0, 0.01), states, 1)
+    damped_least_squares(np.ones((1, 1, 1)), np.ones((1, 1, 1)), 1.0)
+    terms = Terms(world.limits, np.ones((3, 3)), 1.0, 0.01, 0.01, 0.0, 2, 1.0)
+    ends = np.zeros((1, 2, 2, robot.joint_count))
+    cost = partial(evaluate, world, terms, np.zeros(1), ends, np.ones((1, 2, 2)))
+    controls = np.zeros((1, 4 * robot.joint_count + 1))
+    LevenbergMarquardt(lambda points: Quadratic(points, *cost(points)), controls, 1.0).step()
 
 
 if __name__ == "__main__":

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from apg_ros.adaptation.choice import Choice, carry_on, choose, reconsider
+from apg_ros.adaptation.choice import Choice, carry_on, reconsider
 from apg_ros.adaptation.detours import Detours
+from apg_ros.adaptation.first_way import improve, set_off, swap_if_better
 from apg_ros.adaptation.skill import choose_for_skill, train_for_skill
 from apg_ros.adaptation.tracking import Bend, find_bend
 from apg_ros.adaptation.trainer import Training, train
@@ -18,6 +19,7 @@ from apg_ros.arm.obstacle import alike
 from apg_ros.arm.robot import TICK
 from apg_ros.dynamics.response import VELOCITY, Q, at_rest, replay
 from apg_ros.reach.forecast import REVIEW_EVERY
+from apg_ros.reach.joint_path import JointPath
 from apg_ros.reach.nominal import NominalController
 from apg_ros.reach.refusal import Screening
 from apg_ros.reach.situation import Situation
@@ -58,6 +60,7 @@ class Lookahead:
         """Drop the question in hand and all that was found, so that a forecast is due."""
         self.executor.interrupt()
         self._job: Future[Any] | None = None
+        self.improving = False  # whether that is to learn on the way
         self._considered: Situation | None = None  # what the last question was about
         self._compared: Situation | None = None  # the latest that was found to be no different
         self._only_retuned = False  # since the arm set off, parameters have changed and nothing else has
@@ -128,8 +131,10 @@ class Lookahead:
             self._ask(situation, now, choose_for_skill, situation, response, detours, state, skill.trial(skill.actor))
             return
         if driving is None:
-            job = reconsider if situation is self._screened else choose
-            self._ask(situation, now, job, situation, response, detours, state)
+            if situation is self._screened:
+                self._ask(situation, now, reconsider, situation, response, detours, state)
+            else:
+                self._ask(situation, now, set_off, situation, response, detours, state, *self._random.spawn(1))
             return
         # While it still works, the detour in use is kept: changing for a hair's gain would only make the arm waver.
         in_use = next((detour for detour in detours if detour.actor is driving.actor), None)
@@ -165,6 +170,21 @@ class Lookahead:
         screening = Screening() if situation is self._screened else None
         self._ask(situation, now, train, situation, response, known, rest, spread, random, go_on, screening)
 
+    def improve(
+        self, situation: Situation, now: float, response: np.ndarray, state: np.ndarray, first: JointPath
+    ) -> None:
+        """Ask for a ``Training``, for an arm in ``state`` that has just set off on ``first``."""
+        (random,) = self._random.spawn(1)
+        self._ask(situation, now, improve, situation, response, state, first, random, partial(_go_on, self._progress))
+        self.improving = True
+
+    def compare(
+        self, situation: Situation, now: float, response: np.ndarray, detours: Detours, state: np.ndarray
+    ) -> None:
+        """Ask for a ``Choice`` among ``detours``, of which the first is driving."""
+        self.offered = detours
+        self._ask(situation, now, swap_if_better, situation, response, detours, state, detours[0])
+
     def interrupt_if_outdated(self, situation: Situation, now: float) -> bool:
         """End a training whose world has changed. The next gets longer, so a restless scene cannot undo them all."""
         if now - self._asked < self._patience or not self._changed(situation):
@@ -188,6 +208,7 @@ class Lookahead:
     def _ask(self, situation: Situation, now: float, job: Callable[..., Answer], *arguments: Any) -> None:
         self._asked = now
         self._considered = situation
+        self.improving = False
         self._job = self.executor.submit(job, *arguments)
 
     def _changed(self, situation: Situation) -> bool:

@@ -24,6 +24,7 @@ from apg_ros.learning.fit import Fit
 from apg_ros.policy.policy import Policy
 from apg_ros.reach.assessment import describe_overlap, describe_stop
 from apg_ros.reach.forecast import REVIEW_EVERY
+from apg_ros.reach.joint_path import JointPath
 from apg_ros.reach.nominal import NominalController
 from apg_ros.reach.situation import Situation
 from apg_ros.reach.skill import SkillController
@@ -382,6 +383,8 @@ class ControlLoop:
         """Put a question to the model, if there is cause to."""
         lookahead = self._lookahead
         controller = self.controller
+        if lookahead.pending and lookahead.improving and lookahead.outdated(situation, now):
+            lookahead.forget()  # a world that has changed comes first
         if lookahead.pending and self.state is not State.TRAINING:
             if controller.nominal is None and lookahead.overdue(situation, now):
                 self._held = "the learner's process is not answering"
@@ -396,6 +399,9 @@ class ControlLoop:
         elif self.state is State.TRAINING:
             if lookahead.interrupt_if_outdated(situation, now):
                 request.attempts = 0
+        elif self.state is State.MOVING and (first := request.first_way):
+            request.first_way = None
+            lookahead.improve(situation, now, controller.monitor.response, self._arm_state(), first)
         elif self._forecast_is_due(situation, request, now):
             detours = self.library.serving(situation)
             response = controller.monitor.response
@@ -417,6 +423,8 @@ class ControlLoop:
         match self._lookahead.answer():
             case Choice() as choice:
                 self._chosen(choice, situation, request)
+            case Training() as training if self._lookahead.improving:
+                self._improved(training, situation)
             case Training() as training:
                 self._trained(training, situation, request)
             case Bend(detour):
@@ -426,8 +434,14 @@ class ControlLoop:
                 self.controller.engage(evasion)
 
     def _chosen(self, choice: Choice, situation: Situation, request: Request) -> None:
+        if self.choice and not len(choice.policy_path):
+            choice = replace(choice, policy_path=self.choice.policy_path)
         self.choice = choice
         request.doubt = choice.screening.doubt or request.doubt
+        request.first_way = None
+        if choice.found and isinstance(choice.found.actor, JointPath):
+            self.library.add((choice.found,), situation)
+            request.first_way = None if situation.task.straight else choice.found.actor
         settings = situation.settings
         arrives = choice.arrives
         refusal = choice.screening.refusal or ("" if settings.may_learn else choice.miss)
@@ -466,7 +480,7 @@ class ControlLoop:
 
     def _trained(self, training: Training, situation: Situation, request: Request) -> None:
         self.training = training
-        self.library.add(training, situation)
+        self.library.add(() if training.trouble else training.detours, situation)
         request.attempts += 1
         request.doubt = request.doubt or training.doubt
         if training.trouble and not self._lookahead.cut_short:
@@ -476,6 +490,15 @@ class ControlLoop:
         else:
             self._lookahead.forget()
             self._enter(State.FORECASTING if self.controller.still else State.BRAKING, LOOKING)
+
+    def _improved(self, training: Training, situation: Situation) -> None:
+        """What was learned on the way is kept, and takes over if it tests better from where the arm now is."""
+        self.training = training
+        self.library.add(training.detours, situation)
+        if training.detours and self.choice and self.choice.found:
+            response = self.controller.monitor.response
+            detours = (self.choice.found, *training.detours)
+            self._lookahead.compare(situation, self.clock(), response, detours, self._arm_state())
 
     def _stopped(self, situation: Situation, request: Request, now: float) -> None:
         """What was driving has got where it was going, or is stuck."""

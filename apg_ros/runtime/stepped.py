@@ -2,7 +2,6 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
-from importlib import import_module
 
 import numpy as np
 
@@ -93,6 +92,5 @@ class SteppedLoop(ControlLoop):
 def _started_executor(policy: Policy) -> ProcessExecutor:
     """With all that is slow to load loaded, here and there, so that no step waits for it."""
     executor = ProcessExecutor(policy)
-    import_module("apg_ros.learning.lifting")
     executor.ready.result()
     return executor

@@ -62,9 +62,9 @@ class Task(ABC):
         """Which poses fulfil the task."""
         return self.distance(world, poses) < self.tolerance(settings)
 
-    def end_poses(self, world: World, gap: float, random: np.random.Generator) -> np.ndarray:
-        """Poses of many kinds in which a route might end, each ``gap`` m clear of everything."""
-        poses = self._postures(world, random)
+    def end_poses(self, world: World, gap: float, random: np.random.Generator, share: float = 1.0) -> np.ndarray:
+        """Poses of many kinds in which a route might end, each ``gap`` m clear. ``share`` scales the search."""
+        poses = self._postures(world, random, share)
         return poses[(self.distance(world, poses) < REACHED) & is_clear(world, poses, gap)]
 
     def remark(self, world: World, pose: np.ndarray) -> str:
@@ -79,9 +79,9 @@ class Task(ABC):
         """Whether ``other`` asks for the same, give or take ``within`` m."""
         return type(other) is type(self) and bool(np.linalg.norm(self.position - other.position) < within)
 
-    def _postures(self, world: World, random: np.random.Generator) -> np.ndarray:
+    def _postures(self, world: World, random: np.random.Generator, share: float) -> np.ndarray:
         limit = world.limits[POSITION]
-        guesses = random.uniform(-limit, limit, (GUESSES, len(limit)))
+        guesses = random.uniform(-limit, limit, (round(share * GUESSES), len(limit)))
         return solve(world, partial(self.residual, world), guesses, iterations=30, damping=0.003**0.5)
 
 
@@ -172,10 +172,10 @@ class PoseTask(Task):
             return False
         return bool(abs(self.orientation @ other.orientation) > SAME_ORIENTATION)
 
-    def _postures(self, world: World, random: np.random.Generator) -> np.ndarray:
+    def _postures(self, world: World, random: np.random.Generator, share: float) -> np.ndarray:
         limit = world.limits[POSITION]
         residual = partial(replace(self, lever=PoseTask.lever).residual, world)
-        guesses = random.uniform(-limit, limit, (POSE_GUESSES, len(limit)))
+        guesses = random.uniform(-limit, limit, (round(share * POSE_GUESSES), len(limit)))
         return refine(world, residual, solve(world, residual, guesses, iterations=16, damping=0.025))
 
 
@@ -223,7 +223,7 @@ class JointTask(Task):
     def same_as(self, other: Task, within: float) -> bool:
         return isinstance(other, JointTask) and bool(JOINT_LEVER * np.abs(self.angles - other.angles).max() < within)
 
-    def _postures(self, world: World, random: np.random.Generator) -> np.ndarray:
+    def _postures(self, world: World, random: np.random.Generator, share: float) -> np.ndarray:
         return self.angles[None].copy()
 
 

@@ -1,5 +1,6 @@
 """``apg_ros.Adapter``, in a user's own loop."""
 
+import shutil
 import subprocess
 import sys
 
@@ -68,6 +69,7 @@ def test_in_real_time_a_plain_script_learns_in_another_process(tmp_path):
     script = (ROOT / "examples/own_loop.py").read_text().replace("Path(__file__).parent", f"Path('{ROOT}/examples')")
     script = script.replace(", blocking=True", "").replace("arm.velocity))", "arm.velocity)); time.sleep(0.024)")
     (tmp_path / "script.py").write_text(f"import sys, time; sys.modules['rclpy'] = None; print('once')\n{script}")
+    shutil.copy(ROOT / "examples/toy_arm.py", tmp_path)
     said = subprocess.check_output([sys.executable, tmp_path / "script.py"], text=True, timeout=120)
     assert said == "once\narrived: at the goal\n"
 
