@@ -9,7 +9,7 @@ from apg_ros.adaptation.straight import leads_from
 from apg_ros.arm.robot import TICK
 from apg_ros.dynamics.response import SENT, Q
 from apg_ros.reach.assessment import describe_stop
-from apg_ros.reach.forecast import REVIEW_EVERY, Forecast, forecast, keeps_clear, patience_for
+from apg_ros.reach.forecast import LONGEST_REACH, REVIEW_EVERY, Forecast, forecast, keeps_clear, patience_for
 from apg_ros.reach.joint_path import JointPath
 from apg_ros.reach.nominal import Actor
 from apg_ros.reach.refusal import Screening, screen
@@ -124,7 +124,7 @@ class _Attempt:
 
 
 def _attempt(situation: Situation, response: np.ndarray, detour: Detour, state: np.ndarray) -> _Attempt:
-    tried = forecast(situation, response, detour.actor, state)
+    tried = forecast(situation, response, detour.actor, state, patience=max(LONGEST_REACH, detour.duration + 3))
     in_time = bool(tried.arrivals[0] <= patience_for(detour.duration / situation.pace))
     adequate = in_time and detour.suits(situation) and not broken_bounds(situation, tried)[0]
     if isinstance(detour.actor, JointPath) and not state[0, SENT].any():

@@ -6,6 +6,7 @@ quick as they can be, between the straight stretches at either end.
 
 from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +18,10 @@ from apg_ros.arm.inverse_kinematics import refine
 from apg_ros.arm.least_squares import damped_least_squares
 from apg_ros.arm.speed_profile import least_times
 from apg_ros.arm.tree_search import find_way
-from apg_ros.reach.joint_path import lengths_along
+from apg_ros.dynamics.macro_step import state_parts
+from apg_ros.dynamics.response import anticipate
+from apg_ros.reach.forecast import forecast, patience_for
+from apg_ros.reach.joint_path import JointPath, lengths_along
 from apg_ros.reach.room import roomy_postures
 from apg_ros.reach.situation import Situation
 from apg_ros.tasks.task import REACHED
@@ -35,29 +39,71 @@ WAYS = 3  # to one posture, which may lead round different sides of things
 MOST_WAYS = 6
 ROUGH = Stage(9, 4, 2), Stage(3, 10, 2)
 FINE = Stage(6, 16, 4), Stage(8, 30, 4)
+COARSE = 0.05  # m that a gap may change by between two checks of a way that will be optimised,
+EXACT = 0.006  # and of one that is followed as it is
+AT_REST = 0.08  # rad/s under which a path is planned as from rest
+SLACK = 0.2  # s; a planned time runs to the very end, which is a little after arrival
+HASTY_SLACK = 1.5
 CORNER_SAMPLES = 120
 
 
+class Way(NamedTuple):
+    """A path that has passed its test."""
+
+    path: JointPath
+    arrival: float  # s
+    poses: np.ndarray  # (reviews, joints) rad, as forecast
+
+
 class PathSearch:
-    """From ``start``, rad, at rest or with ``velocity``, rad/s. Obstacles that move are left out."""
+    """For one arm in ``state``, to one of ``ends`` or else to any posture. Obstacles that move are left out."""
 
     def __init__(
         self,
         situation: Situation,
         response: np.ndarray,
-        start: np.ndarray,
+        state: np.ndarray,
         random: np.random.Generator,
-        velocity: np.ndarray | None = None,
+        ends: np.ndarray | None = None,
     ) -> None:
         self._situation = situation.without_movers()
         self._response = response
-        self._start = start
+        self._state = state
         self._random = random
-        self._velocity = velocity
+        self._ends = ends
         self._gap = situation.settings.guard.margin + RESERVE
+        poses, velocities, _ = state_parts(anticipate(response, situation.world.limits, state))
+        self._start = poses[0].copy()
+        self._velocity = velocities[0].copy() if np.abs(velocities).max() > AT_REST else None
 
-    def hasty(self, ends: np.ndarray | None = None) -> Iterator[TimedPath]:
-        """Paths to one of ``ends``, or to any posture, each with as little work as may do."""
+    def first(self) -> Way | None:
+        """With as little work as will do."""
+        return self._tested(self._hasty(), HASTY_SLACK)
+
+    def best(self, effort: int = 1) -> Way | None:
+        """More ``effort`` makes the search longer."""
+        return self._tested(self._thorough(effort), SLACK)
+
+    def _tested(self, candidates: Iterator[TimedPath], slack: float) -> Way | None:
+        """The quickest in the model, up to the first that the guard holds back by less than ``slack`` s."""
+        situation = self._situation
+        # An arm that moves while at work on something must stop, and then leave in a straight line.
+        under_way = self._velocity is not None and situation.task.exact
+        if under_way and (situation.task.straight or is_at_work(situation, self._start)):
+            return None
+        best = None
+        for found in candidates:
+            patience = patience_for(found.duration) * situation.pace
+            tried = forecast(situation, self._response, found.path, self._state, patience=patience)
+            arrival = float(tried.arrivals[0])
+            if arrival < (best.arrival if best else np.inf):
+                best = Way(found.path, arrival, tried.paths[:, 0])
+            if best and best.arrival < found.duration + slack:
+                break
+        return best
+
+    def _hasty(self) -> Iterator[TimedPath]:
+        ends = self._ends
         if direct := self._direct():
             yield direct
         elif not self._situation.task.straight:
@@ -67,12 +113,13 @@ class PathSearch:
                 if ways := self._ways(first.pose, approach[0], HASTY_EXTENSIONS, 1):
                     trajectories = Trajectories(self._situation, self._response, first, ways, [self._last(approach)])
                     trajectories.improve(ROUGH, keep=1)
-                    yield trajectories.path(0)
+                    yield next(trajectories.paths(0))
                     trajectories.improve(FINE, keep=1)
-                    yield trajectories.path(0)
+                    yield from trajectories.paths(0)
 
-    def thorough(self, effort: int = 1, ends: np.ndarray | None = None) -> Iterator[TimedPath]:
-        """Likewise, with the quickest first, and last one that stops at each corner. More ``effort`` searches longer."""
+    def _thorough(self, effort: int) -> Iterator[TimedPath]:
+        """The quickest first, and last one that stops at each corner."""
+        ends = self._ends
         situation = self._situation
         if direct := self._direct():
             yield direct
@@ -98,8 +145,10 @@ class PathSearch:
         trajectories = Trajectories(situation, self._response, first, ways, lasts)
         trajectories.improve(ROUGH, keep=2)
         trajectories.improve(FINE, keep=2)
-        yield from map(trajectories.path, range(len(trajectories.ends)))
-        yield self._with_corners(first, ways[0], lasts[0])
+        for number in range(len(trajectories.ends)):
+            yield from trajectories.paths(number)
+        for way in self._ways(first.pose, lasts[0].pose, effort * EXTENSIONS, 1, EXACT):
+            yield self._with_corners(first, way, lasts[0])
 
     def _direct(self) -> TimedPath | None:
         situation = self._situation
@@ -133,13 +182,15 @@ class PathSearch:
         stretch = Stretch(self._situation, self._response, approach, slow=True)
         return End(approach[0], stretch.tangents[0] * stretch.speeds()[0], stretch)
 
-    def _ways(self, start: np.ndarray, end: np.ndarray, extensions: int, count: int) -> list[np.ndarray]:
+    def _ways(
+        self, start: np.ndarray, end: np.ndarray, extensions: int, count: int, finest: float = COARSE
+    ) -> list[np.ndarray]:
         """The corners of up to ``count`` ways."""
         world = self._situation.world
         gap = clearance(world, np.array([start, end]), self._gap)[0].min() - 1e-4
         ways: list[np.ndarray] = []
         while len(ways) < count:
-            way = find_way(world, start.copy(), end.copy(), gap, extensions, int(self._random.integers(2**31)))
+            way = find_way(world, start.copy(), end.copy(), gap, finest, extensions, int(self._random.integers(2**31)))
             ways += [way] if len(way) else []
             if len(way) <= 2:  # there is none, or the straight line is clear
                 break

@@ -1,6 +1,6 @@
 """Turns ways that are merely clear into the quickest trajectories near them, and those into paths."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import NamedTuple
@@ -28,7 +28,6 @@ ROOM_WEIGHT = 0.6  # s, for touching something all the way, at a cost.obstacle o
 ADDED_WEIGHT = 20.0  # s per unit of the added tasks' mean cost
 FIXED_SPEED = 1000.0  # s³/rad²: the weight that pins an end's speed
 SLOWER_GUESS = 1.5  # times the least possible time
-PARTWAY = 0.45  # share of a stop's time after which it is looked at too
 DAMPING = 8.0
 LIMIT_WEIGHT = 0.25  # s
 
@@ -102,8 +101,8 @@ class Trajectories:
         self._points = solver.best.points[order]
         self.ends = [self.ends[index] for index in order]
 
-    def path(self, number: int) -> TimedPath:
-        """One of them, with its straight stretches."""
+    def paths(self, number: int) -> Iterator[TimedPath]:
+        """One of them, with its straight stretches: as it is, and then slowed wherever the guard would step in."""
         limits = self._terms.limits
         controls = self._points[number, :-1].reshape(SEGMENTS + 2, -1)
         step = np.exp(self._points[number, -1])
@@ -132,9 +131,9 @@ class Trajectories:
             slow = np.r_[slow[:-1], np.ones(len(last.stretch.poses), bool)]
             speeds = np.r_[speeds, last.stretch.speeds()[1:]]
         moving = moves_on(poses)
-        if self._situation.settings.task.active or moving.sum() < 3:
-            return timed(self._situation, self._response, poses, slow)
-        return TimedPath(JointPath(poses[moving], speeds[moving]), float(duration))
+        if moving.sum() >= 3 and not self._situation.settings.task.active:
+            yield TimedPath(JointPath(poses[moving], speeds[moving]), float(duration))
+        yield timed(self._situation, self._response, poses, slow)
 
     def _add_added_tasks(self, total: Quadratic) -> None:
         """Their cost at rest shapes the path. What they ask of its speed is left to ``timed``."""
@@ -160,7 +159,8 @@ def _terms(situation: Situation, response: np.ndarray) -> Terms:
     late, early = TICK * delays[:2]
     weak = WEAKEST_BRAKING
     # The corners of the guard's stops. Joints brake at their own rates, so one that is over soon can be the worst.
-    stops = [(late, weak, 1), (0, weak, 1), (late, weak, PARTWAY), (early, 1, 1), (0, weak, PARTWAY), (late, 1, 1)]
+    stops = [(late, weak, 1), (0, weak, 1), (late, weak, 0.25), (early, 1, 1), (0, weak, 0.4), (late, 1, 1)]
+    stops += [(late, weak, 0.6)]
     return Terms(
         limits=limits,
         stops=np.array(stops),

@@ -11,7 +11,6 @@ from apg_ros.arm.kinematics import SPEED, tool_position
 from apg_ros.arm.robot import TICK
 from apg_ros.dynamics.macro_step import DURATION, TICKS, state_parts
 from apg_ros.dynamics.response import DELAY, advance, anticipate, at_rest
-from apg_ros.reach.forecast import forecast
 from apg_ros.reach.joint_path import JointPath
 from apg_ros.reach.situation import Situation
 from apg_ros.reach.tracker import Tracker, Trajectory
@@ -106,8 +105,5 @@ def _way_round(
 ) -> JointPath | None:
     """A path between two poses, the second of them ahead of the goal. The arm may have to back out, and go round."""
     there = PointTask(tool_position(situation.world, ends[1:])[0][0])
-    situation = replace(situation, task=there).without_movers()
-    for found in PathSearch(situation, response, ends[0], random).thorough(ends=ends[1:]):
-        if np.isfinite(forecast(situation, response, found.path, at_rest(ends[:1])).arrivals[0]):
-            return found.path
-    return None
+    way = PathSearch(replace(situation, task=there), response, at_rest(ends[:1]), random, ends[1:]).best()
+    return way.path if way else None

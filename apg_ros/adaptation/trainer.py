@@ -106,9 +106,8 @@ def train(
     return training
 
 
-def train_along(situation: Situation, response: np.ndarray, path: Actor, random: np.random.Generator) -> Training:
+def train_along(situation: Situation, response: np.ndarray, path: JointPath, random: np.random.Generator) -> Training:
     """One network, whose warm start is the motion along a path that is known to arrive."""
-    assert isinstance(path, JointPath)
     start = path.poses[0]
     followed = forecast(situation, response, path, at_rest(start[None]))
     if np.isinf(followed.arrivals[0]):
@@ -208,11 +207,9 @@ class _Trainer:
         if ends is None and effort == 1 and self._policy_ends_well():
             ends = self.policy_ends[:1]
         start = self.tests[self._next_test()]
-        for found in PathSearch(self.situation, self.response, start, self.random).thorough(effort, ends):
-            tests = self.tests[self.failing]
-            if self._keep(evaluate(self.situation, self.response, found.path, tests, found.duration)):
-                return True
-        return False
+        way = PathSearch(self.situation, self.response, at_rest(start[None]), self.random, ends).best(effort)
+        tests = self.tests[self.failing]
+        return bool(way and self._keep(evaluate(self.situation, self.response, way.path, tests, way.arrival)))
 
     def _policy_ends_well(self) -> bool:
         """Whether a path may end just as the policy would have, which keeps the posture that it chose."""

@@ -1,7 +1,7 @@
 """The cost of a trajectory that should take the least time, for Gauss-Newton steps.
 
-A trajectory is a uniform quadratic B-spline in joint space, so its acceleration is constant within each segment, as that
-of a time-optimal motion is. A *point* holds its control points, row by row, and then the logarithm of a segment's time.
+A trajectory is a uniform quadratic B-spline in joint space, so its acceleration is piecewise constant, as that of a
+time-optimal motion is. A *point* holds its control points, row by row, and then the logarithm of a segment's time.
 The arm must be clear not only where it is, but also where it would stop from there: that is what the guard will ask.
 """
 

@@ -10,18 +10,22 @@ from apg_ros.jit import kernel
 
 STEP = 0.45  # rad: the longest edge, with the slow joints counting for more
 LOOKOUT = 0.06  # m beyond the wanted gap that are measured, and so can be covered without another look
-FINEST = 0.006  # m that a gap may change by between two poses that are checked
+PUSHED = 0.012  # m beyond that gap that a pose is pushed
 PUSHES = 3  # that a new pose gets, out of whatever it is too near
-SHORTCUTS = 40
 
 
 @kernel
-def find_way(world: World, start: np.ndarray, end: np.ndarray, gap: float, extensions: int, seed: int) -> np.ndarray:
-    """The corners of a way that keeps ``gap`` m clear; none if so many ``extensions`` of the trees found no way."""
+def find_way(
+    world: World, start: np.ndarray, end: np.ndarray, gap: float, finest: float, extensions: int, seed: int
+) -> np.ndarray:
+    """The corners of a way that keeps ``gap`` m clear; none if so many ``extensions`` of the trees found no way.
+
+    Between two poses that are checked, a gap may change by ``finest`` m.
+    """
     np.random.seed(seed)  # numba's own generator
     joints = len(start)
     scratch = workspace(world)
-    if _is_clear(world, start, end, gap, scratch):
+    if _is_clear(world, start, end, gap, finest, scratch):
         return np.vstack((start[None], end[None]))
     weights = 1 / np.sqrt(np.minimum(world.limits[ACCELERATION], 3.0))
     limit = world.limits[POSITION]
@@ -48,11 +52,11 @@ def find_way(world: World, start: np.ndarray, end: np.ndarray, gap: float, exten
         origin = poses[tree, nearest]
         new = poses[tree, sizes[tree]]
         new[:] = origin + min(STEP / max(distance, 1e-9), 1.0) * (target - origin)
-        if connecting and distance <= STEP and _is_clear(world, origin, target, gap, scratch):
+        if connecting and distance <= STEP and _is_clear(world, origin, target, gap, finest, scratch):
             first, second = (nearest, sizes[1] - 1) if tree == 0 else (sizes[0] - 1, nearest)
             way = np.vstack((_to_root(poses[0], parents[0], first)[::-1], _to_root(poses[1], parents[1], second)))
-            return _shortened(world, way, gap, scratch)
-        grown = _pushed_clear(world, new, gap, scratch) and _is_clear(world, origin, new, gap, scratch)
+            return _shortened(world, way, gap, finest, scratch)
+        grown = _pushed_clear(world, new, gap, scratch) and _is_clear(world, origin, new, gap, finest, scratch)
         if grown and connecting:
             grown = _nearest(new[None], target, weights)[1] < distance - STEP / 4
         if grown:
@@ -100,22 +104,23 @@ def _pushed_clear(world: World, pose: np.ndarray, gap: float, scratch: tuple[np.
         if row < 0:
             return True
         slope = scratch[1][row, SLOPE:]
-        pose += (gap + 2 * FINEST - least) / ((slope * slope).sum() + 1e-3) * slope
+        pose += (gap + PUSHED - least) / ((slope * slope).sum() + 1e-3) * slope
     return _narrowest(world, pose, gap, scratch)[0] < 0
 
 
 @kernel
 def _is_clear(
-    world: World, start: np.ndarray, end: np.ndarray, gap: float, scratch: tuple[np.ndarray, np.ndarray]
+    world: World, start: np.ndarray, end: np.ndarray, gap: float, finest: float, scratch: tuple[np.ndarray, np.ndarray]
 ) -> bool:
     """Whether the straight line keeps ``gap`` m clear, by conservative advancement."""
     sweep = (world.lever * np.abs(end - start)).sum() + 1e-9  # the most that a gap can change over all of it
+    lookout = LOOKOUT if 2 * finest < LOOKOUT else 0.0  # looking further costs more than it saves a coarse search
     share = 1.0
     while share > 0:
-        least = _narrowest(world, start + share * (end - start), gap + LOOKOUT, scratch)[1]
+        least = _narrowest(world, start + share * (end - start), gap + lookout, scratch)[1]
         if least < gap:
             return False
-        share -= max(least - gap, FINEST) / sweep
+        share -= max(least - gap, finest) / sweep
     return True
 
 
@@ -128,13 +133,14 @@ def _to_root(poses: np.ndarray, parents: np.ndarray, node: int) -> np.ndarray:
 
 
 @kernel
-def _shortened(world: World, way: np.ndarray, gap: float, scratch: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-    """Random shortcuts, from one corner to a later one."""
-    for _ in range(SHORTCUTS):
-        if len(way) < 3:
-            break
-        first = np.random.randint(len(way) - 2)
-        last = np.random.randint(first + 2, len(way))
-        if _is_clear(world, way[first], way[last], gap, scratch):
-            way = np.vstack((way[: first + 1], way[last:]))
-    return way
+def _shortened(
+    world: World, way: np.ndarray, gap: float, finest: float, scratch: tuple[np.ndarray, np.ndarray]
+) -> np.ndarray:
+    """From each corner, straight on to the last one that can be reached."""
+    kept = [0]
+    while kept[-1] < len(way) - 1:
+        last = len(way) - 1
+        while last > kept[-1] + 1 and not _is_clear(world, way[kept[-1]], way[last], gap, finest, scratch):
+            last -= 1 + (last - kept[-1]) // 4
+        kept.append(last)
+    return way[np.array(kept)]

@@ -13,8 +13,8 @@ from apg_ros.arm.kinematics import World, tool_position
 from apg_ros.arm.world import build_world
 from apg_ros.bench import manipulation
 from apg_ros.bench.families import FAMILIES
-from apg_ros.bench.solvable import find_way
 from apg_ros.bench.skills import skill
+from apg_ros.bench.solvable import find_way
 from apg_ros.dynamics.model import nominal_fit, response_of
 from apg_ros.dynamics.response import at_rest
 from apg_ros.errors import InputError

@@ -1,4 +1,4 @@
-"""A rough look at the policy's own reach, for a tenth of the calls that a forecast takes. It decides only plain cases."""
+"""A rough look at the policy's own reach, for a sixth of the calls of a forecast. It decides only plain cases."""
 
 from dataclasses import dataclass
 
@@ -24,7 +24,7 @@ PLAIN_MISS = 0.05  # m of the task's residual
 
 @dataclass(frozen=True, eq=False)
 class Glance:
-    poses: np.ndarray  # (samples, joints) rad
+    poses: np.ndarray  # (samples, joints) rad, every other tick
     fails: bool  # it plainly hits something, or ends in another pose
     clear: bool  # it plainly keeps clear
 

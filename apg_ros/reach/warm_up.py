@@ -48,7 +48,7 @@ def warm_up() -> None:
     link_gaps(world, zeros[0], 0.1)
     finger_gaps(robot, world, zeros[0], 0.0)
     pose_error(world, zeros, np.zeros((1, 3)), np.eye(3)[None], 0.2, False)
-    find_way(world, zeros[0], zeros[0], 0.0, 1, 0)
+    find_way(world, zeros[0], zeros[0], 0.0, 1.0, 1, 0)
     path = JointPath(np.vstack([zeros, zeros + 1]), np.zeros(2))
     path.follow(response, world.limits, ahead)
     path.distance_from(zeros[0])

@@ -14,8 +14,8 @@ from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import TICK, Robot
 from apg_ros.arm.world import build_world
 from apg_ros.bench.families import FAMILIES
-from apg_ros.bench.solvable import find_way
 from apg_ros.bench.scenes import WAY_GAP, generate, policy_paths
+from apg_ros.bench.solvable import find_way
 from apg_ros.files.document import Entry
 from apg_ros.files.scene import Scene, parse_scene
 from apg_ros.policy.policy import Policy
