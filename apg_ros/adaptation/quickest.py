@@ -20,8 +20,7 @@ from apg_ros.safety.envelope import DELAY_AFTER, HELD, PACE, WEAKEST_BRAKING, bo
 
 SEGMENTS = 14
 FINE = 6  # samples of a path in each
-ACCELERATION_SHARE = 0.95  # of the limits that is planned with; the feedback needs the rest
-SPEED_SHARE = 0.96
+ACCELERATION_SHARE = 0.95  # of the acceleration limits that is planned with; the feedback needs the rest
 TOOL_SHARE = 0.88
 RESERVE = 0.006  # m beyond the guard's margin, for what lies between two samples
 ROOM_WEIGHT = 0.6  # s, for touching something all the way, at a cost.obstacle of 1
@@ -109,7 +108,7 @@ class Trajectories:
         # The limits are only costs, and so may have been passed a little.
         too_fast = np.abs(np.diff(controls, axis=0) / (step * limits[SPEED])).max()
         too_sharp = np.abs(np.diff(controls, 2, axis=0) / (step**2 * limits[ACCELERATION])).max()
-        step *= max(1.0, too_fast * SPEED_SHARE, np.sqrt(too_sharp * ACCELERATION_SHARE))
+        step *= max(1.0, too_fast, np.sqrt(too_sharp * ACCELERATION_SHARE))
         shares, rates = _basis(FINE * SEGMENTS + 1)
         poses = shares @ controls
         speeds = np.linalg.norm(rates @ controls, axis=1) / step
@@ -152,7 +151,6 @@ def _terms(situation: Situation, response: np.ndarray) -> Terms:
     settings = situation.settings
     world = situation.world
     limits = situation.detour_limits.copy()
-    limits[SPEED] *= SPEED_SHARE
     limits[ACCELERATION] = ACCELERATION_SHARE * np.minimum(limits[ACCELERATION], BRISKEST)
     guarded = stops_for(bounds_around(response), settings.guard.reaction)
     delays = guarded[:, DELAY_AFTER] - response[0, DELAY] + guarded[:, HELD] + 1 / guarded[:, PACE] - 1

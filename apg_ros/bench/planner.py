@@ -35,8 +35,8 @@ class Tuning:
     padding: float = 0.001  # m round each obstacle; the hulls stand out from the arm by about 3 mm more
     postures: int = 8  # calls of the inverse kinematics, of whose answers the soonest reached is tried first
     step: float = 1.0  # rad: the longest edge
-    resolution: float = 0.03  # rad between two poses that are checked
-    shortcuts: int = 100
+    resolution: float = 0.06  # rad between two poses that are checked
+    shortcuts: int = 30
     spline: str = "Adaptive"
     patience: float = 1.0  # s for one posture
     attempts: int = 4
