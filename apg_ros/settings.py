@@ -148,6 +148,7 @@ class LearnerSettings:
 class KoopmanSettings:
     learn: bool = tunable(True, "Whether the model learns from the arm's motion. If not, it stays as it is.")
     forgetting: float = tunable(0.999, "Weight that old data keeps, each tick of motion.", "", 0.9, 1)
+    lifted: bool = tunable(True, "Whether the lifting may be used. If not, the model is linear.")
     lifting_rate: float = tunable(0.02, "Learning rate of the lifting.", "", 0, 1)
 
 
@@ -157,6 +158,9 @@ class SimSettings:
     gain: float = tunable(1.0, "Speed of the simulated arm per unit of commanded speed.", "", 0.5, 1.5)
     lag: float = tunable(0.0, "Time constant of the simulated arm's first-order response.", "s", 0, 0.2)
     braking: float = tunable(1.0, "Share of its acceleration limits that the arm has for slowing down.", "", 0.8, 1)
+    dead_band: float = tunable(0.0, "Speed that each of its joints loses, so that slower ones stand.", "rad/s", 0, 0.03)
+    droop: float = tunable(0.0, "Share of its gain that a joint has lost at its speed limit.", "", 0, 0.2)
+    sag: float = tunable(0.0, "Share of its gain that a joint loses in holding the arm out level.", "", 0, 0.1)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@
       # Whether the tool may end at any angle about its own z axis.
       free_spin: false
       # Length of the straight way into and out of a pose that is close to something. From 0 to 0.2 m.
-      approach: 0.05
+      approach: 0.03
       # Speed of the tool there, and in lifting and setting down. From 0.02 to 0.1 m/s.
       approach_speed: 0.08
       # Share of the arm's joint speed limits that may be used. From 0.05 to 1.
@@ -119,6 +119,8 @@
       learn: true
       # Weight that old data keeps, each tick of motion. From 0.9 to 1.
       forgetting: 0.999
+      # Whether the lifting may be used. If not, the model is linear.
+      lifted: true
       # Learning rate of the lifting. From 0 to 1.
       lifting_rate: 0.02
 
@@ -131,3 +133,9 @@
       lag: 0.0
       # Share of its acceleration limits that the arm has for slowing down. From 0.8 to 1.
       braking: 1.0
+      # Speed that each of its joints loses, so that slower ones stand. From 0 to 0.03 rad/s.
+      dead_band: 0.0
+      # Share of its gain that a joint has lost at its speed limit. From 0 to 0.2.
+      droop: 0.0
+      # Share of its gain that a joint loses in holding the arm out level. From 0 to 0.1.
+      sag: 0.0

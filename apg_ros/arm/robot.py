@@ -66,6 +66,11 @@ class Robot:
         return len(self.joints)
 
     @property
+    def length(self) -> float:
+        """From the first joint to ``tool_frame``, with every link in line, m."""
+        return float(np.linalg.norm(self.origins[1:, :, 3], axis=1).sum() + np.linalg.norm(self.tool[:, 3]))
+
+    @property
     def palm(self) -> int:
         """The number of the link that carries the fingers."""
         return self.links.index(self.fingers[0].parent) if self.fingers else self.joint_count

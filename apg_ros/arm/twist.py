@@ -40,3 +40,8 @@ def joint_velocities(robot: Robot, poses: np.ndarray, wanted: np.ndarray) -> np.
 def _joint_axes(world: World, poses: np.ndarray) -> np.ndarray:
     """The angular part of the Jacobian, (arms, 3, joints): each joint turns about its link's z."""
     return link_frames(world, poses)[:, 1:, :, 2].transpose(0, 2, 1)
+
+
+def gravity_load(robot: Robot, poses: np.ndarray) -> np.ndarray:
+    """The moment about each joint of a weight at the tool, as a share of the most that the arm's length allows."""
+    return np.abs(tool_motion(poses, robot=robot)[1][:, 2]) / robot.length

@@ -43,7 +43,7 @@ class PhysicsArm(ABC):
         self._servo.settings = settings
 
     def command(self, velocities: np.ndarray) -> None:
-        self._servo.command(velocities)
+        self._servo.command(velocities, self._joint_state()[0])
 
     def grip(self, closure: float) -> None:
         if not self.robot.fingers:

@@ -6,6 +6,7 @@ from math import exp
 import numpy as np
 
 from apg_ros.arm.robot import Robot
+from apg_ros.arm.twist import gravity_load
 from apg_ros.settings import SimSettings
 
 STEP = 0.005  # s: one step of physics
@@ -13,7 +14,7 @@ SAG = 0.05  # rad from a joint's limit to its hard stop
 
 
 class Servo:
-    """Obeys late, with a gain and a lag, within the speed and acceleration limits. A velocity never expires."""
+    """Obeys late, with a gain that may droop and a lag, within the speed and acceleration limits. A velocity never expires."""
 
     def __init__(self, robot: Robot, settings: SimSettings) -> None:
         self.settings = settings
@@ -24,11 +25,15 @@ class Servo:
         self._target = np.zeros(robot.joint_count)
         self._velocity = np.zeros(robot.joint_count)
 
-    def command(self, velocities: np.ndarray) -> None:
+    def command(self, velocities: np.ndarray, pose: np.ndarray) -> None:
+        """rad/s, for an arm that is at ``pose``, rad."""
+        settings = self.settings
         limit = self._robot.speed_limit
-        self._in_flight.append(
-            (self._time + self.settings.delay, (self.settings.gain * velocities).clip(-limit, limit))
-        )
+        lost = settings.droop * np.minimum(np.abs(velocities) / limit, 1)
+        if settings.sag:
+            lost = lost + settings.sag * gravity_load(self._robot, pose[None])[0]
+        speeds = np.maximum(settings.gain * np.abs(velocities) - settings.dead_band, 0) * (1 - lost)
+        self._in_flight.append((self._time + settings.delay, np.sign(velocities) * np.minimum(speeds, limit)))
 
     def step(self) -> np.ndarray:
         """The joint velocities, rad/s, for the next physics step."""

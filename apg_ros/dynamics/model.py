@@ -6,7 +6,20 @@ from dataclasses import replace
 import numpy as np
 
 from apg_ros.arm.robot import TICK, Robot
-from apg_ros.dynamics.response import DECAY, DELAY, DRIFT, FIRST, FREE_SPEED, KNOTS, LEAD, LONGEST_DELAY, SECOND, TRAVEL
+from apg_ros.dynamics.losses import MOST, SCALES, lift_commands
+from apg_ros.dynamics.response import (
+    DECAY,
+    DELAY,
+    DRIFT,
+    FIRST,
+    FREE_SPEED,
+    KNOTS,
+    LEAD,
+    LONGEST_DELAY,
+    LOSSES,
+    SECOND,
+    TRAVEL,
+)
 from apg_ros.errors import InputError
 from apg_ros.learning.fit import Fit
 from apg_ros.learning.koopman import Koopman
@@ -38,10 +51,10 @@ def _prior(joints: int) -> Fit:
     offsets = np.array([-1.5, 0.0, 1.5, 0.0])
     weights = np.column_stack([np.zeros(4), [3.0, 3.0, 3.0, 12.0]])
     transition = np.zeros((7, 7))
-    inputs = np.zeros((2, 7, 1))
+    inputs = np.zeros((2, 7, 1 + len(SCALES)))
     transition[0, :2] = (1, TICK)
     transition[2, 2] = 1
-    inputs[0, 1] = 1
+    inputs[0, 1, 0] = 1
     transition, inputs, weights, offsets = (np.array([one] * joints) for one in (transition, inputs, weights, offsets))
     return Fit(NOMINAL_DELAY, transition, inputs, weights, offsets)
 
@@ -58,7 +71,9 @@ def parse_fit(robot: Robot, text: str, source: str) -> Fit:
 
 def df_du(fit: Fit) -> np.ndarray:
     """The change of (q, q̇) per unit of command over the tick in which it first acts, (2 joints, joints)."""
-    return np.vstack([np.diag(row) for row in FROM_BLOCK @ fit.input_slope()[:, :, 0].T])
+    response = response_of(fit)  # what the learner differentiates
+    push = response[:, FIRST] + response[:, SECOND]
+    return np.vstack([np.diag(response[:, LEAD] * push), np.diag(push)])
 
 
 def response_of(fit: Fit) -> np.ndarray:
@@ -85,6 +100,8 @@ def _tabulate(fit: Fit) -> np.ndarray:
     early = (moved / np.maximum(pushed, 0.01)).clip(-TICK / 2, TICK / 2)
     response[:, TRAVEL] = fit.transition[:, 0, 1] - early * response[:, DECAY]
     response[:, LEAD] = TICK / 2 + early
+    lost = fit.input_slope()[:, 1, 1:] / np.maximum(pushed, 0.01)[:, None]
+    response[:, LOSSES] = (SCALES * lost).clip(0, MOST)
     at_knots = np.column_stack([0 * KNOTS, KNOTS])[:, None].repeat(joints, axis=1)
     response[:, DRIFT:] = (fit.lift(at_knots)[..., 3:] * fit.transition[:, 1, 3:]).sum(axis=-1).T
     return response
@@ -96,7 +113,9 @@ class ArmModel:
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
         # A joint's answer does not depend on its angle, and with no command it stays at rest: no doubt about either.
-        self._koopman = Koopman(nominal_fit(robot), np.array([0, 0.3, 0]), LONGEST_DELAY, noise=1e-3, instrumented=True)
+        self._koopman = Koopman(
+            nominal_fit(robot), np.array([0, 0.3, 0]), LONGEST_DELAY, noise=1e-3, instrumented=True, plain_commands=1
+        )
         self._velocities: deque[np.ndarray] = deque(maxlen=5)
         self._commands: deque[np.ndarray] = deque(maxlen=LONGEST_DELAY + 2)
         self._state = np.zeros((robot.joint_count, 2))
@@ -140,7 +159,7 @@ class ArmModel:
         usable = (asked > STILL) & (asked < FREE_SPEED * self._robot.speed_limit) & ~self._saturated(commands)
         silent = np.abs(state[:, 1]) < np.maximum(ANSWER * asked, 3 * STILL)
         self._since_answer = np.where(silent, self._since_answer + 1, 0)
-        self._waiting.append((self._state, commands[..., None], state, usable))
+        self._waiting.append((self._state, commands, state, usable))
         while self._waiting:
             *sample, usable = self._waiting[0]
             answered = usable & (self._since_answer < len(self._waiting))
@@ -153,11 +172,13 @@ class ArmModel:
     def _learn(self, settings: KoopmanSettings) -> None:
         states, commands, outcomes, usable = map(np.array, zip(*self._batch, strict=True))
         self._batch.clear()
+        self._koopman.may_lift = settings.lifted
+        commands = lift_commands(self._robot, commands, (states @ FROM_BLOCK.T)[..., 0])
         self._koopman.learn(states, commands, outcomes, usable, settings.forgetting)
         if len(states) == LATER_BATCH:
             self._scatter = SCATTER * np.median(np.abs(np.diff(states[..., 1], 2, axis=0)), axis=0).min()
         self._since_lifting += len(states)
-        if self._since_lifting >= LIFTING_EVERY and settings.lifting_rate:
+        if self._since_lifting >= LIFTING_EVERY and settings.lifting_rate and settings.lifted:
             self._since_lifting = 0
             self._koopman.train_lifting(settings.lifting_rate, settings.forgetting)
         self._evidence += (usable & (np.abs(states[..., 1]) > 3 * STILL)).sum(axis=0)

@@ -18,7 +18,10 @@ HISTORY = LONGEST_DELAY + 1
 #   Δq̇ = DECAY q̇ + FIRST u + SECOND u' + drift(q̇), within the acceleration limit,
 #   Δq = TRAVEL q̇ + LEAD Δq̇.
 # The drift is the lifting's share of the prediction, tabulated at the speeds in KNOTS.
-DELAY, DECAY, FIRST, SECOND, TRAVEL, LEAD, DRIFT = range(7)
+# The kernels take u to be a command's effect, and leave the LOSSES on the way to that to ``losses``.
+DELAY, DECAY, FIRST, SECOND, TRAVEL, LEAD = range(6)
+LOSSES = slice(6, 9)
+DRIFT = 9
 KNOT_SPACING = 0.05  # rad/s
 KNOT_COUNT = 65
 KNOTS = KNOT_SPACING * (np.arange(KNOT_COUNT) - KNOT_COUNT // 2)
@@ -69,6 +72,20 @@ def command_window(response: np.ndarray, joint: int, most: float, promised: floa
     free = free_change(response, joint, promised)[0]
     push = response[joint, FIRST] + response[joint, SECOND]
     return (-most - free) / push, (most - free) / push
+
+
+@kernel
+def command_windows(response: np.ndarray, limits: np.ndarray, states: np.ndarray) -> np.ndarray:
+    """Each arm's ``command_window`` for one tick, (arms, 2, joints) rad/s."""
+    windows = np.empty((len(states), 2, len(response)))
+    for arm in range(len(states)):
+        for joint in range(len(response)):
+            lowest, highest = command_window(
+                response, joint, limits[ACCELERATION, joint] * TICK, states[arm, PROMISED, joint]
+            )
+            windows[arm, 0, joint] = lowest
+            windows[arm, 1, joint] = highest
+    return windows
 
 
 @kernel

@@ -33,6 +33,8 @@ class Fit:
         values: dict[str, Any] = {}
         for name, own in vars(self).items():
             value = np.array(written.get(name) if isinstance(written, dict) else None, float)
+            if name == "inputs" and value.shape == (*own.shape[:-1], 1):  # in adapter format 1, no command is lifted
+                value = value * np.eye(own.shape[-1])[0]
             if value.shape != np.shape(own) or not np.isfinite(value).all():
                 raise ValueError(f"'{name}' must be finite numbers of the shape {np.shape(own)}")
             values[name] = int(value) if isinstance(own, int) else value

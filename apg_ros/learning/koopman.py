@@ -28,14 +28,14 @@ class _Structure(NamedTuple):
 
     two_taps: bool  # B₁ u'
     lifted: bool  # g(x)
+    lifted_commands: bool  # all of u, and not only its plain columns
     handicap: float  # on its squared error
 
 
-SIMPLEST_FIRST = (
-    _Structure(two_taps=False, lifted=False, handicap=1.0),
-    _Structure(two_taps=True, lifted=False, handicap=EXTRA_TAP),
-    _Structure(two_taps=False, lifted=True, handicap=EXTRA_FEATURES),
-    _Structure(two_taps=True, lifted=True, handicap=EXTRA_TAP * EXTRA_FEATURES),
+SIMPLEST_FIRST = tuple(
+    _Structure(two_taps, *lifting, handicap=(EXTRA_TAP if two_taps else 1) * (EXTRA_FEATURES if any(lifting) else 1))
+    for lifting in [(False, False), (False, True), (True, False)]
+    for two_taps in (False, True)
 )
 
 
@@ -47,6 +47,8 @@ class Koopman:
 
     Noise in a measured state biases least squares, the more so the smoother the commands are. With ``instrumented``,
     a linear model is fitted with the commands as instrumental variables instead. They must then explain the state.
+
+    The columns of a command after the first ``plain_commands`` are a lifting of it, which must earn its place too.
     """
 
     def __init__(
@@ -57,6 +59,7 @@ class Koopman:
         noise: float,
         window: int = WINDOW,
         instrumented: bool = False,
+        plain_commands: int | None = None,
     ) -> None:
         self.fit = prior
         self._prior = prior
@@ -64,6 +67,8 @@ class Koopman:
         blocks, _, self._lifted_size, self._command_size = prior.inputs.shape
         self._state_size = len(doubt) - 1
         self._noise = noise
+        self._is_plain = np.arange(self._command_size) < (plain_commands or self._command_size)
+        self.may_lift = True
         self._liftable = doubt[:-1] > 0
         features = np.ones(self._lifted_size - len(doubt))
         column_doubts = np.r_[doubt, 0.05 * features, np.ones(2 * self._command_size)]
@@ -93,7 +98,7 @@ class Koopman:
     def train_lifting(self, rate: float, forgetting: float) -> None:
         """Descend the lifting on the recent window with the matrices held, then lift that window again."""
         states, commands, outcomes, usable = map(np.array, zip(*self._window, strict=True))
-        solutions, _ = self._solve(self._evidence, SIMPLEST_FIRST[-1])
+        solutions, _ = self._solve(self._evidence, _Structure(True, True, False, 1.0))
         held = self._as_fit(self.fit.delay, solutions)
         weights, offsets = descend_lifting(held, states, commands, outcomes, usable, self._liftable, rate)
         self.fit = replace(self.fit, lifting_weights=weights, lifting_offsets=offsets)
@@ -115,19 +120,22 @@ class Koopman:
     def _simplest(self) -> Fit:
         """The structure and the delay with the least error, after each structure's handicap."""
         choices = []
-        for structure in SIMPLEST_FIRST:
+        for structure in SIMPLEST_FIRST if self.may_lift else SIMPLEST_FIRST[:2]:
+            if structure.lifted_commands and self._is_plain.all():
+                continue
             solutions, errors = self._solve(self._evidence, structure)
             # Without evidence, or between equals, the prior's delay stands.
             errors = errors + self._noise**2 * (1 + np.abs(np.arange(len(errors)) - self._prior.delay))
             choices.append((errors.min() * structure.handicap, int(errors.argmin()), structure, solutions))
         _, delay, structure, solutions = min(choices, key=lambda choice: choice[0])
         if self._instrumented and not structure.lifted:
-            solutions, _ = self._solve(self._explained_by_commands(), structure)
+            solutions, _ = self._solve(self._explained_by_commands(structure), structure)
         return self._as_fit(delay, solutions)
 
-    def _explained_by_commands(self) -> np.ndarray:
+    def _explained_by_commands(self, structure: _Structure) -> np.ndarray:
         """The evidence, with every column replaced by its regression on the commands: the first of two stages."""
-        commands = slice(self._lifted_size, -self._lifted_size)
+        commands = np.arange(self._lifted_size, len(self._evidence[0]) - self._lifted_size)
+        commands = commands[np.resize(self._is_plain | structure.lifted_commands, len(commands))]
         cross = self._evidence[:, commands]
         gram = cross[:, :, commands] + 1e-3 * self._noise**2 * np.eye(cross.shape[1])
         return cross.transpose(0, 2, 1) @ np.linalg.solve(gram, cross)
@@ -141,7 +149,8 @@ class Koopman:
 
         free = np.ones(len(self._ridge), bool)  # the terms that this structure has
         free[self._state_size + 1 : size] = structure.lifted
-        free[size + self._command_size :] = structure.two_taps
+        used = self._is_plain | structure.lifted_commands
+        free[size:] = np.append(used, used & structure.two_taps)
         columns = self._columns[:, free]
         prior = prior[:, None, free]
         ridge = np.diag(self._ridge[free])

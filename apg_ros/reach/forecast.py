@@ -7,7 +7,7 @@ import numpy as np
 from apg_ros.arm.geometry import clearance
 from apg_ros.arm.kinematics import SPEED, World
 from apg_ros.arm.robot import RATE, TICK
-from apg_ros.dynamics.response import VELOCITY, Q, advance, anticipate
+from apg_ros.dynamics.response import VELOCITY, Q, advance, anticipate, command_windows
 from apg_ros.jit import kernel
 from apg_ros.reach.arrival import MODEL_STALLING, SETTLING, STALLED, ModelProgress, may_turn
 from apg_ros.reach.joint_path import JointPath, follow
@@ -138,7 +138,8 @@ def follow_guarded(
                 commands = follow(*path, response, limits, ahead)
                 if hindered or tick == 0:
                     time = (review * REVIEW_EVERY + tick) * TICK
-                    commands, verdicts = guard(world, response, stops, top_gain, margin, time, state, commands)
+                    windows = command_windows(response, world.limits, state)
+                    commands, verdicts = guard(world, windows, stops, top_gain, margin, time, state, commands)
                     hindered = verdicts[0] != PASSED
                 advance(response, world.limits, state, commands)
                 last = max(last, review)

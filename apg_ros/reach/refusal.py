@@ -72,8 +72,7 @@ def _misplaced_goal(situation: Situation) -> str:
     depth = (base[:, 3] - np.linalg.norm(base[:, :3] - goal, axis=1)).max()
     if depth > PROUD:
         return f"{the_goal} is inside the arm's own {BASE_FRAME}, by {1000 * depth:.0f} mm"
-    longest = np.linalg.norm(robot.origins[1:, :, 3], axis=1).sum() + np.linalg.norm(robot.tool[:, 3])
-    beyond = np.linalg.norm(goal - robot.origins[0, :, 3]) - longest
+    beyond = np.linalg.norm(goal - robot.origins[0, :, 3]) - robot.length
     if beyond > 0:
         return f"{the_goal} is out of the arm's reach, by at least {1000 * beyond:.0f} mm"
     return ""

@@ -10,6 +10,7 @@ from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import ANY_CLOSURE, Robot
 from apg_ros.arm.world import OPEN, ArmLimits, Grip, build_world, world_after
 from apg_ros.dynamics.macro_step import state_parts
+from apg_ros.dynamics.response import command_windows
 from apg_ros.errors import InputError
 from apg_ros.files.scene import Scene
 from apg_ros.policy.policy import SAMPLE_GOAL, Goal, Policy
@@ -125,11 +126,13 @@ class Situation:
         states: np.ndarray,
         desired: np.ndarray,
         time: float = 0.0,
+        windows: np.ndarray | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Commands that are safe on arms within ``bounds``, and the guard's verdicts, ``time`` s from now."""
         settings = self.settings.guard
         stops = stops_for(bounds, settings.reaction)
-        return guard(self.world, response, stops, bounds.top_gain, settings.margin, time, states, desired)
+        windows = command_windows(response, self.world.limits, states) if windows is None else windows
+        return guard(self.world, windows, stops, bounds.top_gain, settings.margin, time, states, desired)
 
     def distance(self, poses: np.ndarray) -> np.ndarray:
         """The length of the task's residual at each pose, m."""

@@ -16,7 +16,7 @@ from apg_ros.arm.tree_search import find_way
 from apg_ros.arm.world import build_world
 from apg_ros.dynamics.macro_step import macro_step, ramp_towards
 from apg_ros.dynamics.model import nominal_fit, response_of
-from apg_ros.dynamics.response import advance, anticipate, at_rest, replay
+from apg_ros.dynamics.response import advance, anticipate, at_rest, command_windows, replay
 from apg_ros.jit import quick_start
 from apg_ros.reach.forecast import follow_guarded
 from apg_ros.reach.joint_path import JointPath
@@ -33,7 +33,7 @@ def warm_up() -> None:
     zeros = np.zeros((1, robot.joint_count))
     states = at_rest(zeros)
     stops = stops_for(ENVELOPE, 0.05)
-    guard(world, response, stops, 1.0, 0.01, 0.0, states, zeros)
+    guard(world, command_windows(response, world.limits, states), stops, 1.0, 0.01, 0.0, states, zeros)
     narrow(CELLS, np.arange(1), np.array([[zeros[0]] * 2]), zeros.repeat(3, axis=0), states[0], world.limits, 1.0)
     advance(response, world.limits, states, zeros)
     replay(response, world.limits, states, zeros[None])

@@ -6,7 +6,7 @@ import numpy as np
 
 from apg_ros.arm.kinematics import SPEED, tool_position
 from apg_ros.arm.robot import Robot
-from apg_ros.dynamics.response import VELOCITY, Q
+from apg_ros.dynamics.response import VELOCITY, Q, command_windows
 from apg_ros.errors import ArmError
 from apg_ros.policy.policy import Policy
 from apg_ros.reach.arrival import ArmProgress
@@ -87,18 +87,25 @@ class Controller:
         return command
 
     def guarded(self, situation: Situation, desired: np.ndarray) -> np.ndarray:
-        """The safe command nearest to ``desired``, in the state last measured."""
+        """The safe command whose effect is nearest to ``desired``, in the state last measured."""
         monitor = self.monitor
+        losses = monitor.losses
         if monitor.refuted:
             desired = desired * (WARY_SPEED / np.abs(desired).max(initial=WARY_SPEED))
         if self.nominal and isinstance(self.nominal.actor, JointPath):
             # The guard would slow only the joints that are too fast, and the arm would leave its path.
             fastest = situation.world.limits[SPEED] / max(monitor.feasible.bounds.top_gain, 1.0)
-            desired = desired / (np.abs(desired) / fastest).max(initial=1.0)
+            fastest = losses.effect_of(fastest) if losses else fastest
+            desired = desired / (np.abs(desired) / np.maximum(fastest, 1e-3)).max(initial=1.0)
         if situation.world.tool_speed < self._tool_speed:
             situation, desired = self._slowing_down(situation, desired)
         self._tool_speed = situation.world.tool_speed
-        commands, verdicts = situation.guard(monitor.response, monitor.feasible.bounds, monitor.state, desired[None])
+        windows = command_windows(monitor.response, situation.world.limits, monitor.state)
+        if losses:
+            desired = losses.command_for(desired)
+            windows = losses.command_for(windows)
+        bounds = monitor.feasible.bounds
+        commands, verdicts = situation.guard(monitor.response, bounds, monitor.actual, desired[None], windows=windows)
         self.verdict = int(verdicts[0])
         return commands[0]
 

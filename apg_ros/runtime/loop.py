@@ -48,6 +48,8 @@ LOST = 2.0  # s: an input that is missing for this long is a fault
 ATTEMPTS = 4  # to learn a way, or to get unstuck, before the goal counts as blocked
 SEASONED = 100  # ticks of motion after which a model is as good as it gets
 LEARNING = "learning a way"
+ON_THE_WAY = "on a first way, and learning a better one"
+ADAPTED = "the adapted policy"
 LOOKING = "looking ahead"
 
 
@@ -462,7 +464,8 @@ class ControlLoop:
                 self.controller.stop()
                 request.set_off = len(request.poses)
             actor = choice.actor(self._lookahead.offered)
-            self._enter(State.MOVING, "the policy alone" if actor is None else "the adapted policy")
+            adapted = ON_THE_WAY if request.first_way else ADAPTED
+            self._enter(State.MOVING, "the policy alone" if actor is None else adapted)
             if request.skill:
                 request.skill.actor = actor
                 self.controller.engage(request.skill)
@@ -495,6 +498,7 @@ class ControlLoop:
         """What was learned on the way is kept, and takes over if it tests better from where the arm now is."""
         self.training = training
         self.library.add(training.detours, situation)
+        self._enter(State.MOVING, ADAPTED)
         if training.detours and self.choice and self.choice.found:
             response = self.controller.monitor.response
             detours = (self.choice.found, *training.detours)

@@ -8,7 +8,6 @@ import numpy as np
 from apg_ros.adaptation.detours import Detours
 from apg_ros.arm.robot import TICK
 from apg_ros.dynamics.model import ArmModel, nominal_fit
-from apg_ros.dynamics.response import at_rest
 from apg_ros.learning.fit import Fit
 from apg_ros.policy.policy import Policy
 from apg_ros.runtime.executors import Executor, InlineExecutor, ProcessExecutor
@@ -74,7 +73,7 @@ class SteppedLoop(ControlLoop):
     def put_at_rest(self, position: np.ndarray) -> None:
         """A simulator has put the arm at ``position``, rad, with no command in flight, and its gripper open."""
         self.hand = Hand(self.policy.robot, self.inputs, self.clock)
-        self.controller.monitor.state = at_rest(position[None])
+        self.controller.monitor.put_at_rest(position)
         self.ticked = -np.inf  # so the next step does not follow on from the last
 
     def close(self) -> None:

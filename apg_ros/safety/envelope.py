@@ -1,7 +1,8 @@
 """The arms on which the guard holds, and the stops that it checks for them.
 
 Each joint is a velocity servo: it heads for ``gain`` times the command of ``delay`` ago, with a first-order ``lag``,
-within its acceleration limit. All joints share these three. docs/method.md states the envelope for users.
+within its acceleration limit. All joints share these three, and may lose some speed to a dead band, droop and sag.
+docs/method.md states the envelope for users.
 """
 
 from functools import lru_cache
@@ -13,6 +14,7 @@ import numpy as np
 
 from apg_ros.arm.robot import TICK
 from apg_ros.dynamics.response import DECAY, DELAY, DRIFT, FIRST, KNOT_COUNT, LEAD, LONGEST_DELAY, TRAVEL, steady_gain
+from apg_ros.jit import inner_kernel
 
 
 class Bounds(NamedTuple):
@@ -25,20 +27,35 @@ class Bounds(NamedTuple):
     least_lag: float  # s
     most_lag: float
     top_gain: float  # the most that the gain can be, however the delay has wandered: what the speed limits rest on
+    lossy: bool = False  # whether its joints have shown that they each fall short of that gain
 
 
 # The delay is 0.25 s and a tick of transport, and the gains have 0.01 in reserve.
 ENVELOPE = Bounds(0, LONGEST_DELAY, 0.49, 1.51, 0.0, 0.2, 1.51)
 WEAKEST_BRAKING = 0.8  # share of the acceleration limits
+DEAD_BAND = 0.03  # rad/s that a joint may lose of any speed,
+DROOP = 0.2  # the share of its gain that it may have lost at its speed limit,
+SAG = 0.1  # and the share that it may lose in holding the arm out level
+LOADS = 0.0, 0.9, 0.6, 0.3, 0.3, 0.0  # the most of that load that each joint bears
 SUDDEN_DELAY = 8  # ticks: at any moment, the delay may change to anything up to this
 
 # Columns of a stop. Commands act after DELAY_BEFORE ticks until tick CHANGE, and then after DELAY_AFTER. The command in
 # question is sent for HELD ticks, and zeros follow. PACE is the share of a step that the lag lets through in a tick.
-DELAY_BEFORE, CHANGE, DELAY_AFTER, HELD, GAIN, PACE, BRAKING = range(7)
+# LOSING has a bit for each joint that loses all that it may.
+DELAY_BEFORE, CHANGE, DELAY_AFTER, HELD, GAIN, PACE, BRAKING, LOSING = range(8)
+LOSERS = 0b000001, 0b000010, 0b000100, 0b001000, 0b110000, 0b000110  # those that are tried against the others
 # Ranges so small that their ends need not be tried in every combination.
 NARROW_DELAY = 4  # ticks
 NARROW_GAIN = 0.15
 NARROW_LAG = 0.075  # s
+
+
+@inner_kernel
+def least_target(gain: float, command: float, joint: int, droop: float) -> float:
+    """The velocity that a joint heads for if it loses all that it may, rad/s. ``droop`` is per rad/s of command."""
+    kept = 1 - SAG * LOADS[joint] - min(droop * abs(command), DROOP)
+    speed = max(gain * abs(command) - DEAD_BAND, 0.0) * kept
+    return speed if command > 0 else -speed
 
 
 def pace_of(lag: float) -> float:
@@ -106,4 +123,8 @@ def stops_for(bounds: Bounds, reaction: float) -> np.ndarray:
     if gains[1] - gains[0] > NARROW_GAIN or bounds.most_lag - bounds.least_lag > NARROW_LAG:
         corners = product(gains, paces, (*range(bounds.least_delay, delay, 2), delay))
         stops += [(ticks, 0, ticks, 1, gain, pace, fair) for gain, pace, ticks in corners]
-    return np.array(list(dict.fromkeys(stops)), float)
+    rows = [(*stop, 0) for stop in dict.fromkeys(stops)]
+    if bounds.lossy:
+        losers = [*LOSERS, *(0b111111 - each for each in LOSERS), 0b111111]
+        rows += [(*stops[kind], each) for kind in (0, 2) for each in losers]
+    return np.array(rows, float)

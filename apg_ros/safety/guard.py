@@ -9,7 +9,7 @@ import numpy as np
 
 from apg_ros.arm.kinematics import ACCELERATION, SPEED, World, pose_links, tool_speed
 from apg_ros.arm.robot import TICK
-from apg_ros.dynamics.response import PROMISED, SENT, VELOCITY, Q, command_window
+from apg_ros.dynamics.response import SENT, VELOCITY, Q
 from apg_ros.jit import inner_kernel, kernel
 from apg_ros.safety.delay_change import SMOOTH, WAYS, roughness, worst_drop, worst_growth
 from apg_ros.safety.envelope import BRAKING, DELAY_BEFORE, GAIN, HELD, PACE, SUDDEN_DELAY
@@ -113,7 +113,7 @@ def _breach(
 @kernel
 def guard(
     world: World,
-    model: np.ndarray,
+    windows: np.ndarray,
     stops: np.ndarray,
     top_gain: float,
     margin: float,
@@ -124,8 +124,8 @@ def guard(
     """For each arm state, a safe command near the desired one, rad/s, and a verdict. ``stops`` are ``stops_for``'s.
 
     No gap may fall below ``margin`` m. A gap that is already narrower may not shrink, so there is always a way out.
-    The speed limits hold up to ``top_gain``. ``time``, s, says how far moving obstacles have got. The learned ``model``
-    only shapes commands to the acceleration limits.
+    The speed limits hold up to ``top_gain``. ``time``, s, says how far moving obstacles have got. The ``windows`` are
+    all that comes from the learned model, and only shape commands to the acceleration limits.
     """
     joints = len(world.origins)
     limits = world.limits
@@ -146,12 +146,11 @@ def guard(
         speed = tool_speed(world, frames, desired[index], slope)
         share = top_speed / speed if speed > top_speed else 1.0
         for joint in range(joints):
-            least, most = command_window(model, joint, limits[ACCELERATION, joint] * TICK, state[PROMISED, joint])
             fastest = limits[SPEED, joint] * allowed
             # A lowered limit is approached gradually, and a changed model may not ask for more.
             ceiling = max(fastest, abs(state[SENT, joint]))
-            least = min(least, ceiling)
-            most = max(most, -ceiling)
+            least = min(windows[index, 0, joint], ceiling)
+            most = max(windows[index, 1, joint], -ceiling)
             low[joint] = min(max(-fastest, least), most)
             high[joint] = max(min(fastest, most), least)
             command[joint] = min(max(share * desired[index, joint], low[joint]), high[joint])

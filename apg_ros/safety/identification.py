@@ -8,11 +8,11 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from apg_ros.arm.kinematics import ACCELERATION
+from apg_ros.arm.kinematics import ACCELERATION, SPEED
 from apg_ros.arm.robot import TICK
 from apg_ros.dynamics.response import HISTORY, SENT, VELOCITY
 from apg_ros.jit import inner_kernel, kernel
-from apg_ros.safety.envelope import ENVELOPE, WEAKEST_BRAKING, Bounds, pace_of
+from apg_ros.safety.envelope import DROOP, ENVELOPE, WEAKEST_BRAKING, Bounds, least_target, pace_of
 
 NOISE = 0.005  # rad/s by which a measured velocity may be wrong
 JITTER = 0.5  # ticks by which its time may be
@@ -21,7 +21,9 @@ GROWTH = 1.5
 MOST_TOLERANCE = 20.0
 RECOVERY = 0.9995
 
-LEAST_DELAY, MOST_DELAY, LEAST_GAIN, MOST_GAIN, LEAST_LAG, MOST_LAG, MOST_PACE, LEAST_PACE = range(8)  # of a cell
+# Columns of a cell, and its kinds: the second has a dead band and sag, and the third droop as well.
+LEAST_DELAY, MOST_DELAY, LEAST_GAIN, MOST_GAIN, LEAST_LAG, MOST_LAG, MOST_PACE, LEAST_PACE, KIND = range(9)
+LOSSLESS, SAGGING, DROOPING = range(3)
 
 
 def _cells() -> np.ndarray:
@@ -29,22 +31,28 @@ def _cells() -> np.ndarray:
     delays = [*pairwise(range(ENVELOPE.most_delay + 1)), (0, ENVELOPE.most_delay)]
     gains = pairwise(np.linspace(ENVELOPE.least_gain, ENVELOPE.most_gain, 42))
     lags = pairwise(ENVELOPE.most_lag * np.array([0, 0.06, 0.12, 0.22, 0.35, 0.5, 0.7, 1]))
-    return np.array([(*delay, *gain, *lag, *map(pace_of, lag)) for delay, gain, lag in product(delays, gains, lags)])
+    cells = product(delays, gains, lags, (LOSSLESS, SAGGING, DROOPING))
+    return np.array([(*delay, *gain, *lag, *map(pace_of, lag), kind) for delay, gain, lag, kind in cells])
 
 
 CELLS = _cells()
 
 
 class FeasibleSet:
-    """Narrows ``bounds`` as the arm moves. When no arm with a steady delay is left, it starts again from all."""
+    """Narrows ``bounds`` as the arm moves. When no arm with a steady delay is left, it starts again from all.
+
+    The simplest kind of arm that is left sets the bounds, since droop could hide a higher gain for ever. The speed
+    limits always allow for a dead band and sag. Drooping arms are followed only after a first surprise.
+    """
 
     def __init__(self, joints: int) -> None:
         self.bounds = ENVELOPE
-        self._cells = np.arange(len(CELLS))  # those that are left
+        self._cells = np.flatnonzero(CELLS[:, KIND] != DROOPING)  # those that are left
         self._ranges = np.zeros((len(CELLS), 2, joints))  # their lowest and highest velocities, rad/s
         self._velocities = np.zeros((3, joints))  # the latest measured, newest first
         self._tolerance = 1.0  # times NOISE and JITTER
         self._unaligned = HISTORY  # ticks until the commands on record are evenly spaced again
+        self._surprised = False
         self._anchored = False  # whether the first cell's range stands for all
 
     def interrupt(self) -> None:
@@ -68,16 +76,18 @@ class FeasibleSet:
         self._cells = self._cells[:left]
         cells = CELLS[self._cells]
         steady = cells[cells[:, MOST_DELAY] - cells[:, LEAST_DELAY] == 1]
-        if len(steady):
+        kind = steady[:, KIND].min(initial=DROOPING)
+        steady = steady[steady[:, KIND] == kind]
+        if len(steady) and (kind == LOSSLESS or self._surprised):
             least = steady.min(axis=0).tolist()
             most = steady.max(axis=0).tolist()
             delays = int(least[LEAST_DELAY]), int(most[MOST_DELAY])
-            top_gain = float(cells[:, MOST_GAIN].max())
-            self.bounds = Bounds(
-                *delays, least[LEAST_GAIN], most[MOST_GAIN], least[LEAST_LAG], most[MOST_LAG], top_gain
-            )
+            ranges = least[LEAST_GAIN], most[MOST_GAIN], least[LEAST_LAG], most[MOST_LAG]
+            top_gain = float(cells[cells[:, KIND] <= max(kind, SAGGING), MOST_GAIN].max())
+            self.bounds = Bounds(*delays, *ranges, top_gain, lossy=bool(kind != LOSSLESS))
         else:
             self.bounds = ENVELOPE
+            self._surprised = True
             self._cells = np.arange(len(CELLS))
             self._tolerance = min(GROWTH * self._tolerance, MOST_TOLERANCE)
             # The last commands may have met a change of delay, which would mislead the new cells.
@@ -141,6 +151,10 @@ def narrow(
         for joint in range(joints):
             lowest = min(least_gain * asked[0, joint], most_gain * asked[0, joint])
             highest = max(least_gain * asked[1, joint], most_gain * asked[1, joint])
+            if table[cell, KIND] != LOSSLESS:
+                droop = DROOP / limits[SPEED, joint] if table[cell, KIND] == DROOPING else 0.0
+                lowest = min(lowest, least_target(least_gain, asked[0, joint], joint, droop))
+                highest = max(highest, least_target(least_gain, asked[1, joint], joint, droop))
             most = limits[ACCELERATION, joint] * TICK
             low = -_highest_next(-ranges[index, 0, joint], -lowest, least_pace, most_pace, most)
             high = _highest_next(ranges[index, 1, joint], highest, least_pace, most_pace, most)

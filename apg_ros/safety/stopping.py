@@ -5,11 +5,22 @@ from typing import NamedTuple
 import numpy as np
 
 from apg_ros.arm.geometry import GAP, PAIR, SLOPE, survey, workspace
-from apg_ros.arm.kinematics import ACCELERATION, World, pose_links, tool_speed
+from apg_ros.arm.kinematics import ACCELERATION, SPEED, World, pose_links, tool_speed
 from apg_ros.arm.robot import TICK
 from apg_ros.dynamics.response import SENT, VELOCITY, Q
 from apg_ros.jit import inner_kernel, kernel
-from apg_ros.safety.envelope import BRAKING, CHANGE, DELAY_AFTER, DELAY_BEFORE, GAIN, HELD, PACE
+from apg_ros.safety.envelope import (
+    BRAKING,
+    CHANGE,
+    DELAY_AFTER,
+    DELAY_BEFORE,
+    DROOP,
+    GAIN,
+    HELD,
+    LOSING,
+    PACE,
+    least_target,
+)
 from apg_ros.safety.linearisation import MOST_ROWS, RATE, lever_of, list_gaps, place_spheres
 
 LONGEST_STOP = 400  # ticks
@@ -69,7 +80,7 @@ def scratch_for(world: World) -> Scratch:
         np.empty((LONGEST_STOP + 1, joints)),
         np.empty((LONGEST_STOP + 1, joints)),
         np.empty(joints),
-        np.empty(BRAKING + 1),
+        np.empty(LOSING + 1),
     )
 
 
@@ -133,6 +144,7 @@ def trace(world: World, stop: np.ndarray, state: np.ndarray, command: np.ndarray
     change = int(stop[CHANGE])
     after = int(stop[DELAY_AFTER])
     held = int(stop[HELD])
+    losing = int(stop[LOSING])
     for joint in range(joints):
         poses[0, joint] = state[Q, joint]
         velocities[0, joint] = state[VELOCITY, joint]
@@ -147,7 +159,12 @@ def trace(world: World, stop: np.ndarray, state: np.ndarray, command: np.ndarray
             asked = state[SENT - 1 - sent, joint] if sent < 0 else command[joint] if sent < held else 0.0
             velocity = velocities[tick, joint]
             most = world.limits[ACCELERATION, joint] * TICK
-            step = stop[PACE] * (stop[GAIN] * asked - velocity)
+            target = (
+                least_target(stop[GAIN], asked, joint, DROOP / world.limits[SPEED, joint])
+                if losing >> joint & 1
+                else stop[GAIN] * asked
+            )
+            step = stop[PACE] * (target - velocity)
             if step * velocity < 0:
                 most *= stop[BRAKING]
             step = min(max(step, -most), most)

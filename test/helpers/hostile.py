@@ -25,6 +25,7 @@ from apg_ros.tasks.task import PointTask
 HOME = np.array([0, -0.28, 1.309, 0, -1.047, 0])
 TICKS, SPELL = 500, 50  # of a trial, and of one kind of command
 DELAYS, GAINS, LAGS, BRAKINGS = (0, 10), (0.5, 1.5), (0, 0.2), (0.8, 1)  # the sim.* ranges, with delays in ticks
+LOSSES = 0.03, 0.2, 0.1  # the most dead band, droop and sag
 SUDDEN_DELAYS = 0, 8
 RESTING = 0.01  # rad/s: a moving obstacle may run into an arm that is slower than this
 LEARNING = KoopmanSettings(lifting_rate=0)
@@ -122,7 +123,7 @@ def random_scene(random):
 def fit_of(delay, gain, lag):
     """The model that an adapter brings along from another arm."""
     fit, pace = nominal_fit(gen3_lite()), 1 - np.exp(-TICK / lag) if lag else 1.0
-    fit.transition[:, 1, 1], fit.inputs[:, 0, 1] = 1 - pace, gain * pace
+    fit.transition[:, 1, 1], fit.inputs[:, 0, 1, 0] = 1 - pace, gain * pace
     return replace(fit, delay=round(delay))
 
 
@@ -156,7 +157,8 @@ def trial(seed):
     fit = {"this arm's": fit_of(*kind[:3]), "another arm's": fit_of(*another)}.get(model)
     delays = {int(tick): draw(random, SUDDEN_DELAYS) for tick in random.integers(TICKS, size=random.integers(4))}
     noise, nominal = random.choice([0, 1e-3]), hostile_commands(situation, random)
-    arm = Plant(*kind, steps=5)
+    losses = [draw(random, (0, most)) for most in LOSSES]
+    arm = Plant(*kind, steps=5, losses=losses if random.random() < 0.4 else None)
     return situation, drive(situation, start, nominal, TICKS, arm, noise, model == "learning", fit, delays, seed)
 
 

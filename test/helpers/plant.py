@@ -9,6 +9,7 @@ from apg_ros.backends.interface import Reading
 
 TICK = 0.025
 SPEED, ACCELERATION = np.array([1, 1, 1, 1, 1, 1.57]), np.array([1, 0.5, 0.4, 1, 10, 10])
+LOADS = np.array([0, 0.86, 0.55, 0.27, 0.27, 0])
 
 
 @numba.njit(cache=True)
@@ -29,7 +30,8 @@ def _follow(position, velocity, target, pace, braking, step, steps):
 class Plant:
     """``delay`` is in ticks, and may be changed at any time. A tick is simulated in ``steps`` steps."""
 
-    def __init__(self, delay=3, gain=1.0, lag=0.0, braking=1.0, drag=None, steps=1):
+    def __init__(self, delay=3, gain=1.0, lag=0.0, braking=1.0, drag=None, steps=1, losses=None):
+        self.losses = losses  # a dead band, a droop, and a sag that comes and goes as each joint turns
         self.delay, self.gain, self.braking, self.drag, self.steps = delay, gain, braking, drag, steps
         self.pace = 1 - np.exp(-TICK / steps / lag) if lag else 1.0
         self.reset(np.zeros(6))
@@ -43,9 +45,16 @@ class Plant:
     def command(self, velocities):
         self.last = np.array(velocities)
 
+    def wanted(self):
+        if self.losses is None:
+            return self.gain * self.last
+        dead_band, droop, sag = self.losses
+        kept = 1 - droop * np.minimum(np.abs(self.last) / SPEED, 1) - sag * LOADS * np.cos(self.position) ** 2
+        return np.sign(self.last) * np.maximum(self.gain * np.abs(self.last) - dead_band, 0) * kept
+
     def advance(self, duration):
         for _ in range(round(duration / TICK)):
-            self.in_flight.append((self.now + round(self.delay * self.steps), self.gain * self.last))
+            self.in_flight.append((self.now + round(self.delay * self.steps), self.wanted()))
             end = self.now + self.steps
             while self.now < end:
                 while self.in_flight and self.in_flight[0][0] <= self.now:

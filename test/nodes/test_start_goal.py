@@ -15,7 +15,7 @@ def test_the_goal_waits_for_the_adapter_and_never_moves_one_that_is_started_agai
         probe.meet("sim_arm", "scene_publisher")
         assert not probe.last(topics.GOAL)
         with running([adapter], probe.namespace):
-            probe.wait_for(lambda: probe.says("learning a way"), 120)
+            probe.wait_for(lambda: probe.says("moving"), 120)
         with running([adapter], probe.namespace):
             probe.meet("apg_adapter")
             probe.heard[topics.DIAGNOSTICS].clear()

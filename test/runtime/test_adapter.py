@@ -52,7 +52,7 @@ def test_it_learns_the_shelf_ends_on_zeros_and_needs_no_learning_once_saved(judg
             adapter.set_goal(SHELF["goal"])
             poses, commands, said = drive(adapter, arm_at(SHELF["start"]))
             assert adapter.status == "arrived"
-            assert ("learning a way" in said) == learns
+            assert any("learning" in reason for reason in said) == learns
             assert not commands[-1].any()
             assert judge.Judge(SHELF)(TICK * np.arange(len(poses)), poses).solved
             adapter.save()

@@ -29,7 +29,7 @@ from apg_ros.ros.arm_node import ArmNode
 from apg_ros.ros.markers import point
 from apg_ros.ros.start_goal import NO_GOAL
 from apg_ros.ros.system import isolate, learning_nodes, running
-from apg_ros.runtime.loop import LEARNING
+from apg_ros.runtime.loop import LEARNING, ON_THE_WAY
 
 START_UP = 180.0  # s, enough to compile the kernels on a slow machine
 PATIENCE = 15.0  # s for a trial
@@ -145,7 +145,7 @@ class Cell(ArmNode):
         self.record.commands.append((topics.arrival_time(info), np.array(message.data)))
 
     def _on_tick_times(self, message: Float64MultiArray) -> None:
-        if LEARNING in self.saying:
+        if LEARNING in self.saying or ON_THE_WAY in self.saying:
             self.record.learning_ticks += message.data
 
     def _on_diagnostics(self, report: DiagnosticArray) -> None:

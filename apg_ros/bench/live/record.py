@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from apg_ros.backends.interface import Reading
-from apg_ros.runtime.loop import LEARNING
+from apg_ros.runtime.loop import LEARNING, ON_THE_WAY
 
 
 @dataclass
@@ -22,4 +22,4 @@ class Record:
 
     @property
     def trainings(self) -> int:
-        return len([words for _, words in self.said if LEARNING in words])
+        return len([words for _, words in self.said if LEARNING in words or ON_THE_WAY in words])
