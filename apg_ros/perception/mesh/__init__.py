@@ -1,0 +1,1 @@
+"""Covers a triangle mesh with boxes. It rests on SciPy, so import it only once a mesh is met."""
