@@ -2,17 +2,18 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from apg_ros.arm.gaps import narrowest
 from apg_ros.arm.geometry import clearance
 from apg_ros.arm.kinematics import POSITION
-from apg_ros.arm.obstacle import MOST_OBSTACLES, Obstacle, Shape
+from apg_ros.arm.obstacle import FARTHEST_OBSTACLE, MOST_OBSTACLES, Obstacle, objects, parts_of, united
 from apg_ros.arm.robot import Robot, gen3_lite
 from apg_ros.arm.rotations import rotation_from_rpy
 from apg_ros.arm.world import build_world
+from apg_ros.files.cell.entries import parse_cell, parse_mesh
 from apg_ros.files.document import Entry
 from apg_ros.files.parameters import OPTIONAL_KEYS, REQUIRED_KEYS, parse_orientation, scene_parameters
 from apg_ros.files.steps import parse_angles, parse_goal, parse_skill, parse_steps
@@ -22,7 +23,7 @@ from apg_ros.tasks.task import goal_task
 
 SIZE_KEYS = {"sphere": ["radius"], "box": ["size"], "cylinder": ["radius", "height"]}
 MOST_TRIALS = 1000
-FARTHEST_OBSTACLE = 10.0  # m; beyond this, a length was almost surely typed in millimetres or centimetres
+MOST_FILES = 100
 PAST_LIMIT = 0.02  # rad: an unpowered arm can sag this far past a joint limit
 BASE_OVERLAP = 0.015  # m by which the base's collision spheres may reach into whatever it is mounted on
 USUAL_CELL = CellSettings()
@@ -60,8 +61,13 @@ def parse_scene(
 ) -> Scene:
     keys = document.mapping(REQUIRED_KEYS, OPTIONAL_KEYS)
     obstacles = parse_obstacles(keys["obstacles"]) if "obstacles" in keys else ()
+    if "obstacles_from" in keys:
+        for entry in keys["obstacles_from"].items(MOST_FILES):
+            obstacles = _within_limit(entry, (*obstacles, *parse_cell(entry)))
     robot = robot or gen3_lite()
     job = _job(document, keys, robot, obstacles)
+    for name in [step.grasp for step in job if step.grasp]:
+        obstacles = _in_one_piece(name, obstacles)
     goal = job[0].task.position if job else parse_goal(keys["goal"])
     trials = keys["trials"].items(MOST_TRIALS) if with_trials and "trials" in keys else []
     start, *trial_starts = _starts(robot, [keys["start"], *trials], obstacles, cell)
@@ -89,13 +95,37 @@ def _job(document: Entry, keys: dict[str, Entry], robot: Robot, obstacles: tuple
     for key in {"goal", "goal_orientation", "duration"} & keys.keys():
         keys[key].refuse("cannot stand beside 'steps'; give it in a step")
     steps = parse_steps(keys["steps"], robot)
-    if flaw := flaw_in(steps, obstacles):
+    if flaw := flaw_in(steps, objects(obstacles)):
         keys["steps"].items(len(steps))[flaw[0]].refuse(flaw[1])
     return steps
 
 
 def parse_obstacles(entry: Entry) -> tuple[Obstacle, ...]:
-    return tuple(_obstacle(each, f"obstacle {number}") for number, each in enumerate(entry.items(MOST_OBSTACLES), 1))
+    """A list of primitives, meshes, and files such as ``obstacles_from`` has."""
+    obstacles: list[Obstacle] = []
+    for number, each in enumerate(entry.items(MOST_OBSTACLES), 1):
+        if each.at("shape").value == "mesh":
+            obstacles += parse_mesh(each, f"obstacle {number}")
+        elif each.at("shape").value is None and each.at("file").value is not None:
+            obstacles += parse_cell(each)
+        else:
+            obstacles.append(_primitive(each, f"obstacle {number}"))
+    return _within_limit(entry, tuple(obstacles))
+
+
+def _within_limit(entry: Entry, obstacles: tuple[Obstacle, ...]) -> tuple[Obstacle, ...]:
+    if len(obstacles) > MOST_OBSTACLES:
+        entry.refuse(
+            f"makes {len(obstacles)} obstacles, with the boxes of each mesh, and the limit is {MOST_OBSTACLES}; "
+            "leave out what the arm cannot reach"
+        )
+    return obstacles
+
+
+def _in_one_piece(name: str, obstacles: tuple[Obstacle, ...]) -> tuple[Obstacle, ...]:
+    """With one solid for the parts of the object ``name``: a simulator's gripper carries no more."""
+    parts = parts_of(name, obstacles)
+    return tuple(united(parts) if each is parts[0] else each for each in obstacles if each not in parts[1:])
 
 
 def _starts(
@@ -118,10 +148,12 @@ def _starts(
     return poses
 
 
-def _obstacle(entry: Entry, default_name: str) -> Obstacle:
+def _primitive(entry: Entry, default_name: str) -> Obstacle:
     common = ["shape", "position"]
     optional = ["name", "rpy"]
-    shape = entry.mapping(common, [*optional, "radius", "size", "height"])["shape"].choice(SIZE_KEYS)
+    if entry.at("shape").value is not None:  # first, since a slip in 'mesh' would make its keys look wrong
+        entry.at("shape").choice([*SIZE_KEYS, "mesh"])
+    shape = entry.mapping(common, [*optional, "radius", "size", "height"])["shape"].value
     keys = entry.mapping(common + SIZE_KEYS[shape], optional)
     if shape == "box":
         size = keys["size"].lengths(FARTHEST_OBSTACLE)
@@ -133,7 +165,7 @@ def _obstacle(entry: Entry, default_name: str) -> Obstacle:
         size = np.array([diameter, diameter, height])
     return Obstacle(
         name=keys["name"].text() if "name" in keys else default_name,
-        shape=cast(Shape, shape),
+        shape=shape,
         position=keys["position"].lengths(FARTHEST_OBSTACLE),
         size=size,
         rotation=rotation_from_rpy(keys["rpy"].angles(3) if "rpy" in keys else np.zeros(3)),

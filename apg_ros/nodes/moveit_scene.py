@@ -12,18 +12,18 @@ from typing import Any
 
 import numpy as np
 from std_msgs.msg import Float64MultiArray, String
-from visualization_msgs.msg import Marker, MarkerArray
+from visualization_msgs.msg import MarkerArray
 
-from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.world import fixtures
 from apg_ros.errors import ApgError
+from apg_ros.files.cell.planning_scene import scene_obstacles
 from apg_ros.resources import ros_apt_package
 from apg_ros.ros import moveit_planner, topics
 from apg_ros.ros.frames import Frames
-from apg_ros.ros.marker_scene import STOP, MarkerScene, Report
-from apg_ros.ros.markers import obstacle_markers
-from apg_ros.ros.moveit_scene import scene_obstacles
+from apg_ros.ros.marker_array import read_markers
+from apg_ros.ros.marker_scene import MarkerScene, Report
+from apg_ros.ros.moveit_scene import scene_markers
 from apg_ros.ros.process import run
 from apg_ros.ros.tunable_node import ERROR, OK, TunableNode
 from apg_ros.runtime.worker import Worker
@@ -86,7 +86,7 @@ class MoveItSceneNode(TunableNode):
             return
         self._catch_up()
         obstacles, self._refusals = scene_obstacles(self._robot, question.result().scene, self._locate)
-        if (markers := scene_markers(obstacles, self._refusals)) != self._shown:
+        if (markers := scene_markers(NAME, obstacles, self._refusals)) != self._shown:
             self._shown = markers
             self._obstacles.publish(markers)
         self._question = None
@@ -112,11 +112,12 @@ class MoveItSceneNode(TunableNode):
         self._markers = MarkerScene(self._frames)
         self._plans = self.create_publisher(Float64MultiArray, topics.PLAN, 1)
         # From every source, since a plan must also clear what MoveIt does not know of.
-        topics.listen(self, MarkerArray, topics.OBSTACLES, self._on_markers)
+        topics.listen(self, MarkerArray, topics.OBSTACLES, self._on_markers, raw=True)
         self.create_subscription(Float64MultiArray, topics.PLAN_REQUEST, self._on_request, 1)
 
-    def _on_markers(self, news: MarkerArray, number: int | None, publishers: int) -> None:
-        self._markers.update([Report(news.markers, self._catch_up(), number, publishers)])
+    def _on_markers(self, content: bytes, number: int | None, publishers: int) -> None:
+        markers, points = read_markers(content)
+        self._markers.update([Report(markers, self._catch_up(), number, publishers, points)])
 
     def _catch_up(self) -> float:
         """Bring the frames to the node's time, and return that, s."""
@@ -153,17 +154,6 @@ class MoveItSceneNode(TunableNode):
     def _refuse_plan(self, reason: str) -> None:
         self.get_logger().warning(f"no plan: {reason}")
         self._plans.publish(Float64MultiArray())
-
-
-def scene_markers(obstacles: list[Obstacle], refusals: list[str]) -> MarkerArray:
-    """Markers that replace all of this node's earlier ones. A refusal is a text, which stops the adapter."""
-    solids = obstacle_markers(obstacles).markers
-    texts = [Marker(type=Marker.TEXT_VIEW_FACING, text=STOP + refusal) for refusal in refusals]
-    markers = [Marker(action=Marker.DELETEALL), *solids, *texts]
-    for number, marker in enumerate(markers):
-        marker.ns = NAME
-        marker.id = number
-    return MarkerArray(markers=markers)
 
 
 def _advice(*packages: str) -> str:

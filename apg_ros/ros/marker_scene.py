@@ -1,22 +1,25 @@
 """Reads RViz markers as obstacles. Unlike RViz, it drops none without evidence that it has gone."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import inf
 
 import numpy as np
 from visualization_msgs.msg import Marker
 
-from apg_ros.arm.obstacle import MOST_OBSTACLES, ROUND_AXES, Obstacle, Shape
+from apg_ros.arm.obstacle import MOST_OBSTACLES, ROUND_AXES, Obstacle, Shape, as_parts
 from apg_ros.arm.robot import GRIPPER_FRAMES, TOOL_FRAME, WORLD_FRAME
 from apg_ros.errors import InputError
+from apg_ros.files.cell.mesh import file_boxes, triangle_boxes
+from apg_ros.files.cell.source import about, find
 from apg_ros.perception.senders import Clues, Origin, Senders, owns
 from apg_ros.perception.track import MEMORY, Track
-from apg_ros.ros.frames import Frames, is_base, rotation, stamp_of, tool_in_gripper, vector
+from apg_ros.ros.frames import Frames, is_base, rotation, stamp_of, tool_in_gripper, transform, vector
 from apg_ros.ros.topics import seconds
 
 SHAPES: dict[int, Shape] = {Marker.CUBE: "box", Marker.SPHERE: "sphere", Marker.CYLINDER: "cylinder"}
 LISTS: dict[int, Shape] = {Marker.CUBE_LIST: "box", Marker.SPHERE_LIST: "sphere"}
+MESHES = Marker.MESH_RESOURCE, Marker.TRIANGLE_LIST
 ARROW_STRIP = 12  # which Jazzy's first messages do not name
 LABELS = Marker.TEXT_VIEW_FACING, Marker.ARROW, ARROW_STRIP, Marker.LINE_STRIP
 OUTLINES = Marker.LINE_LIST, Marker.POINTS  # beside solids they adorn them; alone, they may be all that shows of one
@@ -35,6 +38,7 @@ class Report:
     came: float  # s
     number: int | None = None  # in its publisher's count
     publishers: int = 1  # that the topic had had by then
+    points: Mapping[int, np.ndarray] = field(default_factory=dict)  # by a marker's index, in place of its own
 
 
 @dataclass
@@ -46,6 +50,7 @@ class _Shown:
     came: float
     expiry: float
     track: Track
+    points: np.ndarray | None  # (n, 3), in place of the marker's own
     solids: list[Obstacle] = field(default_factory=list)
     trouble: str = ""
     frame: np.ndarray | None = None  # the pose that its frame had,
@@ -121,9 +126,9 @@ class MarkerScene:
             clears=any(map(clears, report.markers)),
         )
         origin = self._senders.identify(clues, report.came)
-        has_solids = any(marker.type in SHAPES or marker.type in LISTS for marker in added)
+        has_solids = any(marker.type in (*SHAPES, *LISTS, *MESHES) for marker in added)
         before = dict(self._shown)  # tracks outlast the DELETEALL with which many publishers begin each array
-        for marker in report.markers:
+        for index, marker in enumerate(report.markers):
             key = marker.ns, marker.id
             if clears(marker):
                 self._keep(lambda shown: not owns(origin.sender, shown.origin, shown.marker.ns, report.came))
@@ -132,9 +137,11 @@ class MarkerScene:
             elif marker.action == Marker.DELETE:
                 self._shown.pop(key, None)
             elif not _is_adornment(marker, has_solids):
-                self._add(marker, origin, report.came, before.get(key, []))
+                self._add(marker, origin, report.came, before.get(key, []), report.points.get(index))
 
-    def _add(self, marker: Marker, origin: Origin, came: float, earlier: list[_Shown]) -> None:
+    def _add(
+        self, marker: Marker, origin: Origin, came: float, earlier: list[_Shown], points: np.ndarray | None
+    ) -> None:
         """It replaces what ``earlier`` arrays gave under its id, and joins what its own array did."""
         key = marker.ns, marker.id
         if key not in self._shown or self._shown[key][0].origin is not origin:
@@ -143,7 +150,7 @@ class MarkerScene:
         track = earlier[len(group)].track if len(group) < len(earlier) else Track()
         lifetime = seconds(marker.lifetime)
         expiry = came + lifetime if lifetime > 0 else inf
-        group.append(_Shown(marker, origin, came, expiry, track))
+        group.append(_Shown(marker, origin, came, expiry, track, points))
 
     def _place(self, shown: _Shown, now: float) -> None:
         try:
@@ -151,14 +158,17 @@ class MarkerScene:
             unmoved = shown.frame is not None and np.array_equal(frame, shown.frame)
             if unmoved and not (shown.trouble or _has_stopped(shown, now)):
                 return
-            solids = _solids(shown.marker, frame)
+            solids = _mesh(shown, frame) if shown.marker.type in MESHES else _solids(shown.marker, frame)
         except InputError as error:
             shown.trouble = str(error)
             shown.moving = False
             return
-        if len(solids) == 1 and not solids[0].held:  # a list has no one position to follow
-            velocity = shown.track.report(now, solids[0].position)
-            solids = [replace(solids[0], velocity=velocity)] if velocity.any() else solids
+        is_one_thing = len(solids) == 1 or shown.marker.type in MESHES  # a list has no one position to follow
+        if is_one_thing and not solids[0].held:
+            # By its origin, since a mesh that is made anew has other parts.
+            origin = _pose(shown.marker, frame)[:3, 3] if shown.marker.type in MESHES else solids[0].position
+            velocity = shown.track.report(now, origin)
+            solids = [replace(each, velocity=velocity) for each in solids] if velocity.any() else solids
         shown.solids = solids
         shown.frame = frame
         shown.placed = now
@@ -220,6 +230,30 @@ def _silence(shown: _Shown, now: float) -> str:
     )
 
 
+def _pose(marker: Marker, frame: np.ndarray) -> np.ndarray:
+    return frame @ transform(rotation(marker.pose.orientation), vector(marker.pose.position))
+
+
+def _mesh(shown: _Shown, frame: np.ndarray) -> list[Obstacle]:
+    marker = shown.marker
+    pose = _pose(marker, frame)
+    scale = vector(marker.scale)
+    held = _is_held(marker)
+    with about(_what(marker)):
+        if not np.isfinite(pose.sum() + scale.sum()) or not scale.all():
+            raise InputError(f"it needs a finite pose, and a scale such as 1, 1, 1; its scale is {scale.tolist()}")
+        if marker.type == Marker.MESH_RESOURCE:
+            boxes = file_boxes(find(marker.mesh_resource, None), scale, held=held)
+        else:
+            points = (
+                np.array([(each.x, each.y, each.z) for each in marker.points]) if shown.points is None else shown.points
+            )
+            if len(points) % 3:
+                raise InputError(f"it has {len(points)} points; give three for each triangle")
+            boxes = triangle_boxes(points.reshape(-1, 3, 3) * scale, held)
+    return as_parts(_name(marker), [replace(box.placed(pose), held=held) for box in boxes])
+
+
 def _solids(marker: Marker, frame: np.ndarray) -> list[Obstacle]:
     if marker.type in LABELS:
         raise InputError(marker.text.removeprefix(STOP))
@@ -227,7 +261,7 @@ def _solids(marker: Marker, frame: np.ndarray) -> list[Obstacle]:
     shape = SHAPES.get(marker.type) or LISTS.get(marker.type)
     if shape is None:
         raise InputError(
-            f"{_what(marker)} has the marker type {marker.type}; use cubes, spheres, cylinders or their lists"
+            f"{_what(marker)} has the marker type {marker.type}; use cubes, spheres, cylinders, their lists, or meshes"
         )
     if len(marker.points) > MOST_OBSTACLES:
         raise InputError(f"{_what(marker)} has {len(marker.points)} points, and the limit is {MOST_OBSTACLES}")

@@ -9,7 +9,6 @@ import numpy as np
 from geometry_msgs.msg import PointStamped
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import PointCloud2
-from visualization_msgs.msg import MarkerArray
 
 from apg_ros.arm.obstacle import MOST_OBSTACLES, Obstacle, alike
 from apg_ros.arm.robot import Robot
@@ -19,6 +18,7 @@ from apg_ros.perception.warm_up import warm_up
 from apg_ros.ros import topics
 from apg_ros.ros.cameras import Cameras
 from apg_ros.ros.frames import Frames, has_tf2, stamp_of, vector
+from apg_ros.ros.marker_array import read_markers
 from apg_ros.ros.marker_scene import MarkerScene, Report, clears
 from apg_ros.ros.obstacle_display import Picture
 from apg_ros.settings import Settings
@@ -135,8 +135,8 @@ def _reports(messages: Sequence[Received]) -> list[Report]:
     """The arrays since a lone publisher last deleted everything. The rest would put a slow reader further behind."""
     reports = []
     for message in reversed(messages):
-        markers = deserialize_message(message.content, MarkerArray).markers
-        reports.append(Report(markers, message.came, message.number, message.publishers))
+        markers, points = read_markers(message.content)
+        reports.append(Report(markers, message.came, message.number, message.publishers, points))
         if message.publishers == 1 and any(map(clears, markers)):
             break
     return reports[::-1]

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from apg_ros.arm.obstacle import UP, Obstacle, objects, parts_of, united
 from apg_ros.arm.world import OPEN, Grip
 from apg_ros.reach import handling
 from apg_ros.reach.situation import Situation
@@ -20,6 +21,7 @@ from apg_ros.tasks.task import PLACING_TOLERANCE, Task, TrajectoryTask
 
 CLOSING = "closing the gripper"
 OPENING = "opening the gripper"
+SUPPORTS = 8  # parts of an object that are tried, since this is done within a tick
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +92,7 @@ class Job:
 
     def _check(self) -> None:
         held = self._payload.held
-        if flaw := flaw_in(self.steps, self._present()[0].obstacles, held.name if held else None):
+        if flaw := flaw_in(self.steps, objects(self._present()[0].obstacles), held.name if held else None):
             self.number = flaw[0] + 1
             raise JobError(Cause.INVALID, flaw[1])
         if self._gripper.closure is None and any(step.handles for step in self.steps):
@@ -101,7 +103,7 @@ class Job:
         yield Move(step.task)
         yield Wait(CLOSING)
         situation, pose = self._present()
-        target, parts = handling.object_at(situation, pose, step.grasp or "")
+        target, parts = _object_at(situation, pose, step.grasp or "")
         _refuse(handling.stroke_trouble(situation, pose, 1.0, parts or ([target] if target else [])))
         self._payload.expect(target)
         yield from self._stroke(1.0, CLOSING)
@@ -132,7 +134,9 @@ class Job:
         yield from self._open()
 
     def _placing(self, step: Step, grip: Grip) -> handling.Placing:
-        placing = handling.placing(*self._present(), step.task, step.place_on or "", grip)
+        situation, pose = self._present()
+        support = _support(situation, pose, step, grip)
+        placing = handling.placing(situation, pose, step.task, support, grip)
         _refuse(placing.trouble)
         return placing
 
@@ -150,6 +154,41 @@ class Job:
         yield Wait(reason)
         if not self._gripper.responded:
             raise JobError(Cause.GRIPPER, "the gripper does not respond; check that its commands are passed on")
+
+
+def _object_at(situation: Situation, pose: np.ndarray, name: str) -> tuple[Obstacle | None, list[Obstacle]]:
+    """As ``handling.object_at``, but an object that has parts is taken whole, by any of them."""
+    names = [part.name for part in parts_of(name, situation.obstacles)] if name else []
+    for each in names or [name]:
+        target, seen = handling.object_at(situation, pose, each)
+        if target:
+            parts = parts_of(name or target.whole, situation.obstacles)
+            return (target, seen) if target.name == target.whole else (united(parts), [*seen, *parts])
+    return None, []
+
+
+def _support(situation: Situation, pose: np.ndarray, step: Step, grip: Grip) -> str:
+    """The name of what ``place_on`` means: of an object's parts, the highest that the held one can be set on.
+
+    If there is none, it is the one whose top is nearest to the goal, which best tells the user what is wrong.
+    """
+    name = step.place_on or ""
+    parts = parts_of(name, situation.obstacles)
+    if len(parts) < 2:
+        return name
+    goal = step.task.position
+
+    def top(part: Obstacle) -> float:
+        return float(part.position[2]) + part.extent(UP)
+
+    def aside(part: Obstacle) -> float:
+        """How far the goal is from being over it, m."""
+        local = (np.r_[goal[:2], top(part)] - part.position) @ part.rotation
+        return float(np.linalg.norm((np.abs(local) - part.size / 2).clip(min=0)))
+
+    nearest = sorted(parts, key=lambda part: (top(part) > goal[2], aside(part) + abs(goal[2] - top(part))))[:SUPPORTS]
+    serving = [part for part in nearest if not handling.placing(situation, pose, step.task, part.name, grip).trouble]
+    return max(serving, key=top, default=nearest[0]).name
 
 
 def _refuse(trouble: str) -> None:

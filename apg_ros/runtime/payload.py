@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apg_ros.arm.obstacle import UP, Obstacle, alike
+from apg_ros.arm.obstacle import UP, Obstacle, alike, parts_of
 from apg_ros.perception.graspable import bare, between_fingers, boxes_in
 
 EMPTY = 0.95  # a closure from which nothing is between the fingers
@@ -46,7 +46,7 @@ class Payload:
         if self.held:
             released = self.held.released(*tool)
             obstacle = released if self.supported else _down_to(table, released)
-            self._placed.append(_Placed(obstacle, _named(self.held.name, reported)))
+            self._placed.append(_Placed(obstacle, parts_of(self.held.name, reported)))
             self.supported = False
             self.held = None
         elif self._wanted and gripped and closure < EMPTY:
@@ -83,7 +83,7 @@ class Payload:
     def _outdated(self, obstacle: Obstacle, reported: Sequence[Obstacle], tool: ToolPose) -> list[Obstacle]:
         """The reports of an object that has been moved. A camera puts its own right, once the arm is out of its way."""
         if not obstacle.seen:
-            return _named(obstacle.name, reported)
+            return parts_of(obstacle.name, reported)
         if obstacle.held and self._origin and np.linalg.norm(tool[0] - self._origin.position) < HANDED_OVER:
             return boxes_in(reported, self._origin)
         return []
@@ -92,7 +92,7 @@ class Payload:
         """Whether nothing newer is known of an object than where it was put."""
         obstacle = placed.obstacle
         if not obstacle.seen:
-            return alike(placed.reports, _named(obstacle.name, reported), MOVED)
+            return alike(placed.reports, parts_of(obstacle.name, reported), MOVED)
         return bool(np.linalg.norm(tool[0] - obstacle.position) < HANDED_OVER) or not boxes_in(reported, obstacle)
 
 
@@ -102,10 +102,6 @@ def _down_to(table: float, obstacle: Obstacle) -> Obstacle:
     widths = [2 * obstacle.extent(axis) for axis in np.eye(3)[:2]]
     centre = np.r_[obstacle.position[:2], (top + table) / 2]
     return replace(obstacle, shape="box", position=centre, size=np.r_[widths, top - table], rotation=np.eye(3))
-
-
-def _named(name: str, obstacles: Sequence[Obstacle]) -> list[Obstacle]:
-    return [each for each in obstacles if each.name == name]
 
 
 def _unpadded_sides(box: Obstacle) -> Obstacle:

@@ -10,7 +10,7 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 from geometry_msgs.msg import Point, PointStamped
-from planning_scenes import pose, primitive, scene, thing
+from planning_scenes import octree, pose, primitive, scene, thing
 from std_msgs.msg import Float64MultiArray, String
 from std_srvs.srv import Trigger
 from support import POLICY, ROOT, SCENE
@@ -68,6 +68,8 @@ def test_the_obstacles_follow_the_scene_and_are_vouched_for_while_it_is_served(p
         assert len(probe.heard[topics.OBSTACLES]) == 1
         move_group.scene = scene(thing("pole", *POLE.primitives, at=pose((0.1, 0.4, 0.25)), frame="world"), held=[CUP])
         probe.wait_for(lambda: move_group.seen()[0] == [("pole", [0.1, 0.4, 0.25], False), ("cup", [0, 0, 0.01], True)])
+        move_group.scene = scene(octomap=octree({(10, 0, 20, 1): 2.0}, binary=False))
+        probe.wait_for(lambda: move_group.seen() == ([("MoveIt's octomap", [0.21, 0.01, 0.41], False)], ""))
         move_group.scene = scene(octomap=[1])
         probe.wait_for(lambda: "octomap" in move_group.seen()[1])
         move_group.scene = scene()

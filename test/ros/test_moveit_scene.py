@@ -5,13 +5,15 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from planning_scenes import Data, point, pose, primitive, scene, thing
+from meshes import RACK, gaps, indexed, moved, pose_of, union
+from planning_scenes import Data, mesh, octree, point, pose, primitive, scene, thing
 from scipy.spatial.transform import Rotation
 from support import ROOT
 
 from apg_ros.arm.robot import gen3_lite
 from apg_ros.errors import InputError
-from apg_ros.ros.moveit_scene import scene_obstacles
+from apg_ros.files.cell.planning_scene import scene_obstacles
+from apg_ros.ros.moveit_scene import scene_markers
 
 CUBE, QUARTER = primitive(1, 0.1, 0.1, 0.1), np.pi / 2
 
@@ -61,12 +63,40 @@ def test_each_size_convention(given, shape, size):
 
 
 @pytest.mark.parametrize("depth", [0.1, 0])
-def test_a_mesh_lies_inside_a_tight_box(depth):
-    vertices = np.random.default_rng(0).uniform([0.1, -0.3, 0], [0.2, 0.1, depth], (50, 3))
-    mesh, turn = Data(vertices=[point(*vertex) for vertex in vertices]), (0.3, -0.8, 2)
-    (box,) = convert(thing("a", at=pose((0.4, 0, 0)), meshes=[mesh], mesh_poses=[pose((0, 0.1, 0), turn)]))
+def test_a_held_mesh_lies_inside_one_tight_box(depth):
+    vertices = np.random.default_rng(0).uniform([0.1, -0.3, 0], [0.2, 0.1, depth], (48, 3))
+    shape, turn = mesh(vertices, np.arange(48).reshape(-1, 3)), (0.3, -0.8, 2)
+    placed = {"at": pose((0.4, 0, 0)), "mesh_poses": [pose((0, 0.1, 0), turn)]}
+    (box,) = convert(held=[thing("a", frame="tool_frame", meshes=[shape], **placed)])
     assert inside(box, Rotation.from_euler("xyz", turn).apply(vertices) + np.array([0.4, 0.1, 0])).all()
-    assert box.size.min() > 0 and (box.size <= [0.1, 0.4, depth + 0.001]).all()
+    assert box.held and box.size.min() > 0 and (box.size <= [0.1, 0.4, depth + 0.001]).all()
+
+
+def test_a_standing_mesh_keeps_its_hollow():
+    turn = (0.3, -0.8, 2)
+    shape = mesh(*indexed(union(RACK)))
+    boxes = convert(thing("rack", at=pose((0.4, 0, 0)), meshes=[shape], mesh_poses=[pose((0, 0.1, 0), turn)]))
+    placement = pose_of((0.4, 0.1, 0), turn)
+    assert {box.whole for box in boxes} == {"rack"}
+    assert gaps(boxes, moved(union(RACK), placement)).max() == 0
+    assert gaps(boxes, moved(np.array([0, 0, 0.15]), placement)) > 0.085
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_an_octomap_is_placed_by_its_frame_and_its_origin(binary):
+    data = octree({(10, 0, 20, 1): 2.0, (12, 0, 20, 1): -2.0}, binary)
+    (box,) = convert(octomap=data, binary=binary, map_frame="world", map_at=pose((0.1, 0, 0)))
+    assert box.position == pytest.approx([-0.01, 0.31, 0.11]) and box.size == pytest.approx([0.02] * 3)
+
+
+def test_a_box_of_an_octomap_keeps_its_marker_id_so_that_it_never_seems_to_move():
+    def places(*columns):
+        boxes = convert(octomap=octree({(x, 0, 20, 1): 2.0 for x in columns}, False))
+        return {each.id: round(each.pose.position.x, 3) for each in scene_markers("map", boxes, []).markers[1:]}
+
+    before, after = places(10, 12, 14), places(12, 14, 16)
+    assert sorted(before[key] for key in before.keys() & after.keys()) == [0.25, 0.29]
+    assert all(after.get(key, x) == x for key, x in before.items())
 
 
 @pytest.mark.parametrize("sign", [2, -2])
@@ -94,6 +124,10 @@ def test_a_held_object_is_given_in_the_tool_frame():
         ([thing("odd", CUBE, frame="camera")], {}, "odd: no 'camera'"),
         ([thing("odd", CUBE, primitive_poses=[pose(), pose()])], {}, "more poses than shapes"),
         ([thing("odd", meshes=[Data(vertices=[])])], {}, "no vertices"),
+        ([thing("odd", meshes=[mesh(np.eye(3), [])])], {}, "no triangles"),
+        ([thing("odd", meshes=[mesh(np.eye(3), [[0, 1, 3]])])], {}, "not among its 3"),
+        ([thing("odd", meshes=[mesh(300 * np.eye(3), [[0, 1, 2]])])], {}, "millimetres"),
+        ([thing("odd", primitive(2, -0.1))], {}, "must be positive"),
         ([thing("odd", planes=[Data(coef=[0, 0, 0, 1])])], {}, "coefficients"),
         ([], {"held": [thing("odd", CUBE, frame="forearm_link")]}, "attached to 'forearm_link'"),
         ([], {"held": [thing("odd", frame="tool_frame", planes=[Data(coef=[0, 0, 1, 0])])]}, "cannot be held"),

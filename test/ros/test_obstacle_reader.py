@@ -185,7 +185,7 @@ def test_a_scene_survives_its_markers():
 @pytest.mark.parametrize(
     ("bad", "reason"),
     [
-        (marker(type=Marker.MESH_RESOURCE), "marker type 10"),
+        (marker(type=Marker.MESH_RESOURCE, mesh_resource="file:///no/rack.stl"), "/no/rack.stl: there is no such"),
         (marker(frame="map"), "in the frame 'map'"),
         (marker(position=(np.nan, 0, 0)), "finite pose"),
         (marker(scale=Vector3(x=0.1)), "positive scale"),

@@ -1,0 +1,84 @@
+"""A cell that meshes, URDFs and MoveIt's scenes describe is worked in as one of boxes is, judged against the boxes."""
+
+import numpy as np
+import pytest
+import trimesh
+import yaml
+from command_line import apg, verdicts
+from meshes import boards, damaged, save, scene_text, subdivided, union
+from support import JOB, ROOT, SHARED, require
+
+from apg_ros.arm.obstacle import Obstacle, as_parts, objects, parts_of, united
+from apg_ros.files.scene import load_scene
+from apg_ros.runtime.payload import Payload
+
+pytestmark = pytest.mark.filterwarnings("ignore:Setting the shape", "ignore:the matrix subclass")  # pycollada's
+
+CELL = ROOT / "examples/cell.yaml"
+URDF = """<robot name="cell"><link name="shelf"><collision><geometry>
+<mesh filename="shelf.dae" scale="0.001 0.001 0.001"/></geometry></collision></link></robot>"""
+
+
+def as_mesh(folder, shelf):
+    save(folder / "shelf.stl", subdivided(union(shelf), 20_000))
+    return {"obstacles": [{"name": "shelf", "shape": "mesh", "file": "shelf.stl"}]}
+
+
+def as_moveit_scene(folder, shelf):
+    (folder / "cell.scene").write_text(scene_text("shelf", union(shelf)))
+    return {"obstacles": None, "obstacles_from": ["cell.scene"]}
+
+
+def as_urdf(folder, shelf):
+    save(folder / "shelf.dae", 1000 * damaged(boards(shelf), np.random.default_rng(0)))
+    (folder / "cell.urdf").write_text(URDF)
+    return {"obstacles": None, "obstacles_from": ["cell.urdf"]}
+
+
+@pytest.mark.parametrize("describe", [as_mesh, as_moveit_scene, as_urdf])
+def test_a_benchmark_s_shelf_is_reached_into(judge, tmp_path, describe):
+    original = SHARED / "bench/scenes/shelf_01.yaml"
+    require(original.exists(), "the scenes, in ../shared")
+    keys = yaml.safe_load(original.read_text())
+    scene = tmp_path / "scene.yaml"
+    scene.write_text(yaml.safe_dump(keys | describe(tmp_path, keys["obstacles"])))
+    policy = SHARED / "bench/policy/reach.yaml"
+    assert apg("adapt", scene, tmp_path / "out", policy=policy) == 0
+    assert apg("run", scene, tmp_path / "out", "--adapter", tmp_path / "out", policy=policy) == 0
+    assert [verdict.solved for verdict in verdicts(judge, original, tmp_path / "out/trials")] == [True] * 5
+
+
+def cell_with(folder, **changes):
+    """The sample cell, with its cup as a mesh that takes several boxes."""
+    keys = yaml.safe_load(CELL.read_text())
+    save(folder / "cup.ply", np.array(trimesh.creation.cylinder(0.026, 0.12).triangles))
+    cup = {"name": "cup", "shape": "mesh", "file": "cup.ply", "position": [0.3, -0.42, 0.06]}
+    obstacles = [keys["obstacles"][0] | {"file": str(CELL.with_name("rack.obj"))}, cup]
+    (folder / "scene.yaml").write_text(yaml.safe_dump(keys | {"obstacles": obstacles, "obstacles_from": []} | changes))
+    return folder / "scene.yaml"
+
+
+def test_a_cup_is_set_on_a_board_of_a_mesh(job_judge, tmp_path):
+    assert apg("adapt", CELL, tmp_path) == 0
+    (motion,) = (tmp_path / "episodes").glob("*.csv")
+    assert job_judge.judge_file(yaml.safe_load(JOB.read_text()), motion) == []
+
+
+def test_a_mesh_is_grasped_whole_and_a_goal_too_high_over_its_board_is_explained(tmp_path, capsys):
+    grasp, place, _ = yaml.safe_load(CELL.read_text())["steps"]
+    assert len(parts_of("cup", load_scene(cell_with(tmp_path, steps=[{"goal": [0.3, 0, 0.3]}])).obstacles)) > 1
+    scene = cell_with(tmp_path, steps=[grasp, place | {"goal": [0.355, 0.355, 0.26]}])
+    assert apg("adapt", scene, tmp_path / "out") == 1
+    assert "50 mm above the top of 'rack (part" in capsys.readouterr().err.replace("49 mm", "50 mm")
+
+
+def test_all_parts_of_a_held_object_leave_their_place():
+    cubes = [Obstacle("", "box", np.array([0.4, 0, z]), np.full(3, 0.04)) for z in (0.02, 0.06)]
+    reported = (*as_parts("cup", cubes), *as_parts("cupboard", cubes))
+    assert [each.name for each in objects(reported)][:2] == ["cup", "cupboard"]
+    payload, tool = Payload(), (np.array([0.4, 0, 0.04]), np.eye(3))
+    payload.expect(united(parts_of("cup", reported)))
+    payload.update(0.5, True, tool, reported, 0.0)
+    *standing, held = payload.obstacles(reported, tool, [])
+    assert standing == list(reported[2:])
+    assert held.name == "cup" and held.size == pytest.approx([0.04, 0.04, 0.08])
