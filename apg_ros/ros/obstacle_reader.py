@@ -14,6 +14,7 @@ from apg_ros.arm.obstacle import MOST_OBSTACLES, Obstacle, alike
 from apg_ros.arm.robot import Robot
 from apg_ros.arm.world import Grip, build_world
 from apg_ros.errors import InputError
+from apg_ros.perception.mesh import cover
 from apg_ros.perception.warm_up import warm_up
 from apg_ros.ros import topics
 from apg_ros.ros.cameras import Cameras
@@ -153,8 +154,9 @@ def _reader(robot: Robot) -> ObstacleReader:
 
 
 def prepare(robot: Robot) -> None:
-    """Load the kernels, so that the first cloud is not late."""
+    """Load the kernels, so that the first cloud or mesh is not late."""
     warm_up(robot)
+    cover.warm_up()
     _reader(robot)
 
 

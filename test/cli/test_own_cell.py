@@ -1,16 +1,21 @@
 """A cell that meshes, URDFs and MoveIt's scenes describe is worked in as one of boxes is, judged against the boxes."""
 
+import re
+
 import numpy as np
 import pytest
 import trimesh
 import yaml
 from command_line import apg, verdicts
 from meshes import boards, damaged, save, scene_text, subdivided, union
-from support import JOB, ROOT, SHARED, require
+from support import JOB, POLICY, ROOT, SHARED, require
 
-from apg_ros.arm.obstacle import Obstacle, as_parts, objects, parts_of, united
+from apg_ros import Adapter
+from apg_ros.arm.obstacle import parts_of
+from apg_ros.arm.robot import TICK
+from apg_ros.backends.mujoco_arm import MujocoArm
 from apg_ros.files.scene import load_scene
-from apg_ros.runtime.payload import Payload
+from apg_ros.settings import SimSettings
 
 pytestmark = pytest.mark.filterwarnings("ignore:Setting the shape", "ignore:the matrix subclass")  # pycollada's
 
@@ -69,16 +74,25 @@ def test_a_mesh_is_grasped_whole_and_a_goal_too_high_over_its_board_is_explained
     assert len(parts_of("cup", load_scene(cell_with(tmp_path, steps=[{"goal": [0.3, 0, 0.3]}])).obstacles)) > 1
     scene = cell_with(tmp_path, steps=[grasp, place | {"goal": [0.355, 0.355, 0.26]}])
     assert apg("adapt", scene, tmp_path / "out") == 1
-    assert "50 mm above the top of 'rack (part" in capsys.readouterr().err.replace("49 mm", "50 mm")
+    assert re.search(r"mm above the top of 'rack \(part \d\)'; .* z = 0.21", capsys.readouterr().err)
 
 
-def test_all_parts_of_a_held_object_leave_their_place():
-    cubes = [Obstacle("", "box", np.array([0.4, 0, z]), np.full(3, 0.04)) for z in (0.02, 0.06)]
-    reported = (*as_parts("cup", cubes), *as_parts("cupboard", cubes))
-    assert [each.name for each in objects(reported)][:2] == ["cup", "cupboard"]
-    payload, tool = Payload(), (np.array([0.4, 0, 0.04]), np.eye(3))
-    payload.expect(united(parts_of("cup", reported)))
-    payload.update(0.5, True, tool, reported, 0.0)
-    *standing, held = payload.obstacles(reported, tool, [])
-    assert standing == list(reported[2:])
-    assert held.name == "cup" and held.size == pytest.approx([0.04, 0.04, 0.08])
+def test_an_adapter_that_is_told_of_meshes_moves_all_parts_of_the_cup(tmp_path):
+    keys = yaml.safe_load(cell_with(tmp_path).read_text())
+    rack, cup = keys["obstacles"]
+    truth = load_scene(JOB)
+    arm = MujocoArm(truth.obstacles, SimSettings())
+    arm.reset(truth.start)
+    with Adapter(POLICY, blocking=True) as adapter:
+        divider = yaml.safe_load(JOB.read_text())["obstacles"][1]
+        adapter.set_obstacles([rack, cup | {"file": str(tmp_path / "cup.ply")}, divider])
+        job = adapter.run(keys["steps"][:2])
+        while not job.done():
+            reading = arm.read()
+            assert not reading.contacts and reading.time < 100
+            arm.command(adapter.step(reading.position, reading.velocity, reading.closure))
+            if adapter.gripper_command is not None:
+                arm.grip(adapter.gripper_command)
+            arm.advance(TICK)
+    assert job.result().reason == "the object is set down"
+    assert arm.gripper.obstacles[0].position == pytest.approx([0.355, 0.355, 0.181], abs=0.002)

@@ -219,7 +219,9 @@ def test_a_urdf_with_the_arm_in_it_is_seen_from_the_arm_s_base(tmp_path):
     ("name", "text", "words"),
     [
         ("a.stl", None, "a.stl: there is no such file"),
-        ("a.sdf", "", "must be a MoveIt .scene"),
+        ("a.obj", "", "it is empty"),
+        ("a.stl", "solid\nouter loop\nvertex 0 0 0\nendloop\nendfacet\nendsolid", "only 0 of its facets"),
+        ("a.sdf", "<sdf/>", "must be a MoveIt .scene"),
         ("a.obj", "v 0,1 0 0", "line 1: 'v 0,1 0 0'"),
         ("a.obj", "v 0 0 0\nv 1 0 0\nv 0 1 nan\nf 1 2 3", "not finite"),
         ("a.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 0 1 2", "not among its 3"),

@@ -14,6 +14,8 @@ from apg_ros.errors import InputError
 from apg_ros.files.cell.source import as_text, parse_xml, read_bytes
 
 MOST_TRIANGLES = 500_000
+STL_HEADER = 84  # bytes, the last four of which count the facets
+STL_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
 OBJ_WITHOUT_SHAPE = {"vt", "vn", "vp", "o", "g", "s", "mg", "l", "p", "usemtl", "mtllib", "usemap", "maplib"}
 DAE_WITHOUT_SHAPE = {
     *(f"library_{kind}" for kind in ["images", "effects", "materials", "animations", "lights", "cameras"]),
@@ -53,23 +55,22 @@ def corners(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
 
 
 def _stl(content: bytes) -> np.ndarray:
-    from trimesh.exchange.stl import load_stl_ascii, load_stl_binary
-
-    count = int.from_bytes(content[80:84], "little")
-    if len(content) == 84 + 50 * count:
+    """trimesh passes over a last solid that is cut short."""
+    count = int.from_bytes(content[STL_HEADER - 4 : STL_HEADER], "little")
+    if len(content) == STL_HEADER + count * STL_FACET.itemsize:
         check_count(count)
-        return load_stl_binary(io.BytesIO(content)).get("vertices", np.empty(0)).reshape(-1, 3, 3).astype(float)
+        return np.frombuffer(content, STL_FACET, offset=STL_HEADER)["corners"].astype(float)
     if b"\0" in content:
         raise InputError("it is neither UTF-8 text nor a binary STL of the length that its header gives; is it whole?")
-    text = "\n".join(as_text(content).lower().splitlines()).strip() + "\n"
+    text = as_text(content).lower()
     if not text.rpartition("endfacet")[2].lstrip().startswith("endsolid"):
         raise InputError("it does not end with 'endsolid'; is it whole?")
-    loaded = load_stl_ascii(io.StringIO(text))
-    solids = loaded["geometry"].values() if "geometry" in loaded else [loaded]
-    triangles = np.concatenate([np.empty((0, 3)), *(solid["vertices"] for solid in solids)]).reshape(-1, 3, 3)
-    if len(triangles) != text.count("endloop"):
-        raise InputError(f"only {len(triangles)} of its {text.count('endloop')} facets can be read; export it again")
-    return triangles
+    count = text.count("endloop")
+    check_count(count)
+    facets = re.findall(r"loop" + 3 * r"\s+vertex\s+(\S+)\s+(\S+)\s+(\S+)" + r"\s+endloop", text)
+    if not len(facets) == count == text.count("endfacet"):
+        raise InputError(f"only {len(facets)} of its facets have three vertices; export it again")
+    return np.array(facets, float).reshape(-1, 3, 3)
 
 
 def _obj(content: bytes) -> np.ndarray:

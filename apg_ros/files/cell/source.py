@@ -51,6 +51,8 @@ def version(file: Path) -> Hashable:
     if not os.path.isfile(file):
         raise InputError("there is no such file")
     status = file.stat()
+    if not status.st_size:
+        raise InputError("it is empty; export it again")
     if status.st_size > LARGEST_FILE:
         raise InputError(f"larger than the limit of {LARGEST_FILE / 1e6:g} MB; export it with fewer triangles")
     return file.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -77,6 +77,11 @@ def cover(triangles: np.ndarray) -> list[Obstacle]:
     return boxes
 
 
+def warm_up() -> None:
+    """Load the kernels, on a folded sheet. Compiling them would take longer than an input may be missing."""
+    cover(0.05 * np.array([[[0, 0, 0], [1, 0, 0], [0, 1, 0]], [[0, 0, 0], [1, 0, 0], [0, 0, 1]]]))
+
+
 def _boxed(piece: Piece, usual: np.ndarray, shell: int) -> _Boxed:
     least, *others = tight_boxes(piece.points, piece.triangles, usual)
     excess = _excess(least, piece.solid)
