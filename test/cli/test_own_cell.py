@@ -25,7 +25,7 @@ URDF = """<robot name="cell"><link name="shelf"><collision><geometry>
 
 
 def as_mesh(folder, shelf):
-    save(folder / "shelf.stl", subdivided(union(shelf), 20_000))
+    save(folder / "shelf.stl", subdivided(union(shelf), 5000))
     return {"obstacles": [{"name": "shelf", "shape": "mesh", "file": "shelf.stl"}]}
 
 

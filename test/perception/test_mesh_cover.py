@@ -42,7 +42,7 @@ def test_the_nearest_point_is_that_of_a_search_through_every_triangle():
     [
         lambda _: boards(RACK),
         lambda _: union(RACK),
-        lambda _: subdivided(union(RACK), 50_000),
+        lambda _: subdivided(union(RACK), 10_000),
         lambda random: pitted(boards(RACK), random, 8),
         lambda random: pitted(union(RACK), random, 20),
         lambda _: np.concatenate([union(RACK), union(RACK)[:, ::-1]]),
