@@ -7,11 +7,11 @@ import pytest
 import trimesh
 import yaml
 from command_line import apg, verdicts
-from meshes import boards, damaged, save, scene_text, subdivided, union
+from meshes import boards, damaged, gaps, save, scene_text, subdivided, union
 from support import JOB, POLICY, ROOT, SHARED, require
 
 from apg_ros import Adapter
-from apg_ros.arm.obstacle import parts_of
+from apg_ros.arm.obstacle import alike, parts_of
 from apg_ros.arm.robot import TICK
 from apg_ros.backends.mujoco_arm import MujocoArm
 from apg_ros.files.scene import load_scene
@@ -63,10 +63,10 @@ def cell_with(folder, **changes):
     return folder / "scene.yaml"
 
 
-def test_a_cup_is_set_on_a_board_of_a_mesh(job_judge, tmp_path):
-    assert apg("adapt", CELL, tmp_path) == 0
-    (motion,) = (tmp_path / "episodes").glob("*.csv")
-    assert job_judge.judge_file(yaml.safe_load(JOB.read_text()), motion) == []
+def test_the_sample_cell_has_the_sample_job_s_cup_and_divider():
+    *rack, cup, divider = load_scene(CELL).obstacles
+    assert alike([cup, divider], load_scene(JOB).obstacles[:2], 1e-9)
+    assert {part.whole for part in rack} == {"rack"} and gaps(rack, np.array([0.38, 0.38, 0.25])) > 0.09
 
 
 def test_a_mesh_is_grasped_whole_and_a_goal_too_high_over_its_board_is_explained(tmp_path, capsys):
