@@ -34,10 +34,13 @@ $(INSTALL) --editable '.[bench,experiments,test]'
 	|| echo "Box2D did not build; it needs a C++ compiler. Only 'apg reproduce lunar-lander' will be missing."
 endef
 
-.PHONY: demo test test-gazebo lint setup setup-nodes setup-gazebo
+.PHONY: play demo test test-gazebo lint setup setup-nodes setup-gazebo
 
 demo: setup-nodes
 	$(VENV)/bin/apg demo --out out/demo
+
+play: setup-nodes
+	$(VENV)/bin/apg play
 
 # Tests that run in real time have the machine to themselves. The others take every core.
 test: setup

@@ -6,7 +6,7 @@
   <maintainer email="maintainers@apg-ros.example">The apg_ros maintainers</maintainer>
   <license>Apache-2.0</license>
 
-  <!-- matplotlib, mujoco, numba, onnxruntime, safetensors and torch come from pip: see the README. -->
+  <!-- matplotlib, mujoco, numba, onnxruntime, safetensors, torch, trimesh and viser come from pip: see the README. -->
   <!-- Optional: rviz2, robot_state_publisher and gz_sim_vendor (docs/gazebo.md), and MoveIt (docs/real_arm.md). -->
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>

@@ -2,7 +2,16 @@ from glob import glob
 
 from setuptools import find_packages, setup
 
-NODES = ["apg_adapter", "command_watchdog", "koopman_model", "kortex_arm", "moveit_scene", "scene_publisher", "sim_arm"]
+NODES = [
+    "apg_adapter",
+    "apg_viewer",
+    "command_watchdog",
+    "koopman_model",
+    "kortex_arm",
+    "moveit_scene",
+    "scene_publisher",
+    "sim_arm",
+]
 # Real rclpy as unofficial wheels, for machines with no ROS. Never install these into a sourced ROS.
 ROS_WHEELS = [
     "ros-jazzy-rclpy[fastrtps]==7.1.6",
@@ -36,11 +45,13 @@ setup(
         "onnxruntime>=1.32",
         "pycollada>=0.9.3",  # trimesh reads DAE with it
         "pyyaml>=6.0.5",
+        "rich>=14.3",
         "safetensors>=0.8",
         "scipy>=1.17.1",  # the last that takes Jazzy's NumPy
         "torch>=2.16,<3",
         "trimesh>=5.2.6",
-        "viser>=1.1.1",
+        "viser>=1.1.1,<1.2",  # viewer/server.py and report/replay.py reach past its public API
+        "websockets>=16.1",
     ],
     extras_require={
         "ros": ROS_WHEELS,

@@ -7,7 +7,16 @@ from typing import Any
 from apg_ros.backends.kortex.session import Login
 from apg_ros.errors import InputError
 from apg_ros.resources import SAMPLE_POLICY, resource, user_path
-from apg_ros.ros.launching import ARM_ARGUMENTS, Argument, careful_nodes, common_arguments, launch_description, number
+from apg_ros.ros.launching import (
+    ARM_ARGUMENTS,
+    VIEWER_ARGUMENTS,
+    Argument,
+    careful_nodes,
+    common_arguments,
+    launch_description,
+    number,
+    viewer_nodes,
+)
 from apg_ros.ros.rviz import RVIZ_ARGUMENT, rviz_nodes
 from apg_ros.ros.system import REAL_NAMESPACE, NodeSpec
 
@@ -22,6 +31,7 @@ ARGUMENTS = [
     Argument("connection_timeout", str(Login.connection_timeout), "Silence that halts the arm, s."),
     Argument("moveit", "off", "Whose planning scene to take obstacles from.", ("off", "move_group", "standalone")),
     replace(RVIZ_ARGUMENT, default="false"),  # a click in it can send a goal
+    *VIEWER_ARGUMENTS,
     *common_arguments(REAL_NAMESPACE),
 ]
 
@@ -40,7 +50,7 @@ def nodes(given: Mapping[str, str]) -> list[NodeSpec]:
     if given["moveit"] != "off":
         adapter["obstacle_sources"] = "moveit_scene"
         others.append(NodeSpec("moveit_scene", {"standalone": given["moveit"] == "standalone"}, essential=False))
-    return [*careful_nodes(given, scene, **adapter), *others, *rviz_nodes(given)]
+    return [*careful_nodes(given, scene, **adapter), *others, *rviz_nodes(given), *viewer_nodes(given)]
 
 
 def generate_launch_description() -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 from apg_ros.backends.simulators import NO_GAZEBO, SIMULATORS, gazebo_module
 from apg_ros.errors import InputError
 from apg_ros.resources import SAMPLE_POLICY, SAMPLE_SCENE, resource, user_path
-from apg_ros.ros.launching import Argument, common_arguments, launch_description
+from apg_ros.ros.launching import VIEWER_ARGUMENTS, Argument, common_arguments, launch_description, viewer_nodes
 from apg_ros.ros.rviz import RVIZ_ARGUMENT, WHERE_POSSIBLE, opens, rviz_nodes
 from apg_ros.ros.system import REAL_NAMESPACE, SIM_NAMESPACE, NodeSpec, simulation
 
@@ -16,6 +16,7 @@ ARGUMENTS = [
     Argument("sim", "auto", "The simulator; auto is Gazebo if it is installed, else MuJoCo.", ("auto", *SIMULATORS)),
     Argument("gui", "auto", "Open Gazebo's window; auto does if Gazebo runs and has a screen.", WHERE_POSSIBLE),
     RVIZ_ARGUMENT,
+    *VIEWER_ARGUMENTS,
     Argument("scene", str(resource(SAMPLE_SCENE)), "Scene file: the start, the goal and the obstacles."),
     Argument("policy", str(resource(SAMPLE_POLICY)), "Policy file of the black box."),
     Argument("send_goal", "true", "Whether to send the scene's goal or job at start.", ("true", "false")),
@@ -34,7 +35,7 @@ def nodes(given: Mapping[str, str]) -> list[NodeSpec]:
     policy = user_path(given["policy"])
     send_goal = given["send_goal"] == "true"
     started = simulation(scene, policy, given["adapter"], simulator, use_sim_time=True, send_goal=send_goal)
-    started += rviz_nodes(given, True)
+    started += rviz_nodes(given, True) + viewer_nodes(given, True)
 
     lack = "" if shutil.which("gz") else "the command 'gz' is not on the PATH"
     if opens(given, "gui", lack if simulator == "gazebo" else "MuJoCo has no window here; use rviz:=true"):

@@ -11,7 +11,7 @@ from apg_ros.ros.system import isolate
 
 # The modules that a plain installation lacks.
 OPTIONAL = {
-    *["Box2D", "gymnasium", "mink", "onnx", "ray", "stable_baselines3"],
+    *["Box2D", "gymnasium", "mink", "onnx", "playwright", "ray", "stable_baselines3"],
     *["builtin_interfaces", "rcl_interfaces", "rclpy", "std_srvs"],
     *(
         f"{kind}_msgs"

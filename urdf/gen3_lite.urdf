@@ -8,6 +8,7 @@
 -->
 <robot name="gen3_lite">
   <material name="shell"><color rgba="0.82 0.83 0.84 1"/></material>
+  <material name="trim"><color rgba="0.17 0.19 0.22 1"/></material>
 
   <!-- What URDF has no words for. The first two links stand on the table, and cannot hit it. -->
   <apg_ros links_on_table="2">
@@ -45,7 +46,9 @@
       <mass value="1.146"/>
       <inertia ixx="0.003359" iyy="0.003311" izz="0.000772" ixy="0.000000" ixz="0.000110" iyz="0.000002"/>
     </inertial>
-    <visual><origin xyz="0 0 0.064" rpy="0 0 0"/><geometry><cylinder radius="0.044" length="0.128"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0 0 0.007" rpy="0 0 0"/><geometry><cylinder radius="0.047" length="0.014"/></geometry><material name="trim"/></visual>
+    <visual><origin xyz="0 0 0.067" rpy="0 0 0"/><geometry><cylinder radius="0.043" length="0.11"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0 0 0.126" rpy="0 0 0"/><geometry><cylinder radius="0.04" length="0.012"/></geometry><material name="trim"/></visual>
     <collision><origin xyz="-0.0226 -0.0126 0.0132"/><geometry><sphere radius="0.0262"/></geometry></collision>
     <collision><origin xyz="-0.0182 -0.0006 0.1068"/><geometry><sphere radius="0.0342"/></geometry></collision>
     <collision><origin xyz="-0.0100 0.0080 0.0999"/><geometry><sphere radius="0.0410"/></geometry></collision>
@@ -74,8 +77,9 @@
       <mass value="0.960"/>
       <inertia ixx="0.001659" iyy="0.001404" izz="0.000895" ixy="0.000000" ixz="0.000000" iyz="0.000349"/>
     </inertial>
-    <visual><origin xyz="0 0 0.055" rpy="0 0 0"/><geometry><cylinder radius="0.038" length="0.11"/></geometry><material name="shell"/></visual>
-    <visual><origin xyz="0 0.01 0.115" rpy="1.5708 0 0"/><geometry><cylinder radius="0.038" length="0.08"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0 0 0.054" rpy="0 0 0"/><geometry><cylinder radius="0.038" length="0.104"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0 -0.002 0.115" rpy="1.5708 0 0"/><geometry><cylinder radius="0.039" length="0.056"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0 0.027 0.115" rpy="1.5708 0 0"/><geometry><cylinder radius="0.026" length="0.006"/></geometry><material name="trim"/></visual>
     <collision><origin xyz="-0.0187 0.0152 0.0153"/><geometry><sphere radius="0.0271"/></geometry></collision>
     <collision><origin xyz="-0.0164 -0.0067 0.0231"/><geometry><sphere radius="0.0348"/></geometry></collision>
     <collision><origin xyz="-0.0155 -0.0090 0.1198"/><geometry><sphere radius="0.0347"/></geometry></collision>
@@ -106,9 +110,13 @@
       <mass value="1.178"/>
       <inertia ixx="0.011493" iyy="0.001029" izz="0.011335" ixy="0.000001" ixz="0.000000" iyz="0.001408"/>
     </inertial>
-    <visual><origin xyz="0 0 0.035" rpy="0 0 0"/><geometry><cylinder radius="0.038" length="0.07"/></geometry><material name="shell"/></visual>
-    <visual><origin xyz="0 0.14 0.05" rpy="1.5708 0 0"/><geometry><cylinder radius="0.03" length="0.28"/></geometry><material name="shell"/></visual>
-    <visual><origin xyz="0 0.28 0.04" rpy="0 0 0"/><geometry><cylinder radius="0.036" length="0.08"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0 0 0.002" rpy="0 0 0"/><geometry><cylinder radius="0.035" length="0.012"/></geometry><material name="trim"/></visual>
+    <visual><origin xyz="0 0 0.028" rpy="0 0 0"/><geometry><cylinder radius="0.037" length="0.044"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0 0.14 0.026" rpy="1.5708 0 0"/><geometry><cylinder radius="0.026" length="0.28"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0 0.28 0.028" rpy="0 0 0"/><geometry><cylinder radius="0.037" length="0.044"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0 0.28 0.002" rpy="0 0 0"/><geometry><cylinder radius="0.035" length="0.012"/></geometry><material name="trim"/></visual>
+    <visual><origin xyz="0 0 0.051" rpy="0 0 0"/><geometry><cylinder radius="0.025" length="0.006"/></geometry><material name="trim"/></visual>
+    <visual><origin xyz="0 0.28 0.051" rpy="0 0 0"/><geometry><cylinder radius="0.025" length="0.006"/></geometry><material name="trim"/></visual>
     <collision><origin xyz="-0.0353 0.1930 0.0043"/><geometry><sphere radius="0.0131"/></geometry></collision>
     <collision><origin xyz="-0.0349 0.1001 0.0049"/><geometry><sphere radius="0.0126"/></geometry></collision>
     <collision><origin xyz="-0.0336 -0.0159 0.0022"/><geometry><sphere radius="0.0106"/></geometry></collision>
@@ -188,8 +196,10 @@
       <mass value="0.598"/>
       <inertia ixx="0.001633" iyy="0.000298" izz="0.001691" ixy="0.000007" ixz="0.000002" iyz="0.000096"/>
     </inertial>
-    <visual><origin xyz="0 0 0.02" rpy="0 0 0"/><geometry><cylinder radius="0.035" length="0.04"/></geometry><material name="shell"/></visual>
-    <visual><origin xyz="0 -0.07 0.02" rpy="1.5708 0 0"/><geometry><cylinder radius="0.028" length="0.14"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0 0 0.025" rpy="0 0 0"/><geometry><cylinder radius="0.036" length="0.046"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0 0 0.049" rpy="0 0 0"/><geometry><cylinder radius="0.025" length="0.006"/></geometry><material name="trim"/></visual>
+    <visual><origin xyz="0 -0.068 0.02" rpy="1.5708 0 0"/><geometry><cylinder radius="0.029" length="0.136"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0 -0.14 0.02" rpy="1.5708 0 0"/><geometry><cylinder radius="0.028" length="0.012"/></geometry><material name="trim"/></visual>
     <collision><origin xyz="-0.0323 0.0080 0.0059"/><geometry><sphere radius="0.0132"/></geometry></collision>
     <collision><origin xyz="-0.0294 -0.0113 0.0078"/><geometry><sphere radius="0.0167"/></geometry></collision>
     <collision><origin xyz="-0.0207 0.0202 0.0095"/><geometry><sphere radius="0.0171"/></geometry></collision>
@@ -237,8 +247,9 @@
       <mass value="0.527"/>
       <inertia ixx="0.000691" iyy="0.000785" izz="0.000341" ixy="0.000000" ixz="0.000165" iyz="0.000001"/>
     </inertial>
-    <visual><origin xyz="0 0 0.05" rpy="0 0 0"/><geometry><cylinder radius="0.031" length="0.1"/></geometry><material name="shell"/></visual>
-    <visual><origin xyz="-0.003 0 0.105" rpy="0 1.5708 0"/><geometry><cylinder radius="0.032" length="0.063"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0 0 0.052" rpy="0 0 0"/><geometry><cylinder radius="0.03" length="0.098"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="-0.003 0 0.105" rpy="0 1.5708 0"/><geometry><cylinder radius="0.032" length="0.058"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="-0.033 0 0.105" rpy="0 1.5708 0"/><geometry><cylinder radius="0.022" length="0.006"/></geometry><material name="trim"/></visual>
     <collision><origin xyz="-0.0256 -0.0049 0.0069"/><geometry><sphere radius="0.0131"/></geometry></collision>
     <collision><origin xyz="-0.0215 0.0059 0.0107"/><geometry><sphere radius="0.0169"/></geometry></collision>
     <collision><origin xyz="-0.0175 -0.0144 0.0104"/><geometry><sphere radius="0.0165"/></geometry></collision>
@@ -284,8 +295,10 @@
       <mass value="0.581"/>
       <inertia ixx="0.000213" iyy="0.001064" izz="0.001085" ixy="0.000005" ixz="0.000003" iyz="0.000000"/>
     </inertial>
-    <visual><origin xyz="0 0 0.02" rpy="0 0 0"/><geometry><cylinder radius="0.03" length="0.04"/></geometry><material name="shell"/></visual>
-    <visual><origin xyz="-0.06 0 0.0285" rpy="0 1.5708 0"/><geometry><cylinder radius="0.03" length="0.12"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0 0 0.001" rpy="0 0 0"/><geometry><cylinder radius="0.028" length="0.012"/></geometry><material name="trim"/></visual>
+    <visual><origin xyz="0 0 0.028" rpy="0 0 0"/><geometry><cylinder radius="0.03" length="0.048"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="-0.051 0 0.0285" rpy="0 1.5708 0"/><geometry><cylinder radius="0.028" length="0.102"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="-0.105 0 0.0285" rpy="0 1.5708 0"/><geometry><cylinder radius="0.027" length="0.012"/></geometry><material name="trim"/></visual>
     <collision><origin xyz="-0.1299 -0.0193 0.0197"/><geometry><sphere radius="0.0137"/></geometry></collision>
     <collision><origin xyz="-0.1295 0.0210 0.0270"/><geometry><sphere radius="0.0139"/></geometry></collision>
     <collision><origin xyz="-0.1291 0.0168 0.0406"/><geometry><sphere radius="0.0146"/></geometry></collision>
@@ -331,7 +344,8 @@
       <mass value="0.140"/>
       <inertia ixx="0.000400" iyy="0.000260" izz="0.000240" ixy="0.000000" ixz="0.000000" iyz="0.000000"/>
     </inertial>
-    <visual><origin xyz="0 0 0.038" rpy="0 0 0"/><geometry><cylinder radius="0.028" length="0.076"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0 0 0.03" rpy="0 0 0"/><geometry><cylinder radius="0.03" length="0.054"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="0 0 0.062" rpy="1.5708 0 0"/><geometry><cylinder radius="0.018" length="0.082"/></geometry><material name="trim"/></visual>
     <collision><origin xyz="-0.0240 -0.0052 0.0087"/><geometry><sphere radius="0.0138"/></geometry></collision>
     <collision><origin xyz="-0.0238 0.0078 0.0079"/><geometry><sphere radius="0.0133"/></geometry></collision>
     <collision><origin xyz="-0.0187 -0.0149 0.0094"/><geometry><sphere radius="0.0144"/></geometry></collision>
@@ -398,7 +412,7 @@
       <mass value="0.011"/>
       <inertia ixx="0.000005" iyy="0.000005" izz="0.000005" ixy="0" ixz="0" iyz="0"/>
     </inertial>
-    <visual><origin xyz="-0.02 0 0" rpy="0 0 0"/><geometry><box size="0.04 0.012 0.018"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="-0.02 0 0" rpy="0 0 0"/><geometry><box size="0.04 0.009 0.016"/></geometry><material name="trim"/></visual>
     <collision><origin xyz="-0.0400 0.0071 -0.0035"/><geometry><sphere radius="0.0070"/></geometry></collision>
     <collision><origin xyz="-0.0392 0.0066 0.0059"/><geometry><sphere radius="0.0073"/></geometry></collision>
     <collision><origin xyz="-0.0375 0.0061 -0.0049"/><geometry><sphere radius="0.0077"/></geometry></collision>
@@ -452,7 +466,7 @@
       <mass value="0.011"/>
       <inertia ixx="0.000005" iyy="0.000005" izz="0.000005" ixy="0" ixz="0" iyz="0"/>
     </inertial>
-    <visual><origin xyz="-0.02 0 0" rpy="0 0 0"/><geometry><box size="0.04 0.012 0.018"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="-0.02 0 0" rpy="0 0 0"/><geometry><box size="0.04 0.009 0.016"/></geometry><material name="trim"/></visual>
     <collision><origin xyz="-0.0399 -0.0067 -0.0041"/><geometry><sphere radius="0.0070"/></geometry></collision>
     <collision><origin xyz="-0.0393 -0.0066 0.0043"/><geometry><sphere radius="0.0072"/></geometry></collision>
     <collision><origin xyz="-0.0341 -0.0051 -0.0059"/><geometry><sphere radius="0.0083"/></geometry></collision>

@@ -1,11 +1,15 @@
-"""Keeps what happens at the terminal from costing a command its work."""
+"""The terminal: shows that a command is at work, and keeps what happens there from costing it that work."""
 
 import os
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from typing import Any, TextIO
+
+PATIENCE = 1.5  # s after which a command shows its progress
 
 
 class _Unheeded:
@@ -53,3 +57,39 @@ def interrupted_by_sigterm() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGTERM, usual)
+
+
+@contextmanager
+def progress(doing: str) -> Iterator[Callable[[str], None]]:
+    """On a terminal, keep a line that says what is being done and for how long. Gives a function that changes it.
+
+    It only appears once the work has lasted a while, so that a quick command does not pay for loading it.
+    """
+    saying = [doing]
+    with ExitStack() as shown:
+        timer = threading.Timer(PATIENCE, lambda: shown.enter_context(_spinner(lambda: saying[-1])))
+        if sys.stderr.isatty():
+            timer.start()
+        try:
+            yield saying.append
+        finally:
+            timer.cancel()
+            if timer.is_alive():
+                timer.join()
+
+
+def _spinner(saying: Callable[[], str]) -> Any:
+    from rich.console import Console
+    from rich.live import Live
+    from rich.spinner import Spinner
+    from rich.text import Text
+
+    began = time.monotonic() - PATIENCE
+    spinner = Spinner("line")
+
+    def line() -> Spinner:
+        spinner.update(text=Text(f"{saying()} ({time.monotonic() - began:.0f} s)", no_wrap=True))
+        return spinner
+
+    console = Console(file=sys.stderr, soft_wrap=True)
+    return Live(console=console, get_renderable=line, transient=True, redirect_stdout=sys.stdout.isatty())

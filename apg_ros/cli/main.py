@@ -13,6 +13,7 @@ from apg_ros.errors import ApgError, InputError
 
 # For each command, the module whose main(arguments) runs it and returns its exit status, and what it does.
 COMMANDS = {
+    "play": ("apg_ros.cli.play", "open the simulated arm in a browser, and try things on it"),
     "adapt": ("apg_ros.cli.adapt", "learn a scene, and save the adapter"),
     "run": ("apg_ros.cli.run", "move once from each of a scene's trials, without learning"),
     "demo": ("apg_ros.cli.demo", "adapt to a scene with the ROS 2 nodes and a simulated arm"),

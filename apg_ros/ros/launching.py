@@ -42,6 +42,28 @@ ARM_ARGUMENTS = [
 ]
 
 
+VIEWER_ARGUMENTS = [
+    Argument(
+        "viewer",
+        "off",
+        "The view in a browser: with look it can only look and stop, and with control it commands the arm.",
+        ("off", "look", "control"),
+    ),
+    Argument("viewer_port", "0", "Its port on 127.0.0.1. With 0, it is 8080 or the next that is free."),
+]
+
+
+def viewer_nodes(given: Mapping[str, str], use_sim_time: bool = False) -> list[NodeSpec]:
+    """As ``VIEWER_ARGUMENTS`` have it. If the viewer ends, nothing else does."""
+    if given["viewer"] == "off":
+        return []
+    if not given["viewer_port"].isdecimal():
+        raise InputError(f"viewer_port must be a whole number, not '{given['viewer_port']}'")
+    parameters = {"control": given["viewer"] == "control", "port": int(given["viewer_port"])}
+    remappings = {"points": given["points"]} if "points" in given else {}
+    return [NodeSpec("apg_viewer", parameters | {"use_sim_time": use_sim_time}, remappings, essential=False)]
+
+
 def careful_nodes(given: Mapping[str, str], scene: Path | None = None, **parameters: Any) -> list[NodeSpec]:
     """The adapter and the model for an arm that may be real: disabled, slow, and not to be sped up live."""
     parameters |= {

@@ -4,23 +4,27 @@ import time
 from collections.abc import Callable
 
 import numpy as np
+from geometry_msgs.msg import Quaternion
 from std_msgs.msg import Float64MultiArray, String
-from visualization_msgs.msg import MarkerArray
+from visualization_msgs.msg import Marker, MarkerArray
 
 from apg_ros.arm.geometry import clearance
-from apg_ros.arm.kinematics import tool_position
 from apg_ros.dynamics.response import Q
 from apg_ros.reach.assessment import FAR
 from apg_ros.reach.situation import Situation
 from apg_ros.ros import topics
-from apg_ros.ros.markers import path_markers
+from apg_ros.ros.markers import obstacle_marker, path_markers
 from apg_ros.ros.tunable_node import ERROR, OK, WARN, TunableNode
 from apg_ros.runtime.loop import ControlLoop
+from apg_ros.viewer.loop_watch import LoopWatch
+from apg_ros.viewer.system import Goal
 
 METRICS_EVERY = 4  # ticks
 DIAGNOSTICS_EVERY = 20  # ticks
 MODEL_SILENCE = 2.0  # s
 NO_MODEL = "koopman_model is silent, so the last model stays in use"
+HANDLED = "apg_adapter/handled"  # the topic of the objects that the arm holds, or has put down
+WITH_ORIENTATION = "pose"  # the text of a goal's marker whose orientation counts
 
 
 class Telemetry:
@@ -33,8 +37,9 @@ class Telemetry:
         self._metrics = node.create_publisher(Float64MultiArray, topics.METRICS, 10)
         self._curve = node.create_publisher(Float64MultiArray, topics.LEARNING_CURVE, topics.LATCHED)
         self._paths = node.create_publisher(MarkerArray, topics.PATHS, topics.LATCHED)
+        self._handled = node.create_publisher(MarkerArray, HANDLED, topics.LATCHED)
+        self._watch = LoopWatch(loop)
         self._said = ("", "")
-        self._choice = loop.choice
         self._training = loop.training
         self._tick_times = node.create_publisher(Float64MultiArray, topics.TICK_TIMES, 10)
         self._model_heard = np.inf
@@ -50,10 +55,11 @@ class Telemetry:
         self._verdict = max(self._verdict, self._loop.controller.verdict)
         self._publish_curve()
         self._publish_status()
-        if situation := self._loop.situation:
-            self._publish_paths(situation)
-            if self._ticks % METRICS_EVERY == 0:
-                self._publish_metrics(situation)
+        if self._ticks % METRICS_EVERY == 0:
+            if self._loop.situation:
+                self._publish_metrics(self._loop.situation)
+            self._publish_paths()
+            self._publish_handled()
         if self._timed != self._loop.ticked:
             self._timed = self._loop.ticked
             self._durations.append(time.monotonic() - self._timed)
@@ -88,13 +94,22 @@ class Telemetry:
             model_trusted=loop.controller.monitor.trusted,
         )
 
-    def _publish_paths(self, situation: Situation) -> None:
-        choice = self._loop.choice
-        if choice and choice is not self._choice:
-            self._choice = choice
-            alone = tool_position(situation.world, choice.policy_path.copy())[0]
-            adapted = tool_position(situation.world, choice.path.copy())[0]
-            self._paths.publish(path_markers(alone, adapted, situation.goal.position))
+    def _publish_paths(self) -> None:
+        watch = self._watch
+        if not (watch.update_paths() and watch.task):
+            return
+        goal = Goal.of(watch.task)
+        message = path_markers(watch.policy_path, watch.adapted_path, goal.position)
+        if goal.orientation is not None:
+            w, x, y, z = goal.orientation.tolist()
+            message.markers[0].pose.orientation = Quaternion(w=w, x=x, y=y, z=z)
+            message.markers[0].text = WITH_ORIENTATION
+        self._paths.publish(message)
+
+    def _publish_handled(self) -> None:
+        if self._watch.update_handled():
+            markers = [obstacle_marker(each, "handled", number) for number, each in enumerate(self._watch.handled)]
+            self._handled.publish(MarkerArray(markers=[Marker(action=Marker.DELETEALL), *markers]))
 
     def _publish_metrics(self, situation: Situation) -> None:
         monitor = self._loop.controller.monitor
