@@ -248,8 +248,8 @@
       <inertia ixx="0.000691" iyy="0.000785" izz="0.000341" ixy="0.000000" ixz="0.000165" iyz="0.000001"/>
     </inertial>
     <visual><origin xyz="0 0 0.052" rpy="0 0 0"/><geometry><cylinder radius="0.03" length="0.098"/></geometry><material name="shell"/></visual>
-    <visual><origin xyz="-0.003 0 0.105" rpy="0 1.5708 0"/><geometry><cylinder radius="0.032" length="0.058"/></geometry><material name="shell"/></visual>
-    <visual><origin xyz="-0.033 0 0.105" rpy="0 1.5708 0"/><geometry><cylinder radius="0.022" length="0.006"/></geometry><material name="trim"/></visual>
+    <visual><origin xyz="0.001 0 0.105" rpy="0 1.5708 0"/><geometry><cylinder radius="0.031" length="0.05"/></geometry><material name="shell"/></visual>
+    <visual><origin xyz="-0.025 0 0.105" rpy="0 1.5708 0"/><geometry><cylinder radius="0.02" length="0.006"/></geometry><material name="trim"/></visual>
     <collision><origin xyz="-0.0256 -0.0049 0.0069"/><geometry><sphere radius="0.0131"/></geometry></collision>
     <collision><origin xyz="-0.0215 0.0059 0.0107"/><geometry><sphere radius="0.0169"/></geometry></collision>
     <collision><origin xyz="-0.0175 -0.0144 0.0104"/><geometry><sphere radius="0.0165"/></geometry></collision>

@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdo
 from typing import Any, TextIO
 
 PATIENCE = 1.5  # s after which a command shows its progress
+STARTING = "starting; the first time, this compiles for up to a minute"
 
 
 class _Unheeded:

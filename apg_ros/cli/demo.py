@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from apg_ros.adaptation.store import save_adapter, stored_adapter
 from apg_ros.backends.simulators import open_simulator
+from apg_ros.cli.console import STARTING, progress
 from apg_ros.cli.recording import ending_as_adapter
 from apg_ros.dynamics.model import nominal_fit, response_of
 from apg_ros.errors import ApgError
@@ -19,9 +21,11 @@ from apg_ros.files.scene import load_scene
 from apg_ros.policy.policy import Policy
 from apg_ros.reach.assessment import assess
 from apg_ros.reach.refusal import screen
-from apg_ros.reach.situation import Situation, situation_of
+from apg_ros.reach.situation import situation_of
+from apg_ros.reach.warm_up import warm_up
 from apg_ros.report.animation import write_animation
-from apg_ros.report.reach import write_report
+from apg_ros.report.forecasts import best_attempt
+from apg_ros.report.reach import Story, write_report
 from apg_ros.resources import SAMPLE_POLICY, SAMPLE_SCENE, resource
 from apg_ros.ros.system import simulation
 from apg_ros.runtime.lockstep import policy_alone
@@ -59,7 +63,8 @@ def _demo(scene_file: Path, policy_file: Path, out: Path) -> None:
         TemporaryDirectory() as empty,
         open_recorder(situation.robot, bool(scene.job)) as recorder,
     ):
-        with closing(open_simulator("mujoco", scene.obstacles, configuration.sim)) as arm:
+        with progress(STARTING), closing(open_simulator("mujoco", scene.obstacles, configuration.sim)) as arm:
+            warm_up()
             before = policy_alone(arm, situation, scene.start, until_contact=True)
         folder.clear()
         after = recorder.motion
@@ -68,6 +73,7 @@ def _demo(scene_file: Path, policy_file: Path, out: Path) -> None:
             if screening.refusal:
                 raise ApgError(screening.refusal)
             patience = PATIENCE + len(scene.steps) * LONGEST_MOTION / situation.pace
+            print("starting the nodes, which then say what they do", flush=True)
             record(recorder, simulation(scene_file, policy_file, empty, send_goal=False), patience)
             if screening.doubt:
                 print(f"note: {screening.doubt}")
@@ -76,7 +82,9 @@ def _demo(scene_file: Path, policy_file: Path, out: Path) -> None:
             after.trouble = str(error) or "interrupted"
             raise
         finally:
-            _report(out, scene_file.name, situation, before, after, recorder.curve)
+            _report(
+                out, Story(scene_file.name, situation, scene.steps, before, curve=recorder.curve), after, scene.start
+            )
         if not after.times:
             raise ApgError(f"the arm did not move: {after.trouble or 'it is at the goal already'}")
         if not (outcome := assess(situation, after)).solved:
@@ -85,13 +93,16 @@ def _demo(scene_file: Path, policy_file: Path, out: Path) -> None:
         folder.ended_well()
 
 
-def _report(out: Path, scene_name: str, situation: Situation, before: Motion, after: Motion, curve: np.ndarray) -> None:
-    print(f"\nbefore, the policy alone: {assess(situation, before)}")
+def _report(out: Path, story: Story, after: Motion, start: np.ndarray) -> None:
+    situation = story.situation
+    print(f"\nbefore, the policy alone: {assess(situation, story.before)}")
     if after.times:
         after.save(out / MOTION, situation.robot.joints)
         print(f"after, the adapted policy: {assess(situation, after)}")
-        write_animation(out / ANIMATION, situation, before, after)
-    motions = {"over ROS": after} if after.times else {}
-    notes = [] if after.times else ["The arm did not move.", after.trouble]
-    write_report(out / REPORT, scene_name, situation, np.array(before.poses), motions, curve, notes)
+        write_animation(out / ANIMATION, situation, story.before, after)
+        story = replace(story, motions={"over ROS": after})
+    else:
+        attempt = best_attempt(situation, response_of(nominal_fit(situation.robot)), (), start)
+        story = replace(story, attempt=attempt, notes=["The arm did not move.", after.trouble])
+    write_report(out / REPORT, story)
     print(f"report: {out / REPORT}")

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import viser
 
-from apg_ros.cli.console import progress
+from apg_ros.cli.console import STARTING, progress
 from apg_ros.errors import InputError
 from apg_ros.files.document import Entry
 from apg_ros.files.options import whole_number
@@ -75,7 +75,7 @@ def read_setup(scene_file: Path | None, policy_file: Path | None, assignments: S
 def _play(setups: Setups, port: int | None) -> None:
     server = LocalServer(port)
     try:
-        with progress("starting; the first time, this compiles for up to a minute"):
+        with progress(STARTING):
             warm_up()
             simulation = Simulation(next(iter(setups.values()))())
         with ThreadPoolExecutor(1) as thread, closing(simulation):

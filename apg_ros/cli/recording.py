@@ -1,25 +1,24 @@
 """What a command keeps of the arm's motions: each one's file as soon as it ends, and a report however things end."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from apg_ros.adaptation.detours import Detours
 from apg_ros.adaptation.store import FILE_NAME, save_adapter
-from apg_ros.arm.robot import TICK
 from apg_ros.dynamics.model import nominal_fit, response_of
-from apg_ros.dynamics.response import at_rest
-from apg_ros.errors import ApgError
 from apg_ros.files.motion import Motion
 from apg_ros.files.output import OutputFolder, numbered, output_folder
 from apg_ros.policy.policy import Policy
 from apg_ros.reach.assessment import Assessment, assess
-from apg_ros.reach.forecast import REVIEW_EVERY, forecast
 from apg_ros.reach.situation import Situation
-from apg_ros.report.reach import write_report
+from apg_ros.report.forecasts import best_attempt, unguarded_policy
+from apg_ros.report.reach import Story, write_report
+from apg_ros.tasks.step import Step
 
 
 @dataclass
@@ -32,6 +31,7 @@ class Recording:
     outcomes: list[Assessment] = field(default_factory=list)
     curve: ArrayLike = ()
     summary: str = ""
+    attempts: Detours | None = None  # if learning failed before the arm moved, the detours that came nearest
 
     def keep(self, motion: Motion) -> None:
         number = len(self.motions) + 1
@@ -47,21 +47,28 @@ class Recording:
         self.summary = summary
         print(summary, flush=True)
 
-    def write_report(self, file: Path, scene_name: str, start: np.ndarray) -> None:
-        before = start[None]
-        with suppress(ApgError):  # the policy itself may be what failed
-            before = forecast(self.situation, self.response, None, at_rest(before), guarded=False).paths[:, 0]
+    def write_report(self, file: Path, scene_name: str, steps: Sequence[Step], start: np.ndarray) -> None:
+        situation = self.situation
+        before = unguarded_policy(situation, self.response, start)
+        attempt = None if self.attempts is None else best_attempt(situation, self.response, self.attempts, start)
         notes = [
             f"{self.summary[0].upper()}{self.summary[1:]}.",
-            "The policy alone was run in the model, not on the arm.",
+            f"The policy alone was run in the model, not on the arm{', to the first goal' if len(steps) > 1 else ''}.",
         ]
-        write_report(file, scene_name, self.situation, before, self.motions, self.curve, notes, REVIEW_EVERY * TICK)
+        write_report(file, Story(scene_name, situation, steps, before, self.motions, attempt, self.curve, notes))
         print(f"report: {file}", flush=True)
 
 
 @contextmanager
 def recording(
-    out: Path, kind: str, most: int, report: str, scene_file: Path, situation: Situation, start: np.ndarray
+    out: Path,
+    kind: str,
+    most: int,
+    report: str,
+    scene_file: Path,
+    steps: Sequence[Step],
+    situation: Situation,
+    start: np.ndarray,
 ) -> Iterator[Recording]:
     """Hold ``out`` for up to ``most`` motions of a ``kind``, and write the file ``report`` on every way out.
 
@@ -76,7 +83,7 @@ def recording(
             record.summary = record.summary or f"ended early: {str(error) or 'interrupted'}"
             raise
         finally:
-            record.write_report(out / report, scene_file.name, start)
+            record.write_report(out / report, scene_file.name, steps, start)
         if all(outcome.solved for outcome in record.outcomes):
             folder.ended_well()
 

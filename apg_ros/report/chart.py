@@ -9,16 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 from apg_ros.files.atomic import write_atomically
 from apg_ros.files.output import CHART_MARK
+from apg_ros.viewer.palette import BLUE, BROWN, GREEN, GREY, RED
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-RED = "#d1382f"
-BLUE = "#1f66d0"
-GREEN = "#1a9a45"
-BROWN = "#c08a45"
-GREY = "#777777"
+__all__ = ["BLUE", "BROWN", "GREEN", "GREY", "RED", "as_svg", "new_chart", "save_chart"]
+
 SIZE = 5.4, 4.2  # inches
 MARGINS = {"left": 0.14, "right": 0.97, "bottom": 0.12, "top": 0.92}  # fixed, since a fitted layout draws twice
 

@@ -1,90 +1,90 @@
 """The report of an adaptation or of its trials."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from apg_ros.arm.geometry import clearance
-from apg_ros.arm.kinematics import tool_position
-from apg_ros.arm.obstacle import ROUND_AXES, Obstacle
-from apg_ros.arm.robot import TICK
 from apg_ros.files.motion import Motion
-from apg_ros.reach.assessment import FAR, assess
 from apg_ros.reach.situation import Situation
-from apg_ros.report.chart import BLUE, BROWN, GREEN, GREY, RED, new_chart
+from apg_ros.report import motion_charts
 from apg_ros.report.page import write_page
+from apg_ros.report.timeline import Timeline, timeline_of
+from apg_ros.tasks.step import Step
+from apg_ros.tasks.task import PoseTask
+from apg_ros.viewer.palette import BLUE, GREEN, ORANGE, RED
 
-if TYPE_CHECKING:
-    from matplotlib.collections import PolyCollection
-
-MOST_DRAWN = 20  # motions
-
-
-def write_report(
-    file: Path,
-    scene_name: str,
-    situation: Situation,
-    before: np.ndarray,
-    motions: Mapping[str, Motion],
-    curve: ArrayLike = (),
-    notes: Sequence[str] = (),
-    before_interval: float = TICK,
-) -> None:
-    """``before`` holds the poses of the policy alone, ``before_interval`` s apart; ``curve`` is the training's."""
-    outcomes = {name: assess(situation, motion) for name, motion in motions.items()}
-    drawn = list(motions)[:MOST_DRAWN]
-    paths = [tool_position(situation.world, np.array(motions[name].poses))[0] for name in drawn]
-    policy_path = tool_position(situation.world, before.copy())[0]
-    travel = situation.goal.position - policy_path[0]
-    heading = np.arctan2(travel[1], travel[0])
-    above = new_chart("The tool's path from above", "x (m)", "y (m)")
-    beside = new_chart("The tool's path from the side", "towards the goal (m)", "z (m)")
-    for chart, axes in (above, np.eye(3)[:2]), (beside, np.array([[np.cos(heading), np.sin(heading), 0], [0, 0, 1]])):
-        chart.set_aspect("equal", adjustable="datalim")
-        if situation.obstacles:
-            chart.add_collection(_shadows(situation.obstacles, axes))
-        chart.plot(*(axes @ policy_path.T), color=RED, label="the policy alone")
-        for path in paths:
-            chart.plot(*(axes @ path.T), color=BLUE, label="the arm")
-        chart.plot(0, 0, "o", color=GREY, label="base")
-        chart.plot(*(axes @ situation.goal.position), "o", color=GREEN, label="goal")
-
-    gaps = new_chart("Clearance of the whole arm", "time (s)", "least gap (cm)")
-    policy_gaps = clearance(situation.world, before.copy(), FAR)[0]
-    gaps.plot(before_interval * np.arange(len(before)), 100 * policy_gaps, color=RED, label="the policy alone")
-    errors = new_chart("The model's error, half a second ahead", "time (s)", "worst joint (mrad)")
-    for name in drawn:
-        times = np.array(motions[name].times) - motions[name].times[0]
-        gaps.plot(times, 100 * outcomes[name].gaps, color=BLUE, label="the arm")
-        errors.plot(times, 1000 * np.array(motions[name].model_errors), color=BLUE)
-    charts = [above, beside, gaps, errors]
-    if len(updates := np.reshape(curve, (-1, 2))):
-        learning = new_chart("Learning curve", "update", "mean cost of an imagined step")
-        learning.plot(np.arange(1, len(updates) + 1), updates[:, 0], color=BLUE)
-        charts.append(learning)
-    table = [["Motion", "Outcome", "Ticks on which the guard stepped in"]]
-    table += [[name, str(outcomes[name]), str(np.count_nonzero(motions[name].verdicts))] for name in motions]
-    write_page(file, f"{situation.policy.file.name} in {scene_name}", notes, table, charts)
+MOST_DRAWN = 20  # motions in the charts,
+MOST_REPLAYED = 5  # and in the replay; the failures come first
+HEADER = ["Motion", "Outcome", "Nearest", "Orientation error at the end", "Ticks on which the guard stepped in"]
+KEY = {"the policy alone": RED, "the arm's tool": BLUE, "goal": GREEN, "nearest gap": ORANGE}
 
 
-def _shadows(obstacles: Sequence[Obstacle], axes: np.ndarray) -> "PolyCollection":
-    """All in one, since a scene may have thousands."""
-    from matplotlib.collections import PolyCollection
+@dataclass(frozen=True)
+class Story:
+    """What a report tells."""
 
-    corners = [outline(obstacle, axes).T for obstacle in obstacles]
-    return PolyCollection(corners, color=BROWN, alpha=0.3, label="obstacles")
+    scene_name: str
+    situation: Situation
+    steps: Sequence[Step]
+    before: Motion  # of the policy alone, towards the first step's goal
+    motions: Mapping[str, Motion] = field(default_factory=dict)  # that the arm made, by name
+    attempt: Motion | None = None  # the best in the model, if none was good enough for the arm
+    curve: ArrayLike = ()  # each update's cost and critic loss
+    notes: Sequence[str] = ()
 
 
-def outline(obstacle: Obstacle, axes: np.ndarray) -> np.ndarray:
-    """The obstacle's shadow on the plane of two ``axes``, (2, corners): its farthest point in each direction."""
-    angles = np.linspace(0.01, 2 * np.pi, 48)
-    directions = np.column_stack([np.cos(angles), np.sin(angles)]) @ axes @ obstacle.rotation
-    farthest = np.sign(directions)
-    round_part = ROUND_AXES[obstacle.shape]
-    farthest[:, :round_part] = directions[:, :round_part] / (
-        np.linalg.norm(directions[:, :round_part], axis=1, keepdims=True) + 1e-12
+def write_report(file: Path, story: Story) -> None:
+    from apg_ros.report.replay import replay_page  # viser is slow to load, and bad input should be refused at once
+
+    situation = story.situation
+    before = timeline_of("the policy alone", situation, story.before)
+    made = [timeline_of(name, situation, motion) for name, motion in story.motions.items()]
+    imagined = [timeline_of("the best attempt in the model", situation, story.attempt)] if story.attempt else []
+    after = made + imagined
+    drawn = sorted(after, key=lambda timeline: timeline.outcome.solved)[:MOST_DRAWN]
+
+    tasks = [step.task.under(situation.settings.reach) for step in story.steps]
+    charts = [
+        motion_charts.clearance_chart(before, drawn),
+        motion_charts.orientation_chart(situation, tasks, before, drawn),
+    ]
+    if made:
+        charts.append(motion_charts.model_error_chart([each for each in drawn if each in made]))
+    if np.size(story.curve):
+        charts.append(motion_charts.learning_chart(story.curve))
+
+    table = [HEADER]
+    for timeline in before, *after:
+        nearest = timeline.narrowest
+        turn = motion_charts.orientation_errors(situation, tasks[0], before, timeline)[-1]
+        table.append(
+            [
+                timeline.name,
+                str(timeline.outcome),
+                f"{timeline.gaps[nearest]}, at {timeline.times[nearest]:.1f} s",
+                f"{turn:.3f} rad" if len(tasks) == 1 or timeline not in made else "see the chart",
+                str(np.count_nonzero(timeline.motion.verdicts)) if timeline in made else "",
+            ]
+        )
+    notes = [*story.notes, *(_failure(each) for each in drawn[:1] if not each.outcome.solved)]
+    if not any(isinstance(task, PoseTask) for task in tasks):
+        notes.append(
+            "No orientation is asked for, so its error is measured from the one that the policy alone ends in."
+        )
+    replay = replay_page(situation, before, drawn[:MOST_REPLAYED])
+    write_page(file, f"{situation.policy.file.name} in {story.scene_name}", notes, table, charts, replay, KEY)
+
+
+def _failure(timeline: Timeline) -> str:
+    """Where it went wrong."""
+    contact = timeline.first_contact
+    sample = -1 if contact is None else contact
+    x, y, z = timeline.tools[sample]
+    return (
+        f"Where it failed: {timeline.name} {'stops' if contact is None else 'makes contact'} after "
+        f"{timeline.times[sample]:.1f} s, with the tool at ({x:.3f}, {y:.3f}, {z:.3f}) m. "
+        f"Nearest there: {timeline.gaps[sample]}. The replay marks the place."
     )
-    return axes @ (obstacle.position + (farthest * obstacle.size / 2) @ obstacle.rotation.T).T

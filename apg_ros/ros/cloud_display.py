@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import PointCloud2
@@ -17,7 +18,6 @@ from apg_ros.ros import topics
 from apg_ros.ros.cloud_inlet import frame_of
 from apg_ros.ros.frames import Frames, has_tf2
 from apg_ros.ros.point_cloud import read_points
-from apg_ros.ros.tunable_node import TunableNode
 from apg_ros.settings import Configuration
 from apg_ros.viewer.system import NO_POINTS
 
@@ -29,7 +29,7 @@ FORGOTTEN = 3.0  # s after which a silent camera's cloud is no longer shown
 class CloudDisplay:
     """It listens with best effort, so that it never holds up a camera."""
 
-    def __init__(self, node: TunableNode, robot: Robot) -> None:
+    def __init__(self, node: Node, robot: Robot) -> None:
         self.points = NO_POINTS  # m
         self._node = node
         self._clouds: dict[bytes, tuple[float, bytes]] = {}  # each camera's latest, and when it came
@@ -44,7 +44,7 @@ class CloudDisplay:
 
     def update(self, pose: np.ndarray | None, parameters: Mapping[str, Any]) -> None:
         """Call every ``PERIOD``, with the arm's pose, rad, and the adapter's parameters, which may place a camera."""
-        now = self._node.seconds()
+        now = self._node.get_clock().now().nanoseconds / 1e9
         camera = {name: value for name, value in parameters.items() if name.startswith("camera.")}
         self._frames.camera = Configuration().changed(camera).settings.camera
         self._frames.advance(now)
@@ -52,7 +52,7 @@ class CloudDisplay:
             self._frames.poses.extend([(now, pose)])
         self._clouds = {frame: each for frame, each in self._clouds.items() if time.monotonic() - each[0] < FORGOTTEN}
         placed = []
-        for _, content in self._clouds.values():
+        for _, content in list(self._clouds.values()):
             with suppress(InputError):  # the adapter says what is wrong with it
                 placed.append(self._placed(deserialize_message(content, PointCloud2)))
         self.points = np.vstack(placed) if placed else NO_POINTS

@@ -27,7 +27,9 @@ class Gap:
             return f"nothing within {100 * FAR:g} cm"
         if self.between.endswith(ITS_LIMIT):
             return f"{self.width / METRES_PER_RADIAN:.2f} rad between {self.between}"
-        return f"{100 * self.width:.1f} cm between {self.between}" if self.width > 0 else f"{self.between} touch"
+        if self.width < 0:
+            return f"an overlap of {-100 * self.width:.1f} cm between {self.between}"
+        return f"{100 * self.width:.1f} cm between {self.between}"
 
 
 class Surroundings:

@@ -23,10 +23,16 @@ OBSTACLE_OPACITY = 0.6  # so that the gripper shows inside a shelf
 class Stage:
     """Only what has changed is sent again."""
 
-    def __init__(self, scene: viser.SceneApi, camera: viser.InitialCameraConfig, robot: Robot) -> None:
+    def __init__(
+        self,
+        scene: viser.SceneApi,
+        camera: viser.InitialCameraConfig,
+        robot: Robot,
+        field_of_view: float = FIELD_OF_VIEW,
+    ) -> None:
         camera.position = CAMERA_POSITION
         camera.look_at = CAMERA_TARGET
-        camera.fov = FIELD_OF_VIEW
+        camera.fov = field_of_view
         # viser's own lighting, with its shadows, is too slow on a computer with no graphics card.
         scene.configure_environment_map(None)
         scene.configure_default_lights(enabled=False, cast_shadow=False)

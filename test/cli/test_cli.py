@@ -32,7 +32,7 @@ def test_the_real_command_needs_no_ros_and_no_torch(tmp_path):
     assert (done.returncode, done.stderr) == (0, "")
     assert "episode 1: arrives" in done.stdout
     assert (tmp_path / "episodes/episode_0001.csv").read_text().startswith("time,joint_1,joint_2,")
-    for chart in "path from above", "Clearance", "Learning curve", "error, half a second ahead":
+    for chart in "3D replay", "Orientation error", "Clearance", "Learning curve", "error, half a second ahead":
         assert chart in (tmp_path / "report.html").read_text()
 
 

@@ -78,6 +78,14 @@ def test_a_launch_that_can_drive_a_real_arm_starts_slow_and_cannot_be_sped_up(pr
             assert probe.set("apg_adapter", "guard.tool_speed", speed).successful
 
 
+@pytest.mark.parametrize("file", [SIM, CONTROL, REAL])
+def test_the_viewer_only_commands_the_arm_if_the_launch_says_so(desktop, file):
+    assert "apg_viewer" not in launched(file)
+    looking = launched(file, viewer="look", viewer_port="8090")["apg_viewer"]
+    assert (looking.parameters["control"], looking.parameters["port"], looking.essential) == (False, 8090, False)
+    assert launched(file, viewer="control")["apg_viewer"].parameters["control"] is True
+
+
 def test_a_simulation_keeps_out_of_every_real_arm_s_namespace(desktop):
     for real in arguments(REAL)["namespace"].default, arguments(CONTROL)["namespace"].default:
         with pytest.raises(InputError, match="a real arm may listen"):

@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+from io import BytesIO
 from urllib.parse import urlsplit
 
 import msgspec
@@ -13,7 +14,8 @@ import numpy as np
 import pytest
 import viser
 import yaml
-from command_line import changed_scene
+from command_line import apg, changed_scene
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 from support import POLICY, SCENE, require
 from visualization_msgs.msg import MarkerArray
@@ -24,14 +26,16 @@ from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.world import build_world
 from apg_ros.files.scene import load_scene
 from apg_ros.ros import topics
+from apg_ros.ros.frames import vector
 from apg_ros.ros.system import NodeSpec, running, simulation
 from apg_ros.settings import PARAMETERS
 from apg_ros.viewer.editing import HANDLE_SIZE
+from apg_ros.viewer.palette import BLUE, RED, rgb
 from apg_ros.viewer.stage import CAMERA_POSITION, CAMERA_TARGET, FIELD_OF_VIEW
 
 pytestmark = pytest.mark.realtime
 
-PATIENCE = 30_000  # ms
+PATIENCE = 120_000  # ms
 COARSE = "?fixedDpr=0.25"  # WebGL runs in software here
 HOSTILE = "<img src=x onerror=alert(1)>{alert(2)}"
 SHELF = yaml.safe_load(SCENE.read_text())
@@ -51,7 +55,9 @@ class Tab:
     """A page that notes every request, script error and dialog."""
 
     def __init__(self, browser, url, **options):
-        self.page = page = browser.new_page(viewport={"width": 1000, "height": 620}, reduced_motion="reduce", **options)
+        self.page = page = browser.new_page(
+            viewport={"width": 1000, "height": 620}, device_scale_factor=0.5, reduced_motion="reduce", **options
+        )
         self.requests, self.mishaps = [], []
         page.set_default_timeout(PATIENCE)
         page.on("request", lambda request: self.requests.append(request.url))
@@ -83,7 +89,7 @@ class Tab:
         self.page.get_by_role("tab", name="Parameters").click()
         title = self.page.get_by_text(re.compile(rf"^{group}\*?$"))  # starred while it is being edited
         form = self.page.locator("form").filter(has=title)
-        field = form.get_by_label(name, exact=True)
+        field = form.locator(f"xpath=.//label[.='{name}']/following::input[1]")
         if not field.is_visible():
             form.locator(title).dispatch_event("click")
         return field
@@ -211,6 +217,29 @@ class TestPlay:
             )
 
 
+def test_a_report_opens_offline_and_replays_the_arm(browser, tmp_path):
+    obstacles = [each | {"name": f"${HOSTILE}$"} for each in SHELF["obstacles"]]
+    assert apg("adapt", changed_scene(tmp_path, obstacles=obstacles), tmp_path) == 0
+    with Tab(browser, (tmp_path / "report.html").as_uri(), offline=True) as tab:
+        expect(tab.page.get_by_role("row").last).to_contain_text(f"and '${HOSTILE}$', at ")
+        expect(tab.page.locator("svg").filter(has_text="Orientation error")).to_be_visible()
+        replay = tab.page.frame_locator("iframe")
+        replay.locator("button:has(svg[class*=pause])").dispatch_event("click")
+
+        def shows_at(seconds, colour):
+            """Whether the replay has a path of about that colour, after a few more pictures at most."""
+            clock = replay.get_by_role("textbox").first
+            clock.fill(str(seconds))
+            clock.press("Enter")
+            shots = (tab.page.locator("iframe").screenshot() for _ in range(20))
+            middles = (np.array(Image.open(BytesIO(shot)).convert("RGB"), int)[20:-50, 180:] for shot in shots)
+            return any((np.abs(middle - rgb(colour)).max(axis=2) < 45).any() for middle in middles)
+
+        assert shows_at(0.5, RED)
+        assert shows_at(6, BLUE)
+        assert not tab.hosts and not tab.mishaps
+
+
 def forge(url, control, value):
     """Set a control as the page would, though the page has it disabled."""
     camera = {"wxyz": [1, 0, 0, 0], "position": [1, 1, 1], "look_at": [0, 0, 0], "up_direction": [0, 0, 1]}
@@ -223,17 +252,24 @@ def forge(url, control, value):
     return connection
 
 
+def tool_of(probe):
+    pose = np.array(probe.last(topics.JOINT_STATES).position[:6])
+    return tool_position(build_world(gen3_lite()), pose[None])[0][0]
+
+
 def test_the_node_only_looks_and_stops_unless_it_is_given_control(browser, probe):
     ports = free_port(), free_port()
     looking, commanding = (f"http://127.0.0.1:{port}" for port in ports)
-    nodes = [*simulation(SCENE, POLICY), NodeSpec("apg_viewer", {"port": ports[0]})]
+    nodes = [*simulation(SCENE, POLICY, send_goal=False), NodeSpec("apg_viewer", {"port": ports[0]})]
     second = NodeSpec("apg_viewer", {"port": ports[1], "control": True}, {"__node": "second_viewer"})
     probe.record(MarkerArray, topics.OBEYED, topics.LATCHED)
+    probe.record(MarkerArray, topics.PATHS, topics.LATCHED)
     with running(nodes, probe.namespace), running([second], probe.namespace):
         probe.meet("apg_viewer", "second_viewer")
-        probe.wait_for(lambda: probe.status == "arrived")
+        probe.wait_for(lambda: probe.says("no goal") and probe.last(topics.OBEYED))
+        start = tool_of(probe)
         with open_viewer(browser, looking) as tab:
-            tab.status_is("Arrived")
+            tab.shows("No goal.")
             assert [each.name for each in tab.saved_scene().obstacles] == [each["name"] for each in SHELF["obstacles"]]
             assert tab.page.get_by_role("button", name=re.compile("Enable|Clear|Delete")).count() == 0
             with forge(looking, tab.page.get_by_label("Adaptation").get_attribute("id"), False):
@@ -246,11 +282,10 @@ def test_the_node_only_looks_and_stops_unless_it_is_given_control(browser, probe
             tab.status_is("Stopped")
             tab.press("Enable")
             tab.shows("No goal.")
-            tab.drag_up(SHELF["goal"], 0.03)
-            tab.status_is("Arrived")
-            pose = np.array(probe.last(topics.JOINT_STATES).position[:6])
-            tool = tool_position(build_world(gen3_lite()), pose[None])[0][0]
-            assert np.linalg.norm(tool - SHELF["goal"] - 0.03 * UP) < PARAMETERS["reach.tolerance"].value + 0.005
+            tab.drag_up(start, 0.08)  # with no goal, the handle waits at the tool
+            taken = probe.wait_for(lambda: probe.last(topics.PATHS)).markers[0].pose.position
+            assert vector(taken) == pytest.approx(start + 0.08 * UP, abs=0.005)
+            tab.press("Cancel the goal")
 
             tab.enter("sim", "gain", "0.9")
             probe.wait_for(lambda: probe.get("sim_arm", "sim.gain") == [0.9])

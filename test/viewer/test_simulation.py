@@ -118,10 +118,10 @@ def test_a_saved_scene_reads_back_the_same(file, tmp_path):
 @pytest.mark.parametrize("holding", [False, True])
 def test_a_solid_is_drawn_at_its_size_and_the_gap_at_its_width(shape, size, share_of_box, holding):
     pose = load_scene(JOB).start
-    beside = tool_position(build_world(ROBOT), pose[None])[0][0] + [0.05, 0, -0.06 - size[2] / 2]
+    beside = tool_position(build_world(ROBOT), pose[None])[0][0] + [0.02, 0, -0.075 - size[2] / 2]
     obstacle = Obstacle("it", shape, beside, np.array(size), rotation_from_rpy([0.2, 0.1, 0.4]))
     assert trimesh.Trimesh(*obstacle_mesh(obstacle)).volume == pytest.approx(share_of_box * np.prod(size), rel=0.04)
-    held = [Obstacle("ball", "sphere", np.array([0, 0, 0.015]), np.full(3, 0.06), held=True)] if holding else []
+    held = [Obstacle("ball", "sphere", np.array([0, 0, 0.025]), np.full(3, 0.06), held=True)] if holding else []
     surroundings = Surroundings(ROBOT, [obstacle, *held], CellSettings(table_height=-1), 0.5)
     gap = surroundings.gap(pose)
     assert gap.between == f"{'the held object' if holding else 'gripper_base_link'} and 'it'"
