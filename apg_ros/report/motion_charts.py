@@ -52,7 +52,7 @@ def orientation_chart(
     situation: Situation, tasks: Sequence[Task], before: Timeline, after: Sequence[Timeline]
 ) -> "Axes":
     """``tasks`` are those of a job's steps, or the one of a reach."""
-    poses = {number: task for number, task in enumerate(tasks, 1) if isinstance(task, PoseTask)}
+    poses: dict[int, Task] = {number: task for number, task in enumerate(tasks, 1) if isinstance(task, PoseTask)}
     reference = "the goal's" if poses else "the policy's last"
     chart = new_chart("Orientation error", "time (s)", f"turn from {reference} orientation (rad)")
     for (number, task), colour in zip((poses or {1: tasks[0]}).items(), COLOURS, strict=False):

@@ -23,7 +23,7 @@ class Plots:
 
     def __init__(self, gui: viser.GuiApi) -> None:
         self._clearance = _add_plot(gui, "Clearance, cm", "s of motion", ORANGE, TIMES, {"range": (0, 105 * FAR)})
-        self._cost = _add_plot(gui, "Cost in the latest learning", "update", BLUE, np.arange(1.0, 11), {})
+        self._cost = _add_plot(gui, "Cost: no update yet", "update", BLUE, np.arange(1.0, 11), {})
         self._error = _add_plot(gui, "Model error 0.5 s ahead, mrad", "s of motion", PURPLE, TIMES, {})
         self._gaps = deque[float](maxlen=POINTS)
         self._errors = deque[float](maxlen=POINTS)
@@ -34,6 +34,7 @@ class Plots:
     def refresh(self, snapshot: Snapshot, gap: Gap) -> None:
         if snapshot.costs is not self._costs and len(snapshot.costs) > 1:
             self._costs = snapshot.costs
+            self._cost.title = "Cost in the latest learning"
             self._cost.data = np.arange(1.0, len(self._costs) + 1), np.array(self._costs, float)
         self._recent.append((max(gap.width, 0.0), snapshot.model_error))
         now = time.monotonic()
