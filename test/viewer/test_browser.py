@@ -260,7 +260,8 @@ def tool_of(probe):
 def test_the_node_only_looks_and_stops_unless_it_is_given_control(browser, probe):
     ports = free_port(), free_port()
     looking, commanding = (f"http://127.0.0.1:{port}" for port in ports)
-    nodes = [*simulation(SCENE, POLICY, send_goal=False), NodeSpec("apg_viewer", {"port": ports[0]})]
+    nodes = [node for node in simulation(SCENE, POLICY, send_goal=False) if node.name != "koopman_model"]
+    nodes.append(NodeSpec("apg_viewer", {"port": ports[0]}))
     second = NodeSpec("apg_viewer", {"port": ports[1], "control": True}, {"__node": "second_viewer"})
     probe.record(MarkerArray, topics.OBEYED, topics.LATCHED)
     probe.record(MarkerArray, topics.PATHS, topics.LATCHED)
