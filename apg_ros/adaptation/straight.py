@@ -17,6 +17,7 @@ LONGEST_TURN = 0.12  # rad that a joint may turn between them; more means that a
 CLOSE = 0.06  # m from the gripper within which something makes for close work
 BESIDE = 0.025  # m from the gripper, and
 BETWEEN = 0.04  # m from tool_frame, within which the arm is at work on something
+UNSEEN = 0.025  # m
 ASTRAY = 0.0005  # m from the line
 ON_PATH = 0.03  # rad
 NEAR_PATH = 0.6  # rad
@@ -45,7 +46,8 @@ def retreats(situation: Situation, poses: np.ndarray, gap: float) -> list[np.nda
     It is ``reach.approach`` long in close work, but ends where it would come nearer than ``gap`` m to something.
     """
     world = situation.world
-    length = situation.settings.reach.approach
+    # What a camera shows of an object may be only its far side, so the fingers begin further back.
+    length = situation.settings.reach.approach + (UNSEEN if any(each.seen for each in situation.obstacles) else 0)
     count = round(length / SPACING)
     tools = tool_position(world, poses)[0]
     rotations = tool_rotation(world, poses)

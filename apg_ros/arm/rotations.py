@@ -29,3 +29,11 @@ def quaternion_from_rotation(rotation: np.ndarray) -> np.ndarray:
     outer = np.block([[1 + trace, axis], [axis[:, None], rotation + rotation.T + (1 - trace) * np.eye(3)]])
     row = outer[np.diagonal(outer).argmax()]
     return row / np.linalg.norm(row)
+
+
+def pose_matrix(position: np.ndarray, rotation: np.ndarray) -> np.ndarray:
+    """The 4 x 4 matrix of a position and a rotation."""
+    matrix = np.eye(4)
+    matrix[:3, :3] = rotation
+    matrix[:3, 3] = position
+    return matrix

@@ -17,6 +17,7 @@ from roboplan import core, rrt, simple_ik, toppra
 
 from apg_ros.arm.geometry import clearance
 from apg_ros.arm.robot import BASE_FRAME, RATE, TICK, TOOL_FRAME, Robot
+from apg_ros.arm.rotations import pose_matrix
 from apg_ros.arm.speed_profile import least_times
 from apg_ros.arm.world import fixtures
 from apg_ros.bench.hulls import hull_points
@@ -99,7 +100,7 @@ class Planner:
         task = self._situation.task
         assert isinstance(task, PoseTask)
         limit = self._situation.robot.position_limit
-        goal = core.CartesianConfiguration(BASE_FRAME, TOOL_FRAME, _transform(task.position, task.rotation))
+        goal = core.CartesianConfiguration(BASE_FRAME, TOOL_FRAME, pose_matrix(task.position, task.rotation))
         found: list[np.ndarray] = []
         for number in range(500):
             if found and number >= self._tuning.postures:
@@ -139,7 +140,7 @@ def _scene(situation: Situation, padding: float) -> core.Scene:
     exempt = [(robot.links[one], robot.links[other]) for one, other in never] + list(combinations(names, 2))
     for number, (name, obstacle) in enumerate(zip(names, obstacles, strict=True)):
         size = obstacle.size + 2 * padding
-        place = _transform(obstacle.position, obstacle.rotation), np.ones(4)
+        place = pose_matrix(obstacle.position, obstacle.rotation), np.ones(4)
         if obstacle.shape == "box":
             scene.addBoxGeometry(name, "universe", core.Box(*size), *place)
         elif obstacle.shape == "sphere":
@@ -166,7 +167,3 @@ def _with_hulls(robot: Robot, folder: Path) -> str:
             ET.SubElement(geometry, "mesh", filename=f"file://{folder / name}.stl")
             ET.SubElement(checking, "convex", name=name)
     return ET.tostring(urdf, encoding="unicode")
-
-
-def _transform(position: np.ndarray, rotation: np.ndarray) -> np.ndarray:
-    return np.asfortranarray(np.vstack([np.column_stack([rotation, position]), [0, 0, 0, 1]]))

@@ -21,6 +21,8 @@ def as_json(value: Any) -> str:
     def plain(part: Any) -> Any:
         if isinstance(part, Mapping):
             return dict(part)
+        if isinstance(part, Path):
+            return str(part)
         return part.tolist() if hasattr(part, "tolist") else repr(part)
 
     return json.dumps(value, default=plain, ensure_ascii=False)

@@ -19,7 +19,8 @@ from apg_ros.validation import NamedValue, is_number
 
 # The keys of a scene file, and the parameter that each key under its ``tasks`` sets.
 REQUIRED_KEYS = ["start"]
-OPTIONAL_KEYS = ["goal", "steps", "duration", "start_spread", "goal_orientation", "obstacles", "trials", "tasks"]
+OPTIONAL_KEYS = ["goal", "steps", "duration", "start_spread", "goal_orientation", "trials", "tasks"]
+OPTIONAL_KEYS += ["obstacles", "obstacles_from"]
 TASK_KEYS = {"obstacles": "cost.obstacle"} | {entry.name: f"task.{entry.name}" for entry in fields(TaskSettings)}
 SECTION = "ros__parameters"
 GROUPS = {parameter.group for parameter in PARAMETERS.values()}

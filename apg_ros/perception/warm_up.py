@@ -1,4 +1,4 @@
-"""Compiles the kernels that read point clouds: ``python -m apg_ros.perception.warm_up``."""
+"""Compiles the kernels that read point clouds and meshes: ``python -m apg_ros.perception.warm_up``."""
 
 import numpy as np
 
@@ -19,4 +19,7 @@ def warm_up(robot: Robot) -> None:
 
 
 if __name__ == "__main__":
+    from apg_ros.perception.mesh import cover
+
     warm_up(gen3_lite())
+    cover.warm_up()

@@ -11,7 +11,7 @@ from std_msgs.msg import Header
 
 from apg_ros.arm.kinematics import link_frames
 from apg_ros.arm.robot import BASE_FRAME, GRIPPER_FRAMES, TOOL_FRAME, WORLD_FRAME, Robot
-from apg_ros.arm.rotations import rotation_from_quaternion, rotation_from_rpy
+from apg_ros.arm.rotations import pose_matrix, rotation_from_quaternion, rotation_from_rpy
 from apg_ros.arm.world import build_world
 from apg_ros.errors import InputError
 from apg_ros.perception.pose_history import PoseHistory
@@ -50,16 +50,8 @@ def rotation(turn: Quaternion) -> np.ndarray:
     return rotation_from_quaternion(quaternion) if quaternion.any() else np.eye(3)
 
 
-def transform(turn: np.ndarray, position: np.ndarray) -> np.ndarray:
-    """The 4 x 4 matrix of a rotation and a position."""
-    matrix = np.eye(4)
-    matrix[:3, :3] = turn
-    matrix[:3, 3] = position
-    return matrix
-
-
 def tool_in_gripper(robot: Robot) -> np.ndarray:
-    return transform(robot.tool[:, :3], robot.tool[:, 3])
+    return pose_matrix(robot.tool[:, 3], robot.tool[:, :3])
 
 
 class Frames:
@@ -106,7 +98,7 @@ class Frames:
     def mount(self, moment: float | None) -> np.ndarray:
         """The pose that ``camera.link`` and ``camera.pose`` give."""
         pose = np.array(self.camera.pose)
-        return self._link(self.camera.link or BASE_FRAME, moment) @ transform(rotation_from_rpy(pose[3:]), pose[:3])
+        return self._link(self.camera.link or BASE_FRAME, moment) @ pose_matrix(pose[:3], rotation_from_rpy(pose[3:]))
 
     def _place(self, frame: str, moment: float | None) -> np.ndarray:
         anchors = list(arm_frames(self.robot)) if self.poses else [BASE_FRAME]
@@ -138,7 +130,7 @@ class Frames:
             return np.eye(4)
         links = self.robot.links
         link = link_frames(self._arm, self.poses.at(moment)[None])[0, links.index(frame) if frame in links else -1]
-        pose = transform(link[:, :3], link[:, 3])
+        pose = pose_matrix(link[:, 3], link[:, :3])
         return pose @ tool_in_gripper(self.robot) if frame == TOOL_FRAME else pose
 
     def _follow(self, anchor: str, frame: str, moment: float | None, latest: TransformStamped) -> np.ndarray:
@@ -151,7 +143,7 @@ class Frames:
                 " keep publishing it, or make it static"
             )
         found = (way or latest).transform
-        return transform(rotation(found.rotation), vector(found.translation))
+        return pose_matrix(vector(found.translation), rotation(found.rotation))
 
     def _lookup(self, anchor: str, frame: str, moment: float | None) -> TransformStamped | None:
         time = Time(seconds=max(moment or 0.0, 0.0))

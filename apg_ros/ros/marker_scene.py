@@ -9,12 +9,13 @@ from visualization_msgs.msg import Marker
 
 from apg_ros.arm.obstacle import MOST_OBSTACLES, ROUND_AXES, Obstacle, Shape, as_parts
 from apg_ros.arm.robot import GRIPPER_FRAMES, TOOL_FRAME, WORLD_FRAME
+from apg_ros.arm.rotations import pose_matrix
 from apg_ros.errors import InputError
 from apg_ros.files.cell.mesh import file_boxes, triangle_boxes
 from apg_ros.files.cell.source import about, find
 from apg_ros.perception.senders import Clues, Origin, Senders, owns
 from apg_ros.perception.track import MEMORY, Track
-from apg_ros.ros.frames import Frames, is_base, rotation, stamp_of, tool_in_gripper, transform, vector
+from apg_ros.ros.frames import Frames, is_base, rotation, stamp_of, tool_in_gripper, vector
 from apg_ros.ros.topics import seconds
 
 SHAPES: dict[int, Shape] = {Marker.CUBE: "box", Marker.SPHERE: "sphere", Marker.CYLINDER: "cylinder"}
@@ -231,7 +232,7 @@ def _silence(shown: _Shown, now: float) -> str:
 
 
 def _pose(marker: Marker, frame: np.ndarray) -> np.ndarray:
-    return frame @ transform(rotation(marker.pose.orientation), vector(marker.pose.position))
+    return frame @ pose_matrix(vector(marker.pose.position), rotation(marker.pose.orientation))
 
 
 def _mesh(shown: _Shown, frame: np.ndarray) -> list[Obstacle]:

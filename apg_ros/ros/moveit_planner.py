@@ -10,8 +10,8 @@ from geometry_msgs.msg import Point, Pose, Quaternion
 from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.robot import BASE_FRAME, TOOL_FRAME, Robot
 from apg_ros.arm.rotations import quaternion_from_rotation
+from apg_ros.files.cell.solids import BOX, CYLINDER, SPHERE
 from apg_ros.resources import resource
-from apg_ros.ros.moveit_scene import BOX, CYLINDER, SPHERE
 
 GROUP = "arm"
 SRDF = "config/moveit/gen3_lite.srdf"

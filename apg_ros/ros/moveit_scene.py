@@ -5,12 +5,9 @@ from zlib import crc32
 from visualization_msgs.msg import Marker, MarkerArray
 
 from apg_ros.arm.obstacle import Obstacle
-from apg_ros.files.cell.solids import BOX, CYLINDER, SPHERE
 from apg_ros.perception import octomap
 from apg_ros.ros.marker_scene import STOP
 from apg_ros.ros.markers import obstacle_marker
-
-__all__ = ["BOX", "CYLINDER", "SPHERE", "scene_markers"]
 
 
 def scene_markers(namespace: str, obstacles: list[Obstacle], refusals: list[str]) -> MarkerArray:

@@ -73,7 +73,9 @@ def test_every_method_runs_and_is_reported(scene):
             assert any(score["unsafe"] for score in result["trials"] + result["episodes"]) == (method == "policy")
     assert len(made["sac"]["episodes"]) == len(made["algorithm-1"]["episodes"]) == 2
     assert made["ours"]["departures"] and made["ours"]["ticks"] and made["mink"]["ticks"]
-    assert "as a share of SAC's" in (out / "table.md").read_text()
+    assert made["planner"]["trials"][0]["solved"] and made["new-goal"]["trials"][0]["solved"]
+    table = (out / "table.md").read_text()
+    assert "as a share of SAC's" in table and "as a multiple of the planner's" in table
     assert (out / "report.html").read_text().count("<svg") == len(list(out.glob("*.svg"))) == 3
 
 

@@ -7,8 +7,8 @@ from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.world import build_world
 from apg_ros.backends.mujoco_arm import MujocoArm
 from apg_ros.bench.families import FAMILIES
-from apg_ros.bench.solvable import find_way
 from apg_ros.bench.scenes import WAY_GAP
+from apg_ros.bench.solvable import find_way
 from apg_ros.cli.main import main
 from apg_ros.files.scene import load_scene
 from apg_ros.reach.situation import situation_of

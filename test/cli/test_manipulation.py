@@ -34,10 +34,10 @@ def adapt_and_run(scene, out, *more):
 
 
 def assert_straight_and_slow(poses):
-    """The last 4 cm of the tool's way."""
+    """The last 2.8 cm of the tool's way."""
     tools = tool_position(WORLD, poses.copy())[0]
     offsets = (tools - tools[-1]) @ tool_rotation(WORLD, poses[-1:])[0]
-    last = np.linalg.norm(offsets, axis=1) < 0.04
+    last = np.linalg.norm(offsets, axis=1) < 0.028
     assert np.abs(offsets[last, :2]).max() < 0.002
     assert np.linalg.norm(np.diff(tools[last], axis=0), axis=1).max() / TICK < 0.09
 

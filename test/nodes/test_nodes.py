@@ -18,7 +18,11 @@ from std_msgs.msg import Float64MultiArray
 from support import POLICY, SCENE
 from visualization_msgs.msg import MarkerArray
 
+from apg_ros.arm.world import build_world
 from apg_ros.bench.live.memory import children
+from apg_ros.dynamics.macro_step import TICKS, macro_step
+from apg_ros.dynamics.model import parse_fit, response_of
+from apg_ros.dynamics.response import DECAY, SECOND
 from apg_ros.files.scene import load_scene
 from apg_ros.ros import topics
 from apg_ros.ros.system import NodeSpec, running, simulation
@@ -208,6 +212,7 @@ def test_koopman_model_learns_another_arm_from_the_topics(probe):
     states = probe.node.create_publisher(JointState, topics.JOINT_STATES, 10)
     sent = probe.node.create_publisher(Float64MultiArray, topics.COMMANDS, 10)
     probe.record(Float64MultiArray, topics.DF_DU)
+    probe.record(String, topics.MODEL, topics.LATCHED)
     with running([NodeSpec("koopman_model")], probe.namespace):
         probe.meet("koopman_model")
         probe.wait_for(lambda: probe.last(topics.DF_DU) and sent.get_subscription_count() > 1)
@@ -217,6 +222,17 @@ def test_koopman_model_learns_another_arm_from_the_topics(probe):
             arm.command(command)
             arm.advance(0.025)
             time.sleep(0.0245)
+        heard = len(probe.heard[topics.DF_DU])
+        probe.wait_for(lambda: len(probe.heard[topics.DF_DU]) > heard + 2)  # the model has settled by then
     truth = 0.7 * arm.pace * np.vstack([0.025 * np.eye(6), np.eye(6)])
     found = np.reshape(probe.last(topics.DF_DU).data, (12, 6))
     assert np.linalg.norm(found - truth) < 0.15 * np.linalg.norm(truth)
+
+    # The learner differentiates six ticks of a ramp. From rest, that is what the published ∂f/∂u adds up to.
+    response = response_of(parse_fit(gen3_lite(), probe.last(topics.MODEL).data, "the topic"))
+    slopes = macro_step(response, build_world(gen3_lite()).limits, np.zeros((1, 18)), np.zeros((1, 6)))[2][0]
+    ramp = (
+        (np.arange(1, TICKS + 1)[:, None] - response[:, SECOND] / np.diag(found[6:])) * slopes[12:].diagonal() / TICKS
+    )
+    carried = (1 + response[:, DECAY]) ** np.arange(TICKS)[::-1, None]
+    assert slopes[6:12] == pytest.approx(found[6:] * (ramp * carried).sum(axis=0))

@@ -7,13 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from apg_ros.arm.obstacle import FARTHEST_OBSTACLE, Obstacle, as_parts
-from apg_ros.arm.rotations import rotation_from_rpy
+from apg_ros.arm.rotations import pose_matrix, rotation_from_rpy
 from apg_ros.errors import InputError
 from apg_ros.files.cell.mesh import file_boxes
 from apg_ros.files.cell.mesh_formats import READERS
 from apg_ros.files.cell.planning_scene_yaml import read_planning_scene
 from apg_ros.files.cell.scene_text import read_scene_text
-from apg_ros.files.cell.solids import pose_matrix
 from apg_ros.files.cell.source import about, find, remembered, version
 from apg_ros.files.cell.urdf import read_urdf
 from apg_ros.files.document import Entry

@@ -10,10 +10,11 @@ import numpy as np
 
 from apg_ros.arm.obstacle import Obstacle, as_parts
 from apg_ros.arm.robot import BASE_FRAME, GRIPPER_FRAMES, TOOL_FRAME, Robot
+from apg_ros.arm.rotations import pose_matrix
 from apg_ros.errors import InputError
 from apg_ros.files.cell.mesh import triangle_boxes
 from apg_ros.files.cell.mesh_formats import check_count, corners
-from apg_ros.files.cell.solids import half_space, moveit_pose, pose_matrix, primitive
+from apg_ros.files.cell.solids import half_space, moveit_pose, primitive
 from apg_ros.perception.octomap import NAME, octomap_boxes
 
 IDENTITY = np.eye(4)

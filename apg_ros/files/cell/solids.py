@@ -5,17 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from apg_ros.arm.obstacle import Obstacle, Shape
-from apg_ros.arm.rotations import rotation_from_quaternion
+from apg_ros.arm.rotations import pose_matrix, rotation_from_quaternion
 from apg_ros.errors import InputError
 
 BOX, SPHERE, CYLINDER, CONE = range(1, 5)  # shape_msgs/SolidPrimitive
 KINDS = {"box": BOX, "sphere": SPHERE, "cylinder": CYLINDER, "cone": CONE}
 SLAB = 4.0  # m: the side of the cube behind a plane, which is more than the arm can reach across
 SHOULDER = np.array([0.0, 0.0, 0.24, 1.0])  # m in base_link: the side of a plane that the arm is on
-
-
-def pose_matrix(position: np.ndarray, rotation: np.ndarray) -> np.ndarray:
-    return np.block([[rotation, position[:, None]], [np.eye(4)[3]]])
 
 
 def moveit_pose(position: np.ndarray, xyzw: np.ndarray) -> np.ndarray:

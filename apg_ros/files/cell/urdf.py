@@ -8,10 +8,10 @@ import numpy as np
 
 from apg_ros.arm.obstacle import Obstacle, as_parts
 from apg_ros.arm.robot import BASE_FRAME, GRIPPER_FRAMES, TOOL_FRAME, gen3_lite
-from apg_ros.arm.rotations import rotation_from_rpy
+from apg_ros.arm.rotations import pose_matrix, rotation_from_rpy
 from apg_ros.errors import InputError
 from apg_ros.files.cell.mesh import file_boxes
-from apg_ros.files.cell.solids import BOX, CYLINDER, SPHERE, pose_matrix, primitive
+from apg_ros.files.cell.solids import BOX, CYLINDER, SPHERE, primitive
 from apg_ros.files.cell.source import about, find, parse_xml, read_bytes
 from apg_ros.validation import NamedValue
 
