@@ -148,8 +148,8 @@ class _Trainer:
         self.response = response
         self.random = random
         # Starts lean towards the edges of their range, which is where a detour fails first.
-        others = _starts_near(situation, start, spread, TEST_STARTS - 1, 0.5, random) if spread else []
-        self.tests = np.vstack([start, *others])
+        others = TEST_STARTS - 1 if spread else 0
+        self.tests = np.vstack([start, _starts_near(situation, start, spread, others, 0.5, random)])
         self.training_starts = np.vstack([start, _starts_near(situation, start, spread, TRAINING_STARTS, 0.7, random)])
         # A slow policy is tried from the start alone. The other starts then get a detour, needed or not.
         tried = self.tests[:1] if situation.policy.slow else self.tests

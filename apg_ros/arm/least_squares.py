@@ -15,8 +15,8 @@ AFTER_FAILURE = 6  # and after one that does not
 
 def damped_least_squares(jacobians: np.ndarray, wanted: np.ndarray, damping: float) -> np.ndarray:
     """Jᵀ (J Jᵀ + λ² I)⁻¹ v: joint motions (arms, joints, k) for the tool's, ``wanted`` (arms, n, k). λ is in m."""
-    arrays = (np.ascontiguousarray(each, float) for each in (jacobians, wanted))
-    return _damped_least_squares(*arrays, float(damping))
+    jacobians = np.ascontiguousarray(jacobians, float)
+    return _damped_least_squares(jacobians, np.ascontiguousarray(wanted, float), float(damping))
 
 
 @kernel
@@ -112,8 +112,8 @@ class LevenbergMarquardt:
 
     def step(self) -> None:
         best = self.best
-        arrays = map(np.ascontiguousarray, (best.points, best.gradients, best.hessians))
-        tried = self._evaluate(_stepped(*arrays, self._damping))
+        points, _, gradients, hessians = map(np.ascontiguousarray, best)
+        tried = self._evaluate(_stepped(points, gradients, hessians, self._damping))
         better = tried.costs < best.costs
         if better.all():
             self.best = tried

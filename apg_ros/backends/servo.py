@@ -14,7 +14,7 @@ SAG = 0.05  # rad from a joint's limit to its hard stop
 
 
 class Servo:
-    """Obeys late, with a gain that may droop and a lag, within the speed and acceleration limits. A velocity never expires."""
+    """Obeys late, with a gain, losses and a lag, within its limits. A velocity never expires."""
 
     def __init__(self, robot: Robot, settings: SimSettings) -> None:
         self.settings = settings

@@ -14,7 +14,7 @@ from apg_ros.reach.forecast import REVIEW_EVERY
 from apg_ros.reach.joint_path import JointPath
 from apg_ros.reach.nominal import Actor, NominalController
 from apg_ros.reach.policy_run import Remote
-from apg_ros.reach.situation import Situation
+from apg_ros.reach.situation import BRISK_TOOL, Situation
 from apg_ros.reach.skill import SkillController
 from apg_ros.safety.guard import PASSED
 from apg_ros.safety.monitor import ModelMonitor
@@ -90,24 +90,33 @@ class Controller:
         """The safe command whose effect is nearest to ``desired``, in the state last measured."""
         monitor = self.monitor
         losses = monitor.losses
+        limits = situation.world.limits
+        windows = command_windows(monitor.response, limits, monitor.state)
+        bounds = monitor.feasible.bounds.at_speed(self._fastest_command(situation, desired, windows[0]))
         if monitor.refuted:
             desired = desired * (WARY_SPEED / np.abs(desired).max(initial=WARY_SPEED))
         if self.nominal and isinstance(self.nominal.actor, JointPath):
             # The guard would slow only the joints that are too fast, and the arm would leave its path.
-            fastest = situation.world.limits[SPEED] / max(monitor.feasible.bounds.top_gain, 1.0)
+            fastest = limits[SPEED] / max(bounds.top_gain, 1.0)
             fastest = losses.effect_of(fastest) if losses else fastest
             desired = desired / (np.abs(desired) / np.maximum(fastest, 1e-3)).max(initial=1.0)
         if situation.world.tool_speed < self._tool_speed:
             situation, desired = self._slowing_down(situation, desired)
         self._tool_speed = situation.world.tool_speed
-        windows = command_windows(monitor.response, situation.world.limits, monitor.state)
         if losses:
             desired = losses.command_for(desired)
             windows = losses.command_for(windows)
-        bounds = monitor.feasible.bounds
         commands, verdicts = situation.guard(monitor.response, bounds, monitor.actual, desired[None], windows=windows)
         self.verdict = int(verdicts[0])
         return commands[0]
+
+    def _fastest_command(self, situation: Situation, desired: np.ndarray, window: np.ndarray) -> float:
+        """The most that any joint will be asked for in this tick, rad/s."""
+        world = situation.world
+        if world.tool_speed < BRISK_TOOL:
+            jacobian = tool_position(world, self.monitor.state[:, Q].copy())[1][0]
+            desired = desired * world.tool_speed / max(float(np.linalg.norm(jacobian @ desired)), world.tool_speed)
+        return float(np.minimum(np.abs(desired.clip(*window)), world.limits[SPEED]).max())
 
     def _slowing_down(self, situation: Situation, desired: np.ndarray) -> tuple[Situation, np.ndarray]:
         """A tool that is over a limit just lowered is steered down to it, under the old one. The guard would brake."""

@@ -28,6 +28,12 @@ class Bounds(NamedTuple):
     most_lag: float
     top_gain: float  # the most that the gain can be, however the delay has wandered: what the speed limits rest on
     lossy: bool = False  # whether its joints have shown that they each fall short of that gain
+    hidden_gain: float = 0.0  # the most that it can be, behind a dead band and sag that have not shown yet
+
+    def at_speed(self, speed: float) -> "Bounds":
+        """With the ``top_gain`` for commands of up to ``speed``, rad/s. What hides a gain also takes from it."""
+        gain = self.hidden_gain - DEAD_BAND / max(speed, DEAD_BAND)
+        return self._replace(top_gain=gain) if gain > self.top_gain else self
 
 
 # The delay is 0.25 s and a tick of transport, and the gains have 0.01 in reserve.
@@ -36,7 +42,7 @@ WEAKEST_BRAKING = 0.8  # share of the acceleration limits
 DEAD_BAND = 0.03  # rad/s that a joint may lose of any speed,
 DROOP = 0.2  # the share of its gain that it may have lost at its speed limit,
 SAG = 0.1  # and the share that it may lose in holding the arm out level
-LOADS = 0.0, 0.9, 0.6, 0.3, 0.3, 0.0  # the most of that load that each joint bears
+LOADS = 0.0, 0.9, 0.6, 0.3, 0.3, 0.0  # the most of that load that each of the Lite's joints bears
 SUDDEN_DELAY = 8  # ticks: at any moment, the delay may change to anything up to this
 
 # Columns of a stop. Commands act after DELAY_BEFORE ticks until tick CHANGE, and then after DELAY_AFTER. The command in
@@ -53,7 +59,7 @@ NARROW_LAG = 0.075  # s
 @inner_kernel
 def least_target(gain: float, command: float, joint: int, droop: float) -> float:
     """The velocity that a joint heads for if it loses all that it may, rad/s. ``droop`` is per rad/s of command."""
-    kept = 1 - SAG * LOADS[joint] - min(droop * abs(command), DROOP)
+    kept = 1 - SAG * (LOADS[joint] if joint < len(LOADS) else 1.0) - min(droop * abs(command), DROOP)
     speed = max(gain * abs(command) - DEAD_BAND, 0.0) * kept
     return speed if command > 0 else -speed
 
@@ -85,13 +91,17 @@ def response_within(bounds: Bounds, joints: int) -> np.ndarray:
     return response
 
 
-@lru_cache(maxsize=64)
 def stops_for(bounds: Bounds, reaction: float) -> np.ndarray:
     """The ways in which an arm within ``bounds`` may come to rest, with a watchdog that takes ``reaction`` s.
 
     The latest and the earliest come first. An early stop is a danger too: a joint that stops short can leave the others
     to hit something. The rest lie between and beside those two.
     """
+    return _stops(bounds._replace(top_gain=0.0, hidden_gain=0.0), reaction)
+
+
+@lru_cache(maxsize=64)
+def _stops(bounds: Bounds, reaction: float) -> np.ndarray:
     delay = bounds.most_delay
     likely = (bounds.least_delay + bounds.most_delay) // 2
     held = max(ceil(reaction / TICK - 1e-6), SUDDEN_DELAY + 1 - delay)  # a delay that grows also prolongs a command

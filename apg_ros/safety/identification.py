@@ -83,8 +83,9 @@ class FeasibleSet:
             most = steady.max(axis=0).tolist()
             delays = int(least[LEAST_DELAY]), int(most[MOST_DELAY])
             ranges = least[LEAST_GAIN], most[MOST_GAIN], least[LEAST_LAG], most[MOST_LAG]
-            top_gain = float(cells[cells[:, KIND] <= max(kind, SAGGING), MOST_GAIN].max())
-            self.bounds = Bounds(*delays, *ranges, top_gain, lossy=bool(kind != LOSSLESS))
+            top_gain = float(cells[cells[:, KIND] <= kind, MOST_GAIN].max())
+            hidden_gain = float(cells[cells[:, KIND] <= SAGGING, MOST_GAIN].max(initial=0))
+            self.bounds = Bounds(*delays, *ranges, top_gain, bool(kind != LOSSLESS), hidden_gain)
         else:
             self.bounds = ENVELOPE
             self._surprised = True

@@ -24,6 +24,7 @@ from apg_ros.settings import Settings, SimSettings
 from apg_ros.tasks.task import PointTask, joint_task
 
 SHELF = load_scene(SCENE)
+TRAVEL = np.array([1.2, 0.2, -0.7, -0.5, 0.9, 1.0])
 
 
 @pytest.fixture
@@ -47,7 +48,7 @@ def test_a_policy_whose_way_is_clear_is_left_alone(policy, response):
 
 
 def test_only_what_tests_better_takes_over(policy, response):
-    situation = Situation(policy, joint_task(policy.robot, SHELF.start - 0.8), (), Settings())
+    situation = Situation(policy, joint_task(policy.robot, SHELF.start + TRAVEL), (), Settings())
     state, random = at_rest(SHELF.start[None]), np.random.default_rng(0)
     first = set_off(situation, response, (), state, random).found
     (best,) = improve(situation, response, state, first.actor, random, lambda training: True).detours
@@ -57,10 +58,9 @@ def test_only_what_tests_better_takes_over(policy, response):
 
 
 def test_in_free_space_a_path_is_nearly_as_quick_as_the_limits_allow(policy, response):
-    travel = np.array([1.2, 0.4, -0.7, -1.0, 1.5, 2.0])
-    situation = Situation(policy, joint_task(policy.robot, SHELF.start + travel), (), Settings())
+    situation = Situation(policy, joint_task(policy.robot, SHELF.start + TRAVEL), (), Settings())
     way = PathSearch(situation, response, at_rest(SHELF.start[None]), np.random.default_rng(0)).best()
-    least = least_times(situation.world.limits, travel[None])[0]
+    least = least_times(situation.world.limits, TRAVEL[None])[0]
     assert 0.95 * least < way.arrival < 1.25 * least
 
 
@@ -68,6 +68,7 @@ def test_a_new_goal_is_taken_up_without_a_stop(policy):
     loop, arm = SteppedLoop(policy, Settings()), Plant()
     arm.reset(SHELF.start)
     loop.inputs.set_obstacles((), 0.0)
+    loop.inputs.set_trouble("obstacles", "")
     speeds = []
     for tick in range(300):
         if tick in (0, 40):

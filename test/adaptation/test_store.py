@@ -137,7 +137,8 @@ def test_an_adapter_of_each_version_opens_whole_and_still_drives_its_scene(tmp_p
     (detour,), fit = load_adapter(folder, policy)
     with safe_open(folder / FILE_NAME, "numpy") as stored:
         assert (detour.actor.weights[-1] == stored.get_tensor("0.linear")).all()
-        assert fit.samples and fit.to_json() == stored.metadata()["model"]
+        assert fit.samples and replace(fit, inputs=fit.inputs[..., :1]).to_json() == stored.metadata()["model"]
+        assert not fit.inputs[..., 1:].any()  # neither file lifts its commands
     assert main(["run", str(SCENE), "--policy", str(POLICY), "--adapter", str(folder), "--out", str(tmp_path)]) == 0
     assert "5 of 5" in capsys.readouterr().out
 

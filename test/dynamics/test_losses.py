@@ -22,7 +22,7 @@ START = load_scene(SCENE).start
 def last_of_three_reaches(policy, changes):
     configuration = Configuration().changed(changes)
     loop, arm = SteppedLoop(policy, configuration.settings), MujocoArm((), configuration.sim)
-    for travel in np.array([[1, 0.3, -0.5, 1, 1, 1], [-1, -0.3, 0.4, -1, 0.5, -1], [0.8, -0.4, -0.6, -1, 1.2, 1]]):
+    for travel in np.array([[1, 0.3, -0.5, 1, 1, 1], [-1, -0.3, 0.4, -1, 0.5, -1], [0.8, -0.4, -0.6, -1, -1.2, 1]]):
         situation = Situation(policy, joint_task(policy.robot, START + travel), (), configuration.settings)
         motion = reach(arm, loop, situation, START)
     return assess(situation, motion), np.mean(motion.model_errors), loop.controller.monitor.response[:, LOSSES]

@@ -14,10 +14,11 @@ from bare_adapter import JOINTS, bare_adapter, set_off
 from plant import Plant, dithered_ramps
 from rcl_interfaces.srv import DescribeParameters
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray
+from std_msgs.msg import Float64MultiArray, String
 from support import POLICY, SCENE
 from visualization_msgs.msg import MarkerArray
 
+from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.world import build_world
 from apg_ros.bench.live.memory import children
 from apg_ros.dynamics.macro_step import TICKS, macro_step

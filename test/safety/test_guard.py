@@ -51,6 +51,9 @@ def test_the_envelope_holds_every_arm_that_can_be_simulated():
         ("sim.gain", bounds.least_gain, bounds.most_gain),
         ("sim.lag", bounds.least_lag, bounds.most_lag),
         ("sim.braking", envelope.WEAKEST_BRAKING, 1),
+        ("sim.dead_band", 0, envelope.DEAD_BAND),
+        ("sim.droop", 0, envelope.DROOP),
+        ("sim.sag", 0, envelope.SAG),
     ]:
         assert least <= ranges[name].low < ranges[name].high <= most
 

@@ -42,7 +42,8 @@ def until(simulation, condition):
     while not condition(snapshot := simulation.snapshot()):
         assert time.monotonic() < deadline, snapshot.reason
         simulation.tick()
-        time.sleep(4 * TICK if snapshot.status == "waiting" else 0)  # the learner's time runs on the wall clock
+        learning = snapshot.status == "waiting" or "learning" in snapshot.reason
+        time.sleep(4 * TICK if learning else 0)  # the learner's time runs on the wall clock
     return snapshot
 
 
