@@ -46,7 +46,7 @@ def main(arguments: Sequence[str]) -> int:
         if not methods:
             able = ", ".join(name for name, method in METHODS.items() if method.does_skills)
             raise InputError(f"--methods: with a repeating policy, choose from {able}")
-    for name in methods:
+    for name in reversed(methods):  # the rivals first, so that a missing one is named before anything is compiled
         load(name)
     # Scene by scene, so that all the methods meet the same load on the machine.
     runs = [Run(name, scene, seed) for seed in sorted(set(options.seeds)) for scene in scenes for name in methods]

@@ -131,6 +131,8 @@ METHODS = {
     "no-updates": Method(
         "ours, with no APG updates: the imitated route alone", _ours, {"learner.actor_rate": 0}, does_skills=True
     ),
+    "no-critic": Method("ours, with the critic frozen at zero", _ours, {"learner.critic_rate": 0}, does_skills=True),
+    "linear": Method("ours, with no lifting in the model", _ours, {"koopman.lifted": False}),
     "algorithm-1": Method("ours, learning by the paper's Algorithm 1", _algorithm_one),
     "sac": Method(
         "residual SAC under the guard",

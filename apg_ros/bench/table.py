@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 NOTHING = "–"
 PALETTE = [GREY, "#000000", BROWN, BLUE, "#18a7b5", "#7a4fc9", "#d75fb0", "#8a9a1a", "#e8801a", RED, GREEN]
-PALETTE += ["#4b6b7a", "#b08a00"]
+PALETTE += ["#4b6b7a", "#b08a00", "#5a2a6a", "#1f6f4a"]
 COLOURS = dict(zip(METHODS, PALETTE, strict=True))
 
 

@@ -37,8 +37,11 @@ def fit_stand_in(robot: Robot, ask: Answers, samples: int, random: np.random.Gen
         states = _visit(robot, driver, samples // ROUNDS, random)
         asked = np.vstack([asked, states])
         answers = np.vstack([answers, ask(states)])
-        if np.abs(ask(asked[:REPEATED]) - answers[:REPEATED]).max() > SAME:
+        # Answers carry no stamp, so one may be to a goal that was still on its way. A third asking settles that.
+        again = ask(asked[:REPEATED])
+        if np.abs(again - answers[:REPEATED]).max() > SAME and np.abs(ask(asked[:REPEATED]) - again).max() > SAME:
             raise InputError("the node answers the same state and goal differently each time, so it cannot be fitted")
+        answers[:REPEATED] = again
         driver = stand_in = StandIn.fitted(robot, asked, answers, random)
         print(f"fitted to {len(asked)} answers", flush=True)
     states = _visit(robot, stand_in, samples // 15, random)

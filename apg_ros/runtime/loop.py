@@ -478,6 +478,9 @@ class ControlLoop:
         if refusal or request.attempts >= ATTEMPTS:
             request.refused = bool(choice.screening.refusal)
             self._block(refusal or request.failure)
+        elif self.state is State.MOVING:  # the way has closed, and a first way may carry on from the arm's motion
+            self._lookahead.start_afresh()
+            self._enter(State.FORECASTING, LOOKING)
         else:
             self._enter(State.TRAINING, LEARNING)
 

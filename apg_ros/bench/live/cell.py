@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import PointStamped
+from geometry_msgs.msg import PointStamped, Pose, PoseStamped, Quaternion
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import Float64MultiArray
@@ -50,6 +50,7 @@ class Cell(ArmNode):
         self._simulator = MujocoArm((), self.configuration.sim, robot=self.robot)
         self.serve(self._simulator)
         self._goals = self.create_publisher(PointStamped, topics.GOAL, 1, event_callbacks=quiet())
+        self._poses = self.create_publisher(PoseStamped, topics.GOAL_POSE, 1, event_callbacks=quiet())
         self._triggers = {name: self.create_client(Trigger, f"apg_adapter/{name}") for name in SERVICES}
         self.create_subscription(DiagnosticArray, topics.DIAGNOSTICS, self._on_diagnostics, 100)
         self.create_subscription(Float64MultiArray, topics.TICK_TIMES, self._on_tick_times, 100)
@@ -92,10 +93,14 @@ class Cell(ArmNode):
             self.call("forget")
         self.wait(SETTLING)
 
-    def aim(self, goal: np.ndarray) -> Record:
+    def aim(self, goal: np.ndarray, orientation: np.ndarray | None = None) -> Record:
         """Send a goal, and begin a new record."""
         self.record = Record(states=self.record.states[-1:])
-        self.send_goal(goal)
+        if orientation is None:
+            self.send_goal(goal)
+        else:
+            turn = Quaternion(**dict(zip("wxyz", orientation.tolist(), strict=True)))
+            self._poses.publish(PoseStamped(pose=Pose(position=point(goal), orientation=turn)))
         return self.record
 
     def send_goal(self, goal: np.ndarray) -> None:
@@ -103,7 +108,7 @@ class Cell(ArmNode):
 
     def trial(self, case: Case) -> Record:
         """Send the case's goal, from wherever the arm is, and watch until all is over."""
-        record = self.aim(case.scene.goal)
+        record = self.aim(case.scene.goal, case.scene.orientation)
         self.feed.case = case
         self.feed.began = record.began
         self.feed.sent = 0

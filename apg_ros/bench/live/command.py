@@ -20,6 +20,7 @@ from apg_ros.bench.live.trials import Trial, figures, score
 from apg_ros.bench.table import at, markdown
 from apg_ros.errors import InputError
 from apg_ros.files.atomic import write_atomically
+from apg_ros.files.document import Entry
 from apg_ros.files.options import seed_number, whole_number
 from apg_ros.files.output import output_folder
 from apg_ros.policy.policy import Policy
@@ -35,6 +36,8 @@ FAMILIES = {name: family.__doc__ for name, family in LIVE_FAMILIES.items()} | {
     "trajectory": "A repeating policy that is known only by its trajectory topic, at 2 Hz, with a thing on its figure.",
     "soak": "An hour of the arm's time, as fast as it goes and without ROS, to watch the memory.",
 }
+
+GIVEN = "scenes"  # the row of those that --scenes names
 
 Played = Iterator[tuple[str, Case, Record]]  # each trial, with its row of the table
 
@@ -56,7 +59,7 @@ def main(arguments: Sequence[str]) -> int:
 
 
 def _run_all(policy: Policy, options: argparse.Namespace) -> None:
-    for family in options.families:
+    for family in options.families or ([] if options.scenes else FAMILIES):
         if family == "soak":
             random = np.random.default_rng(options.seed)
             cases = [unseen(number, policy, random) for number in range(options.trials)]
@@ -65,6 +68,8 @@ def _run_all(policy: Policy, options: argparse.Namespace) -> None:
         else:
             for method in options.methods:
                 (_follow if family in ("moving", "trajectory") else _run)(family, method, policy, options)
+    for method in options.methods if options.scenes else ():
+        _run(GIVEN, method, policy, options)
 
 
 def _follow(family: str, method: str, policy: Policy, options: argparse.Namespace) -> None:
@@ -118,11 +123,13 @@ def _table(out: Path) -> str:
 def _run(family: str, method: str, policy: Policy, options: argparse.Namespace) -> None:
     from apg_ros.bench.live.cell import open_cell  # so that --help and soak need no ROS
 
-    random = np.random.default_rng([options.seed, list(FAMILIES).index(family)])
+    random = np.random.default_rng([options.seed, [*FAMILIES, GIVEN].index(family)])
     with open_cell() as cell:
-        if family == "cycle":
+        if family == GIVEN:
+            played = _in_turn(cell, family, [Case(Entry.read(file).value) for file in options.scenes], policy, method)
+        elif family == "cycle":
             cycles = [cycle(number, policy, random) for number in range(math.ceil(options.trials / CYCLE))]
-            played: Played = (trial for cases in cycles for trial in _cycle(cell, cases, policy, method))
+            played = (trial for cases in cycles for trial in _cycle(cell, cases, policy, method))
         else:
             cases = [LIVE_FAMILIES[family](number, policy, random) for number in range(options.trials)]
             played = _in_turn(cell, family, cases, policy, method)
@@ -165,7 +172,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("--out", type=Path, required=True, metavar="DIR", help="folder for the results")
-    add("--families", nargs="+", choices=FAMILIES, default=list(FAMILIES), metavar="FAMILY", help="default: all")
+    add("--families", nargs="+", choices=FAMILIES, metavar="FAMILY", help="default: all, unless there are --scenes")
+    add("--scenes", type=Path, nargs="+", metavar="SCENE.yaml", help="reach the goal of each of these, once")
     add("--methods", nargs="+", choices=METHODS, default=list(METHODS), help="default: both")
     add("--trials", type=whole_number(1, 1000), default=20, metavar="N", help="of each family (20)")
     add("--seed", type=seed_number, default=0, metavar="S", help="the same seed gives the same scenes")
