@@ -10,6 +10,7 @@ from apg_ros.arm.robot import TICK
 from apg_ros.dynamics.response import SENT, Q
 from apg_ros.reach.assessment import describe_stop
 from apg_ros.reach.forecast import LONGEST_REACH, REVIEW_EVERY, Forecast, forecast, keeps_clear, patience_for
+from apg_ros.reach.glance import glance
 from apg_ros.reach.joint_path import JointPath
 from apg_ros.reach.nominal import Actor
 from apg_ros.reach.refusal import Screening, screen
@@ -40,6 +41,10 @@ def policy_forecast(situation: Situation, response: np.ndarray, states: np.ndarr
     """The policy's own paths. They only arrive if they are clear, keep to the added tasks, and pass the guard."""
     if situation.without_policy:
         return Forecast(np.full(len(states), np.inf), states[None, :, Q].copy(), np.zeros(len(states)))
+    if len(states) == 1 and not situation.world.obstacle_speed:
+        own = glance(situation, response, states)
+        if own and own.fails:
+            return Forecast(np.full(1, np.inf), own.poses[::2, None], np.zeros(1))
     alone = forecast(situation, response, None, states, guarded=False)
     clear = np.isfinite(alone.arrivals) & keeps_clear(situation, alone.paths) & (alone.penalties == 0)
     clear &= [not broken for broken in broken_bounds(situation, alone)]

@@ -8,6 +8,7 @@ from apg_ros.arm.gaps import GRIPPER, link_gaps, point_gaps
 from apg_ros.arm.geometry import clearance
 from apg_ros.arm.inverse_kinematics import pose_error, solve
 from apg_ros.arm.kinematics import World, tool_position, tool_rotation
+from apg_ros.arm.packed import packed
 from apg_ros.reach.joint_path import JointPath
 from apg_ros.reach.situation import Situation
 from apg_ros.tasks.task import PoseTask
@@ -47,7 +48,7 @@ def retreats(situation: Situation, poses: np.ndarray, gap: float) -> list[np.nda
     """
     world = situation.world
     # What a camera shows of an object may be only its far side, so the fingers begin further back.
-    length = situation.settings.reach.approach + (UNSEEN if any(each.seen for each in situation.obstacles) else 0)
+    length = situation.settings.reach.approach + (UNSEEN if packed(situation.obstacles).table["seen"].any() else 0)
     count = round(length / SPACING)
     tools = tool_position(world, poses)[0]
     rotations = tool_rotation(world, poses)

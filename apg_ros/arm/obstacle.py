@@ -96,17 +96,3 @@ def objects(obstacles: Sequence[Obstacle]) -> list[Obstacle]:
     """What a step may name: each obstacle, and once more under its own name each object that has parts."""
     firsts = [each for each in obstacles if each.name.endswith(" (part 1)")]
     return [*(replace(each, name=each.whole) for each in firsts), *obstacles]
-
-
-def alike(first: Sequence[Obstacle], second: Sequence[Obstacle], tolerance: float) -> bool:
-    """Whether two lists hold the same obstacles, with no surface moved by much more than ``tolerance`` m."""
-    kinds, other_kinds = ([(each.name, each.shape, each.held) for each in obstacles] for obstacles in (first, second))
-    if kinds != other_kinds:
-        return False
-    one, other = (
-        np.array([(each.position, each.velocity, each.size, *each.rotation) for each in obstacles]).reshape(-1, 6, 3)
-        for obstacles in (first, second)
-    )
-    difference = np.abs(one - other)
-    difference[:, 3:] *= one[:, 2:3] / 2  # a turn moves a surface in proportion to the size
-    return bool(difference.max(initial=0) <= tolerance)

@@ -3,13 +3,26 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from math import cos, hypot, pi, sin
+from math import cos, pi, sin
 
 import numpy as np
 
-from apg_ros.arm.geometry import ALLOWANCE, CENTRE, METRES_PER_RADIAN, TILT_WALLS, TRAVELLING
+from apg_ros.arm.geometry import (
+    ALLOWANCE,
+    BOUND,
+    CENTRE,
+    FIRST_LINK,
+    HALF_SIZE,
+    IS_CYLINDER,
+    METRES_PER_RADIAN,
+    ROTATION,
+    ROUNDING,
+    TILT_WALLS,
+    TRAVELLING,
+)
 from apg_ros.arm.kinematics import World
 from apg_ros.arm.obstacle import Obstacle
+from apg_ros.arm.packed import packed
 from apg_ros.arm.robot import Robot
 from apg_ros.settings import CellSettings, Settings
 
@@ -63,14 +76,15 @@ def build_world(
     wanted = np.array([robot.speed_limit * settings.reach.speed_scale, robot.acceleration_limit])
     limits = np.minimum(wanted, reported or rated)
     table, *tool = fixtures(settings.cell)
-    held = [_cover(robot, obstacle) for obstacle in (*obstacles, *tool) if obstacle.held]
+    given = packed(obstacles)
+    held = [_cover(robot, obstacle) for obstacle in (*given.where(given.table["held"]), *tool)]
     tree, skip, roots, lever = _body(robot, grip.closure, np.concatenate(held or [NOTHING]).tobytes())
-    standing = [each for each in obstacles if not each.held]
-    rows = np.array([_row(table, robot.links_on_table), *(_row(each, first_link) for each in standing)])
+    standing = ~given.table["held"]
+    rows = _rows(np.concatenate([packed([table]).table, given.table[standing]]), first_link)
+    rows[0, FIRST_LINK] = robot.links_on_table
     if grip.support:
-        rows[[each.name == grip.support for each in (table, *standing)], ALLOWANCE] = (
-            settings.guard.margin + grip.overlap
-        )
+        supporting = np.array([table.name, *given.names])[np.append(True, standing)] == grip.support
+        rows[supporting, ALLOWANCE] = settings.guard.margin + grip.overlap
     return World(
         origins=robot.origins,
         tool=robot.tool,
@@ -126,16 +140,22 @@ def _tilt_limit(robot: Robot, grip: Grip, margin: float) -> np.ndarray:
     return np.append(robot.tool[:, :3] @ grip.upright, inside + margin / METRES_PER_RADIAN)
 
 
-def _row(obstacle: Obstacle, first_link: int) -> list[float]:
-    """One row of ``World.obstacles``; ``geometry`` names its columns."""
-    half = (obstacle.size / 2).tolist()
-    velocity = obstacle.velocity.tolist()
+def _rows(table: np.ndarray, first_link: int) -> np.ndarray:
+    """``World.obstacles``, from a ``Packed`` table; ``geometry`` names its columns."""
+    rows = np.zeros((len(table), TRAVELLING + 3))
+    rows[:, CENTRE : CENTRE + 3] = table["position"]
+    rows[:, ROTATION : ROTATION + 9] = table["rotation"].reshape(-1, 9)
+    rows[:, TRAVELLING:] = table["velocity"]
+    rows[:, IS_CYLINDER] = table["shape"] == "cylinder"
+    rows[:, FIRST_LINK] = first_link
     # A sphere is a box of no size with rounded corners.
-    *sides, rounding = [0, 0, 0, half[0]] if obstacle.shape == "sphere" else [*half, 0]
-    placement = obstacle.position.tolist() + obstacle.rotation.ravel().tolist()
-    rounding += TIMING_ERROR * hypot(*velocity)
-    is_cylinder = 1.0 if obstacle.shape == "cylinder" else 0.0
-    return [*placement, *sides, rounding, is_cylinder, first_link, hypot(*sides) + rounding, 0.0, *velocity]
+    is_sphere = table["shape"] == "sphere"
+    half_sizes = np.where(is_sphere[:, None], 0, table["size"] / 2)
+    rows[:, HALF_SIZE : HALF_SIZE + 3] = half_sizes
+    rows[:, ROUNDING] = np.where(is_sphere, table["size"][:, 0] / 2, 0)
+    rows[:, ROUNDING] += TIMING_ERROR * np.linalg.norm(table["velocity"], axis=1)
+    rows[:, BOUND] = np.linalg.norm(half_sizes, axis=1) + rows[:, ROUNDING]
+    return rows
 
 
 def protrusion(held: Obstacle, direction: np.ndarray) -> float:

@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from apg_ros.arm.obstacle import UP, Obstacle
+from apg_ros.arm.packed import packed
 
 HALF_OPENING = 0.055  # m from tool_frame to each open finger, along its x axis
 AT_THE_TOOL = 0.04  # m from tool_frame within which some of the object must show
@@ -21,7 +22,9 @@ SEEN = "the object that a camera saw"
 
 def between_fingers(obstacles: Sequence[Obstacle], position: np.ndarray, rotation: np.ndarray) -> list[Obstacle]:
     """The camera's boxes that make up the object that a tool at ``position``, m, and ``rotation`` would close on."""
-    near = [each for each in obstacles if each.seen and np.linalg.norm(each.position - position) < FARTHEST]
+    given = packed(obstacles)
+    distances = np.linalg.norm(given.table["position"] - position, axis=1)
+    near = given.where(given.table["seen"] & (distances < FARTHEST))
     if not near:
         return []
     lows, highs = _bounds([bare(each) for each in near], position, rotation)

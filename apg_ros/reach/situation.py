@@ -1,5 +1,6 @@
 """All that is known about one reach, apart from where the arm starts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, lru_cache
 
@@ -51,7 +52,7 @@ def top_speed(policy: Policy) -> float:
 class Situation:
     policy: Policy
     task: Task
-    obstacles: tuple[Obstacle, ...]
+    obstacles: Sequence[Obstacle]
     settings: Settings
     reported_limits: ArmLimits | None = None  # by the arm itself
     elapsed: float = 0.0  # s since the obstacles were where they say

@@ -10,7 +10,8 @@ from geometry_msgs.msg import PointStamped
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import PointCloud2
 
-from apg_ros.arm.obstacle import MOST_OBSTACLES, Obstacle, alike
+from apg_ros.arm.obstacle import MOST_OBSTACLES, Obstacle
+from apg_ros.arm.packed import alike, packed
 from apg_ros.arm.robot import Robot
 from apg_ros.arm.world import Grip, build_world
 from apg_ros.errors import InputError
@@ -58,7 +59,7 @@ class Batch:
 class Snapshot:
     """What the reader knows once it has read a batch."""
 
-    obstacles: tuple[Obstacle, ...] | None  # at the batch's ``now``; None if they are as before
+    obstacles: Sequence[Obstacle] | None  # at the batch's ``now``; None if they are as before
     trouble: str  # why they cannot be relied on, if so
     advice: str  # for a user whose way they block
     goals: Sequence[np.ndarray | str]  # each in ``base_link``, or why it is not
@@ -84,7 +85,7 @@ class ObstacleReader:
         unchanged = before is not None and (before == obstacles or alike(before, obstacles, 0.0))
         news = None if unchanged else obstacles
         return Snapshot(
-            obstacles=news,
+            obstacles=None if news is None else packed(news),
             trouble=trouble or ("" if self._heard else NO_OBSTACLES_YET),
             advice=self._cameras.advice,
             goals=[self._goal(message) for message in batch.on(topics.GOAL)],

@@ -29,6 +29,7 @@ def run(name: str, make_node: Callable[[str], TunableNode]) -> int:
         executor.add_node(node)
         try:
             node.check_spelling()
+            sys.setswitchinterval(0.001)  # no thread that unpacks an answer may keep a tick waiting for longer
             gc.freeze()  # a full collection over everything imported would stall the node for several ticks
             while not signals:
                 executor.spin_once(0.05)

@@ -1,5 +1,7 @@
 """The gripper and what is in it, kept in step with each other and with the obstacles."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from apg_ros.arm.kinematics import tool_pose
@@ -46,7 +48,7 @@ class Hand:
         self.payload.forget()
         self._inputs.changed = True
 
-    def obstacles(self, request: Request) -> tuple[Obstacle, ...]:
+    def obstacles(self, request: Request) -> Sequence[Obstacle]:
         """The reported ones, put right by what the arm has moved, and by what it may have between its fingers."""
         position = self._inputs.position
         grasps: list[tuple[np.ndarray, np.ndarray]] = []

@@ -1,11 +1,12 @@
 """What the loop has been told of the arm, the obstacles and the parameters, and whether that can be relied on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from apg_ros.arm.obstacle import Obstacle
+from apg_ros.arm.packed import packed
 from apg_ros.arm.robot import Robot
 from apg_ros.arm.world import ArmLimits
 from apg_ros.safety.feedback import jumped
@@ -25,7 +26,7 @@ class Inputs:
         self.position = np.zeros(robot.joint_count)  # rad
         self.velocity = np.zeros(robot.joint_count)  # rad/s
         self.measured = -np.inf  # when those were
-        self.obstacles: tuple[Obstacle, ...] = ()
+        self.obstacles = packed(())
         self.obstacles_seen = -np.inf  # when they were where they say
         self.arm_limits: ArmLimits | None = None
         self.arm_fault = ""  # the arm's own word on what is wrong with it; empty once nothing is
@@ -51,9 +52,9 @@ class Inputs:
         """Why one could not be used, to be told if no better one comes."""
         self._unusable_states = reason
 
-    def set_obstacles(self, obstacles: tuple[Obstacle, ...], seen: float) -> None:
+    def set_obstacles(self, obstacles: Sequence[Obstacle], seen: float) -> None:
         """All of them, as they were at ``seen`` on the loop's clock."""
-        self.obstacles = obstacles
+        self.obstacles = packed(obstacles)
         self.obstacles_seen = seen
         self.changed = True
 

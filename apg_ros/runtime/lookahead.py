@@ -15,7 +15,7 @@ from apg_ros.adaptation.first_way import improve, set_off, swap_if_better
 from apg_ros.adaptation.skill import choose_for_skill, train_for_skill
 from apg_ros.adaptation.tracking import Bend, find_bend
 from apg_ros.adaptation.trainer import Training, train
-from apg_ros.arm.obstacle import alike
+from apg_ros.arm.packed import alike
 from apg_ros.arm.robot import TICK
 from apg_ros.dynamics.response import VELOCITY, Q, at_rest, replay
 from apg_ros.reach.forecast import REVIEW_EVERY

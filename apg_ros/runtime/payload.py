@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apg_ros.arm.obstacle import UP, Obstacle, alike, parts_of
+from apg_ros.arm.obstacle import UP, Obstacle, parts_of
+from apg_ros.arm.packed import alike, packed
 from apg_ros.perception.graspable import bare, between_fingers, boxes_in
 
 EMPTY = 0.95  # a closure from which nothing is between the fingers
@@ -62,9 +63,7 @@ class Payload:
         """Believe the reports again, of all that is not held."""
         self._placed = []
 
-    def obstacles(
-        self, reported: tuple[Obstacle, ...], tool: ToolPose, grasps: Sequence[ToolPose]
-    ) -> tuple[Obstacle, ...]:
+    def obstacles(self, reported: Sequence[Obstacle], tool: ToolPose, grasps: Sequence[ToolPose]) -> Sequence[Obstacle]:
         """``reported``, with each object that the arm has moved where it now is, until a report of that one changes.
 
         What a camera sees between the fingers at one of ``grasps`` loses its padding.
@@ -78,7 +77,7 @@ class Payload:
         kept = [each for each in reported if each not in outdated]
         # Around the open fingers, a padded object would leave no way out.
         placed = [_unpadded_sides(each) if each.seen and not each.held else each for each in moved]
-        return *(bare(each) if each in gripped else each for each in kept), *placed
+        return packed([*(bare(each) if each in gripped else each for each in kept), *placed])
 
     def _outdated(self, obstacle: Obstacle, reported: Sequence[Obstacle], tool: ToolPose) -> list[Obstacle]:
         """The reports of an object that has been moved. A camera puts its own right, once the arm is out of its way."""

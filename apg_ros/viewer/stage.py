@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import viser
 
-from apg_ros.arm.obstacle import Obstacle, alike
+from apg_ros.arm.obstacle import Obstacle
+from apg_ros.arm.packed import alike
 from apg_ros.arm.robot import Robot
 from apg_ros.viewer.figure import Figure
 from apg_ros.viewer.meshes import merged, obstacle_mesh

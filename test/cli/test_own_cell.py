@@ -11,7 +11,8 @@ from meshes import boards, damaged, gaps, save, scene_text, subdivided, union
 from support import JOB, POLICY, ROOT, SHARED, require
 
 from apg_ros import Adapter
-from apg_ros.arm.obstacle import alike, parts_of
+from apg_ros.arm.obstacle import parts_of
+from apg_ros.arm.packed import alike
 from apg_ros.arm.robot import TICK
 from apg_ros.backends.mujoco_arm import MujocoArm
 from apg_ros.files.scene import load_scene

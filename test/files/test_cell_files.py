@@ -13,7 +13,7 @@ from meshes import RACK, block, boards, gaps, indexed, save, scene_text
 from planning_scenes import octree
 from support import ROOT, SCENE, SHARED, require
 
-from apg_ros.arm.obstacle import alike
+from apg_ros.arm.packed import alike
 from apg_ros.arm.robot import gen3_lite
 from apg_ros.errors import InputError
 from apg_ros.files.cell import mesh, mesh_formats, source

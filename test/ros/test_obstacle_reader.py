@@ -14,7 +14,7 @@ from support import SCENE
 from visualization_msgs.msg import Marker, MarkerArray
 
 from apg_ros.arm.kinematics import tool_position
-from apg_ros.arm.obstacle import alike
+from apg_ros.arm.packed import alike
 from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.world import build_world
 from apg_ros.files.scene import load_scene

@@ -9,7 +9,8 @@ import trimesh
 from support import JOB, ROOT, SCENE
 
 from apg_ros.arm.kinematics import tool_position
-from apg_ros.arm.obstacle import Obstacle, alike
+from apg_ros.arm.obstacle import Obstacle
+from apg_ros.arm.packed import alike
 from apg_ros.arm.robot import TICK, gen3_lite
 from apg_ros.arm.rotations import rotation_from_rpy
 from apg_ros.arm.world import build_world
