@@ -25,6 +25,8 @@ PAIR, GAP, SLOPE = range(3)  # columns of a survey's findings; the slope takes o
 METRES_PER_RADIAN = 0.4
 TILT_WALLS = 8  # So does a limit on the tilt. It is a pyramid, since a cone is too curved to be linearised.
 
+Box = tuple[tuple[float, float, float], tuple[float, float, float]]  # its lowest and highest corners, m
+
 
 @kernel
 def workspace(world: World) -> tuple[np.ndarray, np.ndarray]:
@@ -50,6 +52,32 @@ def distance_to_obstacle(obstacles: np.ndarray, index: int, x: float, y: float, 
     c = abs(c) - obstacles[index, HALF_SIZE + 2]
     outside = sqrt(max(a, 0.0) ** 2 + max(b, 0.0) ** 2 + max(c, 0.0) ** 2)
     return outside + min(max(a, max(b, c)), 0.0) - obstacles[index, ROUNDING]
+
+
+@inner_kernel
+def arm_box(world: World, frames: np.ndarray, within: float) -> Box:
+    """Along the base's axes, around all that is ``within`` m of the posed arm."""
+    low_x = low_y = low_z = np.inf
+    high_x = high_y = high_z = -np.inf
+    for link in range(len(world.roots)):
+        root = world.tree[world.roots[link]]
+        x, y, z = place(frames, link, root[0], root[1], root[2])
+        reach = root[3] + within
+        low_x, low_y, low_z = min(low_x, x - reach), min(low_y, y - reach), min(low_z, z - reach)
+        high_x, high_y, high_z = max(high_x, x + reach), max(high_y, y + reach), max(high_z, z + reach)
+    return (low_x, low_y, low_z), (high_x, high_y, high_z)
+
+
+@inner_kernel
+def is_outside(box: Box, obstacles: np.ndarray, index: int, time: float) -> bool:
+    """The broad phase: whether an obstacle is surely outside ``box`` at ``time`` s."""
+    low, high = box
+    bound = obstacles[index, BOUND]
+    for axis in range(3):
+        centre = obstacles[index, CENTRE + axis] + time * obstacles[index, TRAVELLING + axis]
+        if centre + bound < low[axis] or centre - bound > high[axis]:
+            return True
+    return False
 
 
 @inner_kernel
@@ -170,16 +198,19 @@ def survey(world: World, q: np.ndarray, time: float, within: float, frames: np.n
     links = len(world.roots)
     pose_links(world.origins, q, frames)
     obstacles = world.obstacles
+    box = arm_box(world, frames, max(within, 0.0))
     count = 0
-    for link in range(links):
-        root = world.tree[world.roots[link]]
-        x, y, z = place(frames, link, root[0], root[1], root[2])
-        for target in range(len(obstacles)):
+    for target in range(len(obstacles)):
+        if is_outside(box, obstacles, target, time):
+            continue
+        for link in range(int(obstacles[target, FIRST_LINK]), links):
+            root = world.tree[world.roots[link]]
+            x, y, z = place(frames, link, root[0], root[1], root[2])
             a = x - obstacles[target, CENTRE] - time * obstacles[target, TRAVELLING]
             b = y - obstacles[target, CENTRE + 1] - time * obstacles[target, TRAVELLING + 1]
             c = z - obstacles[target, CENTRE + 2] - time * obstacles[target, TRAVELLING + 2]
             reach = max(root[3] + obstacles[target, BOUND] + within, 0.0)
-            if a * a + b * b + c * c < reach * reach and link >= obstacles[target, FIRST_LINK]:
+            if a * a + b * b + c * c < reach * reach:
                 count = _measure(world, frames, links * target + link, link, target, time, within, found, count)
     solid_pairs = links * len(obstacles)
     for own in range(len(world.link_pairs)):

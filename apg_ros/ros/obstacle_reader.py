@@ -1,5 +1,6 @@
 """Turns obstacle messages into obstacles. It runs in a worker process: a large message takes many ticks to read."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -156,6 +157,7 @@ def _reader(robot: Robot) -> ObstacleReader:
 
 def prepare(robot: Robot) -> None:
     """Load the kernels, so that the first cloud or mesh is not late."""
+    os.nice(3)  # the control tick comes first, and learning last
     warm_up(robot)
     cover.warm_up()
     _reader(robot)

@@ -15,7 +15,9 @@ from apg_ros.arm.geometry import (
     PAIR,
     SLOPE,
     TRAVELLING,
+    arm_box,
     distance_to_obstacle,
+    is_outside,
     limit_gaps,
 )
 from apg_ros.arm.kinematics import POSITION, World, place, pose_links, sweep
@@ -97,7 +99,10 @@ def list_gaps(
     for row in range(count):
         rows[row, RATE] = 0.0
 
+    box = arm_box(world, frames, max(least, listed))
     for target in range(len(obstacles)):
+        if is_outside(box, obstacles, target, time):
+            continue
         speed_x = obstacles[target, TRAVELLING]
         speed_y = obstacles[target, TRAVELLING + 1]
         speed_z = obstacles[target, TRAVELLING + 2]

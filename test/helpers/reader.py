@@ -44,7 +44,7 @@ class Reader:
         self.goals = snapshot.goals
         self.changed = snapshot.obstacles is not None
         if self.changed:
-            self.obstacles = snapshot.obstacles
+            self.obstacles = tuple(snapshot.obstacles)
 
     def markers(self, *markers, sender=""):
         self.hear(topics.OBSTACLES, MarkerArray(markers=markers), sender=sender)
