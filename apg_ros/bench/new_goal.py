@@ -10,6 +10,7 @@ import numpy as np
 from apg_ros.backends.interface import SimulatedArm
 from apg_ros.experiments.assignment import Assignment, Computing
 from apg_ros.files.motion import Motion
+from apg_ros.reach.glance import get_to_know
 from apg_ros.reach.situation import Situation
 from apg_ros.runtime.executors import InlineExecutor
 from apg_ros.runtime.lockstep import reach
@@ -18,6 +19,7 @@ from apg_ros.runtime.stepped import SteppedLoop
 
 def reach_afresh(assignment: Assignment, arm: SimulatedArm, situation: Situation, start: np.ndarray) -> Motion:
     """One motion with a new loop, as ``Adapter(blocking=True)`` makes it."""
+    get_to_know(situation.policy)
     loop = _TimedStart(situation, assignment.seed)
     motion = reach(arm, loop, situation, start)
     assignment.computing.append(Computing(loop.until_moving, loop.until_moving + loop.later.spent))

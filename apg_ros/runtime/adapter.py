@@ -21,7 +21,7 @@ from apg_ros.files.steps import parse_goal, parse_steps
 from apg_ros.files.trajectory import checked_trajectory
 from apg_ros.perception.track import MEMORY, Track
 from apg_ros.policy.policy import Policy
-from apg_ros.reach.situation import top_speed
+from apg_ros.reach.glance import get_to_know
 from apg_ros.reach.warm_up import warm_up
 from apg_ros.resources import user_path
 from apg_ros.runtime.outcome import Outcome
@@ -56,7 +56,7 @@ class Adapter(Verbs[Future[Outcome]]):
         self._configuration = _configured(Configuration(), parameters or {})
         warm_up()
         black_box = Policy(user_path(policy))
-        top_speed(black_box)  # measured once, and not in a step
+        get_to_know(black_box)
         self._store = store = AdapterStore(black_box, None if folder is None else user_path(folder))
         settings = self._configuration.settings
         self._loop = SteppedLoop(black_box, settings, store.detours, store.fit, blocking=blocking, seed=seed)

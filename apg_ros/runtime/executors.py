@@ -12,6 +12,7 @@ from typing import Any, Protocol
 from apg_ros.arm.robot import Robot
 from apg_ros.errors import InputError
 from apg_ros.policy.policy import Policy
+from apg_ros.reach.glance import get_to_know
 from apg_ros.reach.policy_run import Remote
 from apg_ros.reach.situation import top_speed
 from apg_ros.reach.warm_up import warm_up
@@ -94,7 +95,7 @@ def _prepare(wanted: Any, policy: Policy) -> None:
     _wanted = wanted
     os.nice(5)  # on a busy machine, learning is what should wait
     warm_up()
-    top_speed(policy)
+    get_to_know(policy)
 
 
 def _run(number: int, job: Callable[..., Any], *arguments: Any) -> Any:
