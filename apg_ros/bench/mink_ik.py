@@ -59,8 +59,7 @@ def reach_by_mink(
     limits = [
         mink.ConfigurationLimit(model, gain=tuning.approach * TICK, min_distance_from_limits=0.1),
         mink.VelocityLimit(model, dict(zip(robot.joints, robot.speed_limit, strict=True))),
-        # This limit divides its gain by the time step, and then bounds a displacement with it.
-        mink.CollisionAvoidanceLimit(model, pairs, tuning.approach * TICK**2, tuning.least_gap, tuning.lookout),
+        mink.CollisionAvoidanceLimit(model, pairs, tuning.approach * TICK, tuning.least_gap, tuning.lookout),
         acceleration,
     ]
     arm.reset(start)
