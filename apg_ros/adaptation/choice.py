@@ -27,8 +27,12 @@ class Choice:
     miss: str = ""  # set if the goal is a pose, and even this would not end in it: it must not be driven
     found: Detour | None = None  # a first way, found just now; its place is after those that were offered
 
+    def detour(self, detours: Detours) -> Detour | None:
+        return None if self.place is None else self.found or detours[self.place]
+
     def actor(self, detours: Detours) -> Actor | None:
-        return None if self.place is None else (self.found or detours[self.place]).actor
+        detour = self.detour(detours)
+        return detour.actor if detour else None
 
 
 def broken_bounds(situation: Situation, tried: Forecast) -> list[str]:

@@ -16,6 +16,7 @@ from apg_ros.dynamics.response import Q
 from apg_ros.reach.forecast import forecast, keeps_clear
 from apg_ros.reach.glance import Glance, glance
 from apg_ros.reach.joint_path import JointPath
+from apg_ros.reach.refusal import misplaced_goal
 from apg_ros.reach.situation import Situation
 
 WORTHWHILE = 0.04  # s that a detour must gain to take over
@@ -26,7 +27,7 @@ def set_off(
 ) -> Choice:
     """As ``choose``, but with the cheap guesses first, and with a new path if that is quickly found."""
     settings = situation.settings
-    if settings.task.active or situation.world.obstacle_speed or not settings.may_learn:
+    if settings.task.active or situation.world.obstacle_speed or not settings.may_learn or misplaced_goal(situation):
         return choose(situation, response, detours, state)
     own = None if situation.without_policy else glance(situation, response, state)
     if own and own.clear and not own.fails:
@@ -66,7 +67,7 @@ def improve(
     training = Training((_detour(situation, way),) if way else (), passed=1.0)
     if situation.by_path or not carry_on(training):
         return training
-    learned = train_along(situation, response, way.path if way else first, random)
+    learned = train_along(situation, response, way.path if way else first, random, carry_on)
     return replace(learned, detours=training.detours + learned.detours)
 
 

@@ -41,7 +41,7 @@ class Stretch:
         slow: np.ndarray | bool,
         last_speed: float = 0.0,
     ) -> None:
-        self.poses = poses
+        self.poses = poses = np.ascontiguousarray(poses)
         self.tangents = tangents_of(poses)
         self._lengths = lengths_along(poses)
         self._turning = np.gradient(self.tangents, self._lengths, axis=0)

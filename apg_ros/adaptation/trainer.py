@@ -106,7 +106,13 @@ def train(
     return training
 
 
-def train_along(situation: Situation, response: np.ndarray, path: JointPath, random: np.random.Generator) -> Training:
+def train_along(
+    situation: Situation,
+    response: np.ndarray,
+    path: JointPath,
+    random: np.random.Generator,
+    carry_on: Callable[[Training], bool],
+) -> Training:
     """One network, whose warm start is the motion along a path that is known to arrive."""
     start = path.poses[0]
     followed = forecast(situation, response, path, at_rest(start[None]))
@@ -116,6 +122,8 @@ def train_along(situation: Situation, response: np.ndarray, path: JointPath, ran
     starts = np.vstack([start, _starts_near(situation, start, 0.0, TRAINING_STARTS, 0.7, random)])
     problem = ReachProblem(situation, response)
     updates = Updates(problem, warm_start(problem, route, starts, random), route.duration, random)
+    if not carry_on(Training(passed=1.0)):
+        return Training(passed=1.0)
     best = improve(updates, starts, start[None], True, situation.settings.learner.updates)
     detours = () if best.failures.any() else (_as_detour(situation, best),)
     return Training(detours, best.actor, passed=1.0, curve=updates.curve)

@@ -60,9 +60,12 @@ def glance(situation: Situation, response: np.ndarray, state: np.ndarray) -> Gla
                 poses.append(state[0, Q].copy())
         if may_break_off and not is_clear(world, state[:, Q], too_near)[0]:
             return Glance(np.array(poses), fails=True, clear=False)
-        earlier, tool = tool_position(world, np.array([poses[-1 - HELD // 2], poses[-1]]))[0]
-        there = np.square(tool - situation.task.position).sum() < NEAR**2
-        slow = np.square(tool - earlier).sum() < (SLOW * HELD * TICK) ** 2
+        tools = tool_position(world, np.array([poses[-1 - HELD // 2], poses[-1]]))[0]
+        earlier, distance = np.linalg.norm(tools - situation.task.position, axis=1)
+        moved = np.linalg.norm(tools[1] - tools[0])
+        closing_in = distance < NEAR and earlier - distance > moved / 2  # and not circling
+        there = distance < situation.settings.reach.tolerance or closing_in
+        slow = moved < SLOW * HELD * TICK
         turning = situation.minds_orientation and np.abs(velocity).max() > TURNING
         settled_for = settled_for + 1 if there and slow and not turning else 0
         if settled_for == SETTLING:

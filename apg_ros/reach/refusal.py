@@ -31,7 +31,7 @@ class Screening:
 
 def screen(situation: Situation, response: np.ndarray, start: np.ndarray) -> Screening:
     """Look for anything about the goal, or about the policy's own motion from ``start``, that rules the reach out."""
-    if refusal := _misplaced_goal(situation):
+    if refusal := misplaced_goal(situation):
         return Screening(refusal)
     if situation.without_policy:
         return Screening(lack_of_room(situation, start, start, situation.tolerance))
@@ -58,7 +58,8 @@ def screen(situation: Situation, response: np.ndarray, start: np.ndarray) -> Scr
     return Screening()
 
 
-def _misplaced_goal(situation: Situation) -> str:
+def misplaced_goal(situation: Situation) -> str:
+    """What rules the goal out at a glance; empty if nothing does."""
     goal = situation.task.position
     robot = situation.robot
     rows = situation.world.obstacles

@@ -175,7 +175,9 @@ class Lookahead:
     ) -> None:
         """Ask for a ``Training``, for an arm in ``state`` that has just set off on ``first``."""
         (random,) = self._random.spawn(1)
+        tested_in = self._considered
         self._ask(situation, now, improve, situation, response, state, first, random, partial(_go_on, self._progress))
+        self._considered = tested_in  # this is no test of the way, so a change since the last one still calls for one
         self.improving = True
 
     def compare(

@@ -401,9 +401,10 @@ class ControlLoop:
         elif self.state is State.TRAINING:
             if lookahead.interrupt_if_outdated(situation, now):
                 request.attempts = 0
-        elif self.state is State.MOVING and (first := request.first_way):
-            request.first_way = None
-            lookahead.improve(situation, now, controller.monitor.response, self._arm_state(), first)
+        elif self.state is State.MOVING and (first := request.first_way) and not request.improved:
+            request.improved = True
+            assert isinstance(first.actor, JointPath)
+            lookahead.improve(situation, now, controller.monitor.response, self._arm_state(), first.actor)
         elif self._forecast_is_due(situation, request, now):
             detours = self.library.serving(situation)
             response = controller.monitor.response
@@ -426,7 +427,7 @@ class ControlLoop:
             case Choice() as choice:
                 self._chosen(choice, situation, request)
             case Training() as training if self._lookahead.improving:
-                self._improved(training, situation)
+                self._improved(training, situation, request)
             case Training() as training:
                 self._trained(training, situation, request)
             case Bend(detour):
@@ -440,10 +441,8 @@ class ControlLoop:
             choice = replace(choice, policy_path=self.choice.policy_path)
         self.choice = choice
         request.doubt = choice.screening.doubt or request.doubt
-        request.first_way = None
-        if choice.found and isinstance(choice.found.actor, JointPath):
-            self.library.add((choice.found,), situation)
-            request.first_way = None if situation.task.straight else choice.found.actor
+        if choice.found:
+            self.library.add_first_way(choice.found, situation)
         settings = situation.settings
         arrives = choice.arrives
         refusal = choice.screening.refusal or ("" if settings.may_learn else choice.miss)
@@ -463,8 +462,11 @@ class ControlLoop:
             if self.state is not State.MOVING:
                 self.controller.stop()
                 request.set_off = len(request.poses)
-            actor = choice.actor(self._lookahead.offered)
-            adapted = ON_THE_WAY if request.first_way else ADAPTED
+                request.improved = situation.task.straight or not settings.may_learn
+            detour = choice.detour(self._lookahead.offered)
+            actor = detour.actor if detour else None
+            request.first_way = detour if detour in self.library.unimproved else None
+            adapted = ON_THE_WAY if request.first_way and not request.improved else ADAPTED
             self._enter(State.MOVING, "the policy alone" if actor is None else adapted)
             if request.skill:
                 request.skill.actor = actor
@@ -497,14 +499,15 @@ class ControlLoop:
             self._lookahead.forget()
             self._enter(State.FORECASTING if self.controller.still else State.BRAKING, LOOKING)
 
-    def _improved(self, training: Training, situation: Situation) -> None:
+    def _improved(self, training: Training, situation: Situation, request: Request) -> None:
         """What was learned on the way is kept, and takes over if it tests better from where the arm now is."""
         self.training = training
         self.library.add(training.detours, situation)
         self._enter(State.MOVING, ADAPTED)
-        if training.detours and self.choice and self.choice.found:
+        self.library.unimproved -= {request.first_way}
+        if training.detours and request.first_way:
             response = self.controller.monitor.response
-            detours = (self.choice.found, *training.detours)
+            detours = (request.first_way, *training.detours)
             self._lookahead.compare(situation, self.clock(), response, detours, self._arm_state())
 
     def _stopped(self, situation: Situation, request: Request, now: float) -> None:

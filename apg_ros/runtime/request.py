@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from apg_ros.adaptation.detours import Detour
 from apg_ros.arm.robot import RATE
 from apg_ros.arm.world import OPEN, Grip
-from apg_ros.reach.joint_path import JointPath
 from apg_ros.reach.situation import Situation
 from apg_ros.reach.skill import SkillController
 from apg_ros.tasks.task import SkillTask, Task
@@ -34,7 +34,8 @@ class Request:
     poses: list[np.ndarray] = field(default_factory=list)  # rad, at each tick in which the arm was driven
     velocities: list[np.ndarray] = field(default_factory=list)  # rad/s
     set_off: int = 0  # the place in those where the arm last set off
-    first_way: JointPath | None = None  # if it has set off on one, and nothing better has been looked for
+    first_way: Detour | None = None  # if the arm is on one
+    improved: bool = False  # whether something better has been asked for since it set off
     skill: SkillController | None = None  # if the task is one
     ticks: int = 0  # in which the arm was driven
     _blocked_since: float = np.inf

@@ -134,7 +134,7 @@ def _stops(bounds: Bounds, reaction: float) -> np.ndarray:
         corners = product(gains, paces, (*range(bounds.least_delay, delay, 2), delay))
         stops += [(ticks, 0, ticks, 1, gain, pace, fair) for gain, pace, ticks in corners]
     rows = [(*stop, 0) for stop in dict.fromkeys(stops)]
-    if bounds.lossy:
+    if bounds.lossy or delay - bounds.least_delay > NARROW_DELAY:  # or while nothing is known
         losers = [*LOSERS, *(0b111111 - each for each in LOSERS), 0b111111]
         rows += [(*stops[kind], each) for kind in (0, 2) for each in losers]
     return np.array(rows, float)

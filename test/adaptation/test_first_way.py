@@ -6,10 +6,11 @@ import sys
 import numpy as np
 import pytest
 from plant import TICK, Plant
-from support import POLICY, SCENE
+from support import POLICY, ROOT, SCENE
 
 from apg_ros.adaptation.first_way import improve, set_off, swap_if_better
 from apg_ros.adaptation.path_search import PathSearch
+from apg_ros.arm.obstacle import Obstacle
 from apg_ros.arm.speed_profile import least_times
 from apg_ros.backends.mujoco_arm import MujocoArm
 from apg_ros.dynamics.model import nominal_fit, response_of
@@ -84,4 +85,29 @@ def test_a_new_goal_is_taken_up_without_a_stop(policy):
 def test_neither_the_loop_nor_a_built_in_task_loads_torch(tmp_path):
     words = ["adapt", str(SCENE), "--policy", str(POLICY), "--out", str(tmp_path), "--set", "task.smooth=0.1"]
     code = f"import sys; sys.modules['torch'] = None; from apg_ros.cli.main import main; sys.exit(main({words}))"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_point_inside_something_thin_is_refused_though_the_fingers_would_fit_round_it(policy, response):
+    pole = Obstacle("pole", "cylinder", SHELF.goal, np.array([0.02, 0.02, 0.05]))
+    situation = Situation(policy, PointTask(SHELF.goal), (pole,), Settings())
+    choice = set_off(situation, response, (), at_rest(SHELF.start[None]), np.random.default_rng(0))
+    assert not choice.arrives and "is inside 'pole'" in choice.screening.refusal
+
+
+def test_no_kernel_is_left_to_compile_or_load_once_an_adapter_is_made():
+    code = f"""
+import runpy, sys, numba
+from apg_ros import Adapter
+def compiled():
+    kernels = [each for module in list(sys.modules.values()) if module and module.__name__.startswith("apg_ros")
+               for each in vars(module).values() if isinstance(each, numba.core.dispatcher.Dispatcher)]
+    return {{(kernel.__name__, signature) for kernel in kernels for signature in kernel.signatures}}
+Adapter("{POLICY}", blocking=True)
+before = compiled()
+sys.path.append("{ROOT}/examples")
+for example in "own_loop", "pick_and_place":
+    runpy.run_path(f"{ROOT}/examples/{{example}}.py", run_name="__main__")
+assert before and compiled() == before, compiled() - before
+"""
     subprocess.run([sys.executable, "-c", code], check=True)
