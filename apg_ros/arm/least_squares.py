@@ -16,7 +16,8 @@ AFTER_FAILURE = 6  # and after one that does not
 def damped_least_squares(jacobians: np.ndarray, wanted: np.ndarray, damping: float) -> np.ndarray:
     """Jᵀ (J Jᵀ + λ² I)⁻¹ v: joint motions (arms, joints, k) for the tool's, ``wanted`` (arms, n, k). λ is in m."""
     jacobians = np.ascontiguousarray(jacobians, float)
-    return _damped_least_squares(jacobians, np.ascontiguousarray(wanted, float), float(damping))
+    wanted = np.broadcast_to(wanted, (*jacobians.shape[:2], wanted.shape[-1]))  # the kernel checks no bounds
+    return _damped_least_squares(jacobians, np.array(wanted, float, order="C"), float(damping))
 
 
 @kernel

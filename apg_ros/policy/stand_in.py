@@ -41,7 +41,8 @@ class StandIn:
         inputs, _, _ = _kinematics(robot, observations)
         poses = observations[:, : robot.joint_count]
         outputs = np.hstack([answers, TOOL_WEIGHT * tool_velocities(robot, poses, answers)])
-        network = Network.zero(inputs.mean(axis=0), 2 * inputs.std(axis=0), outputs.shape[1], random, WIDTH)
+        scale = np.maximum(2 * inputs.std(axis=0), 1e-3)  # the last joint does not move the tool, so some are zero
+        network = Network.zero(inputs.mean(axis=0), scale, outputs.shape[1], random, WIDTH)
         fit(network, inputs, outputs, STEPS, random)
         return cls(network, robot)
 

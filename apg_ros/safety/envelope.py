@@ -33,6 +33,8 @@ class Bounds(NamedTuple):
     def at_speed(self, speed: float) -> "Bounds":
         """With the ``top_gain`` for commands of up to ``speed``, rad/s. What hides a gain also takes from it."""
         gain = self.hidden_gain - DEAD_BAND / max(speed, DEAD_BAND)
+        if self.hidden_gain >= ENVELOPE.most_gain:  # cut off there, so less than the whole dead band may be hiding it
+            gain = max(gain, min(self.hidden_gain, GAIN_RESERVE * self.top_gain))
         return self._replace(top_gain=gain) if gain > self.top_gain else self
 
 
@@ -43,6 +45,7 @@ DEAD_BAND = 0.03  # rad/s that a joint may lose of any speed,
 DROOP = 0.2  # the share of its gain that it may have lost at its speed limit,
 SAG = 0.1  # and the share that it may lose in holding the arm out level
 LOADS = 0.0, 0.9, 0.6, 0.3, 0.3, 0.0  # the most of that load that each of the Lite's joints bears
+GAIN_RESERVE = 1.07  # times the gain that has shown, while a hidden one may be as high as any
 SUDDEN_DELAY = 8  # ticks: at any moment, the delay may change to anything up to this
 
 # Columns of a stop. Commands act after DELAY_BEFORE ticks until tick CHANGE, and then after DELAY_AFTER. The command in
@@ -54,6 +57,7 @@ LOSERS = 0b000001, 0b000010, 0b000100, 0b001000, 0b110000, 0b000110  # those tha
 NARROW_DELAY = 4  # ticks
 NARROW_GAIN = 0.15
 NARROW_LAG = 0.075  # s
+GAIN_STEP = 0.4  # the widest gap between the gains that are tried: an obstacle could lie between their stops
 
 
 @inner_kernel
@@ -131,7 +135,8 @@ def _stops(bounds: Bounds, reaction: float) -> np.ndarray:
         ages = range(bounds.least_delay, min(delay, SUDDEN_DELAY))
         stops += [(age, 0, SUDDEN_DELAY, 1, *kind, weak) for age in ages for kind in (eager, middling, short)]
     if gains[1] - gains[0] > NARROW_GAIN or bounds.most_lag - bounds.least_lag > NARROW_LAG:
-        corners = product(gains, paces, (*range(bounds.least_delay, delay, 2), delay))
+        steps = np.linspace(*gains, 2 + int((gains[1] - gains[0]) / GAIN_STEP)).tolist()
+        corners = product(steps, paces, (*range(bounds.least_delay, delay, 2), delay))
         stops += [(ticks, 0, ticks, 1, gain, pace, fair) for gain, pace, ticks in corners]
     rows = [(*stop, 0) for stop in dict.fromkeys(stops)]
     if bounds.lossy or delay - bounds.least_delay > NARROW_DELAY:  # or while nothing is known

@@ -15,6 +15,8 @@ def test_damped_least_squares_is_ridge_regression_even_at_a_singular_pose():
         jacobians.swapaxes(1, 2) @ jacobians + 0.1**2 * np.eye(6), jacobians.swapaxes(1, 2) @ wanted
     )
     assert damped_least_squares(jacobians, wanted, 0.1) == pytest.approx(ridge)
+    inverses = damped_least_squares(jacobians, np.eye(jacobians.shape[1])[None], 0.1)  # one wish for all the arms
+    assert inverses @ wanted == pytest.approx(ridge)
 
 
 def off_the_unit_circle(points):
