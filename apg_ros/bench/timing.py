@@ -20,15 +20,15 @@ class TimedPolicy(Policy):
     def __init__(self, file: Path) -> None:
         super().__init__(file)
         self.spent = 0.0  # s
-        model = self._model
+        function = self._model.function
 
         def timed(observations: np.ndarray) -> np.ndarray:
             began = time.perf_counter()
-            outputs = model(observations)
+            outputs = function(observations)
             self.spent += time.perf_counter() - began
             return outputs
 
-        self._model: Any = timed
+        self._model.function = timed
 
 
 class ZeroPolicy(TimedPolicy):

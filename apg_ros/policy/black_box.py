@@ -29,7 +29,7 @@ class BlackBox:
         if model_format != "python":
             refuse_other_kinds(entry, samples.shape[1])
         try:
-            self._function, files, self.memory = FORMATS[model_format](written.keys, samples.shape[1], robot)
+            self.function, files, self.memory = FORMATS[model_format](written.keys, samples.shape[1], robot)
         except InputError:
             raise
         except (Exception, SystemExit) as error:  # loading runs the user's code, which may raise anything
@@ -97,7 +97,7 @@ class BlackBox:
     def _ask(self, observations: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         entry = self._entry
         try:
-            outputs = np.asarray(self._function(observations), float)
+            outputs = np.asarray(self.function(observations), float)
         except (Exception, SystemExit) as error:
             entry.refuse(f"'{entry.value}' failed on {observations.shape[-1]} float32 inputs: {_gist(error)}")
         if self._chunked and outputs.size == np.prod(shape):

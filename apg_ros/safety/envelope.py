@@ -45,7 +45,7 @@ DEAD_BAND = 0.03  # rad/s that a joint may lose of any speed,
 DROOP = 0.2  # the share of its gain that it may have lost at its speed limit,
 SAG = 0.1  # and the share that it may lose in holding the arm out level
 LOADS = 0.0, 0.9, 0.6, 0.3, 0.3, 0.0  # the most of that load that each of the Lite's joints bears
-GAIN_RESERVE = 1.07  # times the gain that has shown, while a hidden one may be as high as any
+GAIN_RESERVE = 1.04  # times the gain that has shown, while a hidden one may be as high as any
 SUDDEN_DELAY = 8  # ticks: at any moment, the delay may change to anything up to this
 
 # Columns of a stop. Commands act after DELAY_BEFORE ticks until tick CHANGE, and then after DELAY_AFTER. The command in

@@ -10,6 +10,7 @@ from subprocess import PIPE
 import mujoco
 import numpy as np
 import pytest
+from policies import python_policy
 from support import POLICY, SHARED
 
 from apg_ros.arm.geometry import clearance
@@ -30,6 +31,7 @@ from apg_ros.experiments.assignment import Assignment
 from apg_ros.experiments.on_arm import EXPLORING, PASSES, Practice
 from apg_ros.files.motion import Motion
 from apg_ros.files.scene import Scene, load_scene
+from apg_ros.policy.policy import SAMPLE_GOAL
 from apg_ros.reach.situation import situation_of
 from apg_ros.runtime.lockstep import policy_alone
 from apg_ros.settings import Configuration, Settings, SimSettings
@@ -259,3 +261,10 @@ def test_mink_has_the_same_arm_and_obstacles(scene, policy):
             mujoco.mj_geomDistance(model, data, a, b, 0.1, None) for one, other in pairs for a in one for b in other
         )
         assert max(own, 0) == pytest.approx(max(gap, 0), abs=0.01)
+
+
+def test_a_policy_with_chunks_can_be_timed(tmp_path):
+    policy = TimedPolicy(python_policy(tmp_path, "def act(x): return x[:, None, :6].repeat(2, axis=1)", chunk=2))
+    poses = np.full((1, 6), 0.5)
+    action, _ = policy.step(poses, 0 * poses, SAMPLE_GOAL, policy.memory_after(0 * poses, poses))
+    assert action == pytest.approx(poses) and policy.spent > 0
