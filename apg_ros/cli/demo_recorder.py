@@ -69,8 +69,8 @@ class Recorder(Node):
             _, gap, model_error, verdict = self._metrics
             pose = np.array(message.position[: len(self._command)])
             self.motion.add(stamp, pose, self._command, int(verdict), model_error, read_closure(message) or 0.0)
-            if self._job:
-                self.motion.gaps.append(gap)
+            if self._job:  # while the arm stands, the fingers may be meant to touch
+                self.motion.gaps.append(gap if self._command.any() else FAR)
 
     def _on_status(self, message: String) -> None:
         self.status = message.data
