@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, cast
 
 import numba
+from numba.core.caching import UserProvidedCacheLocator
 
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "apg_ros"
 _stamps: dict[str, str] = {}
@@ -47,17 +48,34 @@ def quick_start() -> Iterator[None]:
             del sys.modules["scipy.linalg"]
 
 
+class CacheByContent(UserProvidedCacheLocator):
+    """Wherever the source lies, so that a copy which colcon or pip has installed finds what ``make`` has compiled."""
+
+    @classmethod
+    def get_suitable_cache_subpath(cls, py_file: str) -> str:
+        return numba.__version__
+
+
 def _compile[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
-    # numba only notices changes to a kernel's own file. A guard that kept the last release's geometry would be unsafe,
-    # so the cache folder is named after that file and all the kernel files that it imports from.
     if function.__module__ not in _stamps:
-        imported = {_stamps.get(getattr(value, "__module__", ""), "") for value in function.__globals__.values()}
-        source = Path(function.__code__.co_filename).read_bytes() + "".join(sorted(imported)).encode()
-        _stamps[function.__module__] = hashlib.sha256(source).hexdigest()[:16]
+        _stamps[function.__module__] = _stamp_of(function)
     config: Any = numba.config
-    usual = config.CACHE_DIR
+    usual = config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES
     config.CACHE_DIR = str(_CACHE / _stamps[function.__module__])
+    config.CACHE_LOCATOR_CLASSES = f"{__name__}.{CacheByContent.__name__}"
     try:
         return cast(Function, numba.njit(function, cache=True, error_model="numpy", fastmath=_FAST_MATH, **options))
     finally:
-        config.CACHE_DIR = usual
+        config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = usual
+
+
+def _stamp_of(function: Callable[..., Any]) -> str:
+    """The name of the cache folder for a kernel's file: a digest of that, its constants and the kernels it imports.
+
+    numba only notices changes to the file itself, and a guard that kept the last release's geometry would be unsafe.
+    """
+    names = function.__globals__
+    imported = {_stamps.get(getattr(value, "__module__", ""), "") for value in names.values()}
+    constants = {name: value for name, value in names.items() if isinstance(value, int | float | tuple)}
+    source = Path(function.__code__.co_filename).read_bytes() + repr([sorted(imported), constants]).encode()
+    return hashlib.sha256(source).hexdigest()[:16]
