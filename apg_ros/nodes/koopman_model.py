@@ -8,9 +8,11 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 
 from apg_ros.arm.robot import gen3_lite
+from apg_ros.arm.twist import gravity_load
 from apg_ros.dynamics.model import ArmModel, df_du
 from apg_ros.dynamics.sampler import Sampler
 from apg_ros.errors import InputError
+from apg_ros.jit import quick_start
 from apg_ros.learning.fit import Fit
 from apg_ros.ros import topics
 from apg_ros.ros.joint_states import JOINT_PREFIX, JointReader
@@ -22,6 +24,8 @@ class KoopmanNode(TunableNode):
     def __init__(self, name: str) -> None:
         super().__init__(name, ["koopman"])
         self._robot = gen3_lite()
+        with quick_start():  # loaded in the first motion, the kernel would hold the model up for a second or more
+            gravity_load(self._robot, self._robot.home[None])
         self._model = ArmModel(self._robot)
         self._sampler = Sampler()
         self._joints = JointReader(self._robot, self.declare("joint_prefix", "", JOINT_PREFIX))
