@@ -20,6 +20,7 @@ from apg_ros.reach.refusal import misplaced_goal
 from apg_ros.reach.situation import Situation
 
 WORTHWHILE = 0.04  # s that a detour must gain to take over
+ACROSS = 0.15  # rad from the arm within which a path must pass, to take over
 
 
 def set_off(
@@ -75,14 +76,17 @@ def swap_if_better(
     situation: Situation, response: np.ndarray, detours: Detours, state: np.ndarray, in_use: Detour
 ) -> Choice:
     """Of ``detours``, the one that arrives soonest from ``state``. The one ``in_use`` stays, unless another gains."""
-    tried = [forecast(situation, response, detour.actor, state) for detour in detours]
-    scores = [
-        each.scores[0] - (WORTHWHILE if detour is in_use else 0) for detour, each in zip(detours, tried, strict=True)
-    ]
-    best = int(np.argmin(scores))
-    if np.isinf(scores[best]):
+    within_reach = [detour for detour in detours if detour is in_use or not _left_behind(detour, state[0, Q])]
+    tried = {detour: forecast(situation, response, detour.actor, state) for detour in within_reach}
+    best = min(tried, key=lambda detour: tried[detour].scores[0] - (WORTHWHILE if detour is in_use else 0))
+    if np.isinf(tried[best].scores[0]):
         return reconsider(situation, response, detours, state, in_use)
-    return Choice(best, True, tried[best].paths[:, 0], state[:0, Q])
+    return Choice(detours.index(best), True, tried[best].paths[:, 0], state[:0, Q])
+
+
+def _left_behind(detour: Detour, pose: np.ndarray) -> bool:
+    """The way across to a path was never searched, so it leans on the guard, and goes worse than it is forecast."""
+    return isinstance(detour.actor, JointPath) and detour.actor.distance_from(pose) > ACROSS
 
 
 def _first_way(

@@ -44,6 +44,8 @@ EXACT = 0.006  # and of one that is followed as it is
 AT_REST = 0.08  # rad/s under which a path is planned as from rest
 SLACK = 0.2  # s; a planned time runs to the very end, which is a little after arrival
 HASTY_SLACK = 1.5
+OFF_PATH = 0.1  # rad. A way that the guard bends so far off its path may arrive in one forecast and not in the next,
+FRAGILE = 1.5  # so it counts as this much slower, s
 CORNER_SAMPLES = 120
 
 
@@ -92,13 +94,17 @@ class PathSearch:
         if under_way and (situation.task.straight or is_at_work(situation, self._start)):
             return None
         best = None
+        least = np.inf
         for found in candidates:
             patience = patience_for(found.duration) * situation.pace
             tried = forecast(situation, self._response, found.path, self._state, patience=patience)
             arrival = float(tried.arrivals[0])
-            if arrival < (best.arrival if best else np.inf):
+            strays = any(found.path.distance_from(pose) > OFF_PATH for pose in tried.paths[::4, 0])
+            score = arrival + (FRAGILE if strays else 0)
+            if score < least:
+                least = score
                 best = Way(found.path, arrival, tried.paths[:, 0])
-            if best and best.arrival < found.duration + slack:
+            if least < found.duration + slack:
                 break
         return best
 

@@ -32,6 +32,7 @@ JITTER = 0.005  # m that a goal or an obstacle may move without a fresh forecast
 FORECAST_PERIOD = 0.2  # s between two forecasts, at least, in a changing world
 DETOUR_PERIOD = 0.6  # s likewise, for a detour in a world that stands still
 SKILL_PERIOD = 15.0  # s likewise, for a skill, whose forecast reaches only so far
+FRESH = 0.15  # s within which a comparison must be answered, to change what drives a moving arm
 STRAYED = 0.1  # rad from where the forecast had a joint by now
 FIRST_TRAINING = 2.0  # s that a training is given before a change cuts it short
 UNANSWERED = 5.0  # s after which a forecast is overdue, at full pace: a slower reach takes longer to forecast
@@ -61,6 +62,7 @@ class Lookahead:
         self.executor.interrupt()
         self._job: Future[Any] | None = None
         self.improving = False  # whether that is to learn on the way
+        self._comparing = False  # or to compare what was learned with what is driving
         self._considered: Situation | None = None  # what the last question was about
         self._compared: Situation | None = None  # the latest that was found to be no different
         self._only_retuned = False  # since the arm set off, parameters have changed and nothing else has
@@ -186,6 +188,11 @@ class Lookahead:
         """Ask for a ``Choice`` among ``detours``, of which the first is driving."""
         self.offered = detours
         self._ask(situation, now, swap_if_better, situation, response, detours, state, detours[0])
+        self._comparing = True
+
+    def too_late_for(self, choice: Choice, now: float) -> bool:
+        """Whether ``choice`` would swap a way that works for one that was tested from where the arm no longer is."""
+        return self._comparing and bool(choice.place) and now - self._asked > FRESH
 
     def interrupt_if_outdated(self, situation: Situation, now: float) -> bool:
         """End a training whose world has changed. The next gets longer, so a restless scene cannot undo them all."""
@@ -211,6 +218,7 @@ class Lookahead:
         self._asked = now
         self._considered = situation
         self.improving = False
+        self._comparing = False
         self._job = self.executor.submit(job, *arguments)
 
     def _changed(self, situation: Situation) -> bool:
