@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from concurrent.futures import Future
 
 import numpy as np
 import pytest
@@ -111,3 +112,22 @@ for example in "own_loop", "pick_and_place":
 assert before and compiled() == before, compiled() - before
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("learning", [0.5, 1.5, 2.2])
+def test_a_slow_learner_costs_only_the_wait_for_the_first_way(policy, learning):
+    situation = Situation(policy, PointTask(SHELF.goal), SHELF.obstacles, Settings())
+
+    def arrival(learning, forecasting):
+        loop = SteppedLoop(policy, Settings())
+
+        def submit(job, *arguments):
+            answer, due = Future(), loop.clock() + (learning if job is improve else forecasting)
+            answer.set_result(job(*arguments))
+            answer.done = lambda: loop.clock() >= due
+            return answer
+
+        loop.executor.submit = submit
+        return assess(situation, reach(MujocoArm(SHELF.obstacles, SimSettings()), loop, situation, SHELF.start)).arrival
+
+    assert arrival(learning, 0.6) < arrival(np.inf, 0) + 0.6 + 0.1
