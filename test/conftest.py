@@ -1,5 +1,6 @@
 import importlib.util
 import os
+import signal
 import sys
 
 import pytest
@@ -20,6 +21,8 @@ OPTIONAL = {
 }
 
 isolate()
+# Started in a shell's background, the tests would pass on to their children that Ctrl-C is ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
