@@ -63,9 +63,11 @@ class ObstacleInput:
         self._reading: Future[Snapshot] | None = None
         self._reading_deadline = np.inf
         self._submitted = -np.inf
+        self._reading_cameras: list[str] = []  # that the arm needs, as the batch has it
 
         self.advice = ""  # for a user whose way is blocked
         self._trouble = NO_OBSTACLES_YET  # the latest snapshot's
+        self._checked_cameras: list[str] = []  # those that it has vouched for
         self._broken = ""  # trouble that only a restart mends
 
         topics.listen(node, MarkerArray, topics.OBSTACLES, self._on_markers, raw=True)
@@ -117,6 +119,7 @@ class ObstacleInput:
         self._reading = self._worker.submit(obstacle_reader.read, loop.policy.robot, batch)
         self._reading_deadline = min(self._waiting_deadline, now + BATCH_DEADLINE)
         self._submitted = now
+        self._reading_cameras = loop.settings.camera.frames
         self._waiting = []
         self._waiting_deadline = np.inf
         self._poses.clear()
@@ -127,6 +130,7 @@ class ObstacleInput:
         self._reading_deadline = np.inf
         outdated = now - self._submitted > BATCH_DEADLINE
         self._trouble = snapshot.trouble or (LATE if outdated else "")
+        self._checked_cameras = self._reading_cameras
         self.advice = snapshot.advice
         if snapshot.picture is not None:
             self._obeyed.publish(snapshot.picture)
@@ -137,6 +141,9 @@ class ObstacleInput:
 
     def _staleness(self, now: float) -> str:
         """Why the latest snapshot no longer holds; empty if it does."""
+        for frame in self._node.configuration.settings.camera.frames:
+            if frame not in self._checked_cameras:
+                return f"checking the newly required camera in '{frame}'"
         for name, heard in self._alive.items():
             if now - heard > SILENT:
                 return f"the obstacles are stale: no word from '{name}'"
