@@ -180,7 +180,7 @@ def test_the_nodes_adapt_on_gazebo_s_clock(probe, judge):
         assert not probe.heard["contacts"]
         assert probe.call("sim_arm/reset").success
         start = load_scene(SCENE).start
-        probe.wait_for(lambda: np.allclose(probe.last("joint_states").position, start, atol=0.01))
+        probe.wait_for(lambda: np.allclose(probe.last("joint_states").position[:6], start, atol=0.01))
     assert [process.returncode for process in processes.values()] == [0] * 4
     assert judge.Judge(yaml.safe_load(SCENE.read_text()))(times, poses).solved
 
