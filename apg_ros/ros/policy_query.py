@@ -24,7 +24,10 @@ from apg_ros.ros.system import isolate
 
 STARTING = 60.0  # s for the first steady answer
 ANSWERING = 10.0  # s for each later one
-UNCHANGED = 0.5  # s after which an answer like the last question's counts as this one's
+REPEAT = 4 * TICK  # s without an answer before a question is sent again; any sooner, it would queue up at a slow node
+# An answer like the last question's counts as this one's after so many s, and more answers than a node's queue holds.
+UNCHANGED = 0.5
+QUEUED = 12
 STEADY = 1e-3  # rad/s
 
 
@@ -60,7 +63,8 @@ class _Asker(Node):
         self._process = process
         self._topic = topic
         self._heard: list[Float64MultiArray] = []
-        self._last: np.ndarray | None = None
+        self._asked: np.ndarray | None = None
+        self._last: np.ndarray | None = None  # the answer to that
         self._states = self.create_publisher(JointState, topics.JOINT_STATES, 1)
         self._goals = self.create_publisher(PointStamped, topics.GOAL, topics.LATCHED)
         topics.follow(self, Float64MultiArray, topic, lambda message, _: self._heard.append(message), depth=1)
@@ -68,14 +72,25 @@ class _Asker(Node):
         self._spinner.add_node(self)
 
     def ask(self, state: np.ndarray) -> np.ndarray:
+        """The node's answer to joint positions, velocities and a goal."""
+        if self._asked is not None and not np.array_equal(state[-3:], self._asked[-3:]):
+            # The two topics may overtake each other, and old joints with a new goal would pass for a new answer.
+            self._settle(np.concatenate([self._asked[:-3], state[-3:]]))
+        self._asked = state
+        return self._settle(state)
+
+    def _settle(self, state: np.ndarray) -> np.ndarray:
         """Answers carry no stamp, so the state is repeated until a new answer has come twice in a row."""
         began = time.monotonic()
         before = None
+        answers = 0
         patience = STARTING if self._last is None else ANSWERING
         while (waited := time.monotonic() - began) < patience:
             if (answer := self._exchange(state)) is None:
                 continue
-            if _alike(answer, before) and (waited > UNCHANGED or not _alike(answer, self._last)):
+            answers += 1
+            overdue = waited > UNCHANGED and answers > QUEUED
+            if _alike(answer, before) and (overdue or not _alike(answer, self._last)):
                 self._last = answer
                 return answer
             before = answer
@@ -97,7 +112,7 @@ class _Asker(Node):
         self._goals.publish(goal)
         self._states.publish(joints)
         self._heard.clear()
-        self._spinner.spin_once(TICK)
+        self._spinner.spin_once(REPEAT)
         if not self._heard:
             return None
         if (answer := topics.read_command(self._heard[-1], self._robot)) is None:

@@ -38,6 +38,35 @@ def fitted(tmp_path_factory):
     return folder / "policy.yaml"
 
 
+LATE_NODE = """
+import time
+import resolved_rate
+act, calls = resolved_rate.act, []
+def late(observations):
+    calls.append(None)
+    time.sleep(0.5 if len(calls) % 100 == 20 else 0.003)  # the joint states queue up, and the goal overtakes them
+    return act(observations)
+resolved_rate.act = late
+resolved_rate.main()
+"""
+ASKER = """
+import sys
+import numpy as np
+import resolved_rate
+from apg_ros.ros.policy_query import query_policy
+states = np.random.default_rng(0).uniform(-0.5, 0.5, (40, 15))
+with query_policy([sys.executable, "-c", sys.argv[1]], "policy/commands") as ask:
+    answers = ask(states)
+np.testing.assert_allclose(answers, resolved_rate.act(np.delete(states, np.s_[6:12], axis=1)))
+"""
+
+
+def test_a_node_that_falls_behind_is_not_misheard():
+    words = [sys.executable, "-c", ASKER, LATE_NODE]
+    done = subprocess.run(words, cwd=CONTROLLER.parent, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
 def test_a_node_that_ends_is_reported(tmp_path):
     done = fit_policy(tmp_path, sys.executable, "-c", "exit(3)")
     assert done.returncode == 2
