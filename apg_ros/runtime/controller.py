@@ -92,7 +92,7 @@ class Controller:
         losses = monitor.losses
         limits = situation.world.limits
         windows = command_windows(monitor.response, limits, monitor.state)
-        bounds = monitor.feasible.bounds.at_speed(self._fastest_command(situation, desired, windows[0]))
+        bounds = monitor.feasible.bounds_at(self._fastest_command(situation, desired, windows[0]))
         if monitor.refuted:
             desired = desired * (WARY_SPEED / np.abs(desired).max(initial=WARY_SPEED))
         if self.nominal and isinstance(self.nominal.actor, JointPath):

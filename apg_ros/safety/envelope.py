@@ -28,14 +28,6 @@ class Bounds(NamedTuple):
     most_lag: float
     top_gain: float  # the most that the gain can be, however the delay has wandered: what the speed limits rest on
     lossy: bool = False  # whether its joints have shown that they each fall short of that gain
-    hidden_gain: float = 0.0  # the most that it can be, behind a dead band and sag that have not shown yet
-
-    def at_speed(self, speed: float) -> "Bounds":
-        """With the ``top_gain`` for commands of up to ``speed``, rad/s. What hides a gain also takes from it."""
-        gain = self.hidden_gain - DEAD_BAND / max(speed, DEAD_BAND)
-        if self.hidden_gain >= ENVELOPE.most_gain:  # cut off there, so less than the whole dead band may be hiding it
-            gain = max(gain, min(self.hidden_gain, GAIN_RESERVE * self.top_gain))
-        return self._replace(top_gain=gain) if gain > self.top_gain else self
 
 
 # The delay is 0.25 s and a tick of transport, and the gains have 0.01 in reserve.
@@ -45,7 +37,6 @@ DEAD_BAND = 0.03  # rad/s that a joint may lose of any speed,
 DROOP = 0.2  # the share of its gain that it may have lost at its speed limit,
 SAG = 0.1  # and the share that it may lose in holding the arm out level
 LOADS = 0.0, 0.9, 0.6, 0.3, 0.3, 0.0  # the most of that load that each of the Lite's joints bears
-GAIN_RESERVE = 1.04  # times the gain that has shown, while a hidden one may be as high as any
 SUDDEN_DELAY = 8  # ticks: at any moment, the delay may change to anything up to this
 
 # Columns of a stop. Commands act after DELAY_BEFORE ticks until tick CHANGE, and then after DELAY_AFTER. The command in
@@ -101,7 +92,7 @@ def stops_for(bounds: Bounds, reaction: float) -> np.ndarray:
     The latest and the earliest come first. An early stop is a danger too: a joint that stops short can leave the others
     to hit something. The rest lie between and beside those two.
     """
-    return _stops(bounds._replace(top_gain=0.0, hidden_gain=0.0), reaction)
+    return _stops(bounds._replace(top_gain=0.0), reaction)
 
 
 @lru_cache(maxsize=64)
@@ -121,6 +112,7 @@ def _stops(bounds: Bounds, reaction: float) -> np.ndarray:
     stops = [
         (delay, 0, delay, held, *far, weak),
         (0, 0, 0, 1, *short, full),
+        (0, 0, 0, 1, *eager, weak),
         (likely, 0, likely, 1, *eager, weak),
         (likely, 0, likely, 1, *middling, full),
         (likely, likely // 2, 0, 1, *eager, weak),

@@ -12,7 +12,7 @@ from apg_ros.arm.kinematics import ACCELERATION, SPEED
 from apg_ros.arm.robot import TICK
 from apg_ros.dynamics.response import HISTORY, SENT, VELOCITY
 from apg_ros.jit import inner_kernel, kernel
-from apg_ros.safety.envelope import DROOP, ENVELOPE, WEAKEST_BRAKING, Bounds, least_target, pace_of
+from apg_ros.safety.envelope import DEAD_BAND, DROOP, ENVELOPE, WEAKEST_BRAKING, Bounds, least_target, pace_of
 
 NOISE = 0.005  # rad/s by which a measured velocity may be wrong
 JITTER = 0.5  # ticks by which its time may be
@@ -20,6 +20,7 @@ JITTER = 0.5  # ticks by which its time may be
 GROWTH = 1.5
 MOST_TOLERANCE = 20.0
 RECOVERY = 0.9995
+GAIN_RESERVE = 1.04  # times the gain that has shown, while a hidden one may be as high as any
 
 # Columns of a cell, and its kinds: the second has a dead band and sag, and the third droop as well.
 LEAST_DELAY, MOST_DELAY, LEAST_GAIN, MOST_GAIN, LEAST_LAG, MOST_LAG, MOST_PACE, LEAST_PACE, KIND = range(9)
@@ -54,6 +55,21 @@ class FeasibleSet:
         self._unaligned = HISTORY  # ticks until the commands on record are evenly spaced again
         self._surprised = False
         self._anchored = False  # whether the first cell's range stands for all
+        self._hidden_gain = 0.0  # the most that the gain can be, behind a dead band and sag that have not shown yet
+        self._held_speed = 0.0  # rad/s: the fastest that a joint has held steady, which is where its gain has shown
+
+    def bounds_at(self, speed: float) -> Bounds:
+        """``bounds``, with the ``top_gain`` for commands of up to ``speed``, rad/s."""
+        speed = max(speed, DEAD_BAND)
+        top_gain = self.bounds.top_gain
+        hidden_gain = self._hidden_gain
+        # What hides a gain also takes from it.
+        gain = max(hidden_gain - DEAD_BAND / speed, top_gain + self._tolerance * NOISE / speed)
+        if hidden_gain >= ENVELOPE.most_gain:
+            # Cut off there, so less than the whole dead band may be hiding it. It can act beyond the speed held.
+            shown = min(self._held_speed / top_gain, speed)
+            gain = max(gain, (GAIN_RESERVE * top_gain * shown + hidden_gain * (speed - shown)) / speed)
+        return self.bounds._replace(top_gain=max(min(gain, hidden_gain), top_gain))
 
     def interrupt(self) -> None:
         """The next measurement does not follow on from the last."""
@@ -71,6 +87,7 @@ class FeasibleSet:
             self._anchored = False
         self._tolerance = max(RECOVERY * self._tolerance, 1.0)
         left = narrow(CELLS, self._cells, self._ranges, self._velocities, state, limits, self._tolerance)
+        self._held_speed = max(self._held_speed, steady_speed(self._velocities))
         if left == len(self._cells):
             return
         self._cells = self._cells[:left]
@@ -84,10 +101,12 @@ class FeasibleSet:
             delays = int(least[LEAST_DELAY]), int(most[MOST_DELAY])
             ranges = least[LEAST_GAIN], most[MOST_GAIN], least[LEAST_LAG], most[MOST_LAG]
             top_gain = float(cells[cells[:, KIND] <= kind, MOST_GAIN].max())
-            hidden_gain = float(cells[cells[:, KIND] <= SAGGING, MOST_GAIN].max(initial=0))
-            self.bounds = Bounds(*delays, *ranges, top_gain, bool(kind != LOSSLESS), hidden_gain)
+            self._hidden_gain = float(cells[cells[:, KIND] <= SAGGING, MOST_GAIN].max(initial=0))
+            self.bounds = Bounds(*delays, *ranges, top_gain, bool(kind != LOSSLESS))
         else:
             self.bounds = ENVELOPE
+            self._hidden_gain = 0.0
+            self._held_speed = 0.0
             self._surprised = True
             self._cells = np.arange(len(CELLS))
             self._tolerance = min(GROWTH * self._tolerance, MOST_TOLERANCE)
@@ -100,6 +119,17 @@ class FeasibleSet:
         self._ranges[0] = velocity - doubt, velocity + doubt
         self._velocities[:] = velocity
         self._anchored = True
+
+
+@kernel
+def steady_speed(velocities: np.ndarray) -> float:
+    """The highest speed of a joint whose latest ``velocities``, one to a row, are all alike."""
+    fastest = 0.0
+    for joint in range(velocities.shape[1]):
+        latest = velocities[:, joint]
+        if latest.max() - latest.min() < NOISE:
+            fastest = max(fastest, abs(latest[0]))
+    return fastest
 
 
 @inner_kernel
