@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from apg_ros.adaptation.bending import TURN_LEVER, Bending, blocked_samples, swerves
-from apg_ros.adaptation.path_search import PathSearch
+from apg_ros.adaptation.path_search import PathSearch, postures
 from apg_ros.arm.geometry import is_clear
 from apg_ros.arm.kinematics import SPEED, tool_position
 from apg_ros.arm.robot import TICK
@@ -20,7 +20,8 @@ SAMPLES = 25  # macro-steps ahead
 EXTRAPOLATED = 1.5  # s for which a trajectory is taken to go on past its end
 POINT_LEVER = 0.02  # m of departure for each rad that the tool is turned, if only its position is asked for
 LEFT_BEHIND = 0.04  # m from its reference at the horizon, at which an arm needs a path and not a bend
-LATER = 40  # macro-steps ahead that such a path meets the goal again
+SOON = 12  # macro-steps: the goal is not left any earlier, since it may yet stop or turn
+ROOM = 0.02  # m around the posture in which such a path meets the goal again
 PATH_END = 0.1  # rad from a path's end at which it has served
 
 
@@ -43,7 +44,7 @@ def find_bend(
     if tracker.trajectory:
         reference = _extrapolated(tracker.trajectory, times)
     else:
-        reference = _towards_goal(situation, response, state, tracker, range(SAMPLES))
+        reference = _towards_goal(situation, response, state, tracker)
     # The arm need not be on a trajectory, and the way onto it must be clear too.
     joining = reference + np.linspace(1, -2, SAMPLES).clip(0)[:, None] * (pose - reference[0])
     if not blocked_samples(situation, joining).any():
@@ -60,9 +61,8 @@ def find_bend(
         guesses = np.vstack([guesses, previous.at(times)[None] - reference])
     poses = reference + bending.improve(guesses, iterations=6)[0]
     if not tracker.trajectory and _falls_behind(situation, reference, poses):
-        later = _towards_goal(situation, response, state, tracker, range(SAMPLES, LATER))
-        clear = np.vstack([reference[-1], later[is_clear(situation.world, later, 2 * situation.settings.guard.margin)]])
-        if path := _way_round(situation, response, np.array([pose, clear[-1]]), random):
+        ends = _meeting_postures(situation, tracker, reference[-1], pose, random)
+        if len(ends) and (path := _way_round(situation, response, pose, ends, random)):
             return Bend(path)
     return Bend(Trajectory(times, poses))
 
@@ -77,13 +77,11 @@ def _extrapolated(trajectory: Trajectory, times: np.ndarray) -> np.ndarray:
     return trajectory.at(times) + np.outer((times - end).clip(0, EXTRAPOLATED), trajectory.velocity(end))
 
 
-def _towards_goal(
-    situation: Situation, response: np.ndarray, state: np.ndarray, tracker: Tracker, samples: range
-) -> np.ndarray:
+def _towards_goal(situation: Situation, response: np.ndarray, state: np.ndarray, tracker: Tracker) -> np.ndarray:
     """What the arm would do if nothing were in its way, and the goal went on as it is. ``state`` is moved on."""
     limits = situation.world.limits
     poses = []
-    for sample in samples:
+    for sample in range(SAMPLES):
         moved = replace(situation, task=situation.task.moved((sample + 0.5) * DURATION * tracker.goal_velocity))
         poses.append(state_parts(anticipate(response, limits, state))[0][0])
         for _ in range(TICKS):
@@ -93,17 +91,28 @@ def _towards_goal(
 
 
 def _falls_behind(situation: Situation, reference: np.ndarray, bent: np.ndarray) -> bool:
-    """Whether the way is clear again at the horizon, and no bend gets back onto it."""
-    ends = np.array([reference[-1], bent[-1]])
-    tools = tool_position(situation.world, ends)[0]
-    apart = np.linalg.norm(tools[0] - tools[1]) > LEFT_BEHIND
-    return bool(apart and is_clear(situation.world, ends[:1], 2 * situation.settings.guard.margin)[0])
+    """Whether the bend soon leaves the reference, and is not back by the horizon."""
+    own, followed = (tool_position(situation.world, poses[[SOON, -1]])[0] for poses in (reference, bent))
+    return bool(np.linalg.norm(own - followed, axis=1).min() > LEFT_BEHIND)
+
+
+def _meeting_postures(
+    situation: Situation, tracker: Tracker, own_end: np.ndarray, pose: np.ndarray, random: np.random.Generator
+) -> np.ndarray:
+    """Where to wait for the goal at the horizon: in the posture ``own_end``, or else in any that has room there."""
+    if is_clear(situation.world, own_end[None].copy(), ROOM)[0]:
+        return own_end[None].copy()
+    if situation.minds_orientation and not situation.task.exact:  # only the policy knows how the tool must be turned
+        return np.empty((0, len(pose)))
+    later = replace(situation, task=situation.task.moved(SAMPLES * DURATION * tracker.goal_velocity))
+    ends = postures(later, pose, random)
+    return ends[is_clear(situation.world, ends, ROOM)]
 
 
 def _way_round(
-    situation: Situation, response: np.ndarray, ends: np.ndarray, random: np.random.Generator
+    situation: Situation, response: np.ndarray, start: np.ndarray, ends: np.ndarray, random: np.random.Generator
 ) -> JointPath | None:
-    """A path between two poses, the second of them ahead of the goal. The arm may have to back out, and go round."""
-    there = PointTask(tool_position(situation.world, ends[1:])[0][0])
-    way = PathSearch(replace(situation, task=there), response, at_rest(ends[:1]), random, ends[1:]).best()
+    """A path to one of ``ends``, which are ahead of the goal. The arm may have to back out, and go round."""
+    there = PointTask(tool_position(situation.world, ends[:1])[0][0])
+    way = PathSearch(replace(situation, task=there), response, at_rest(start[None]), random, ends).best()
     return way.path if way else None

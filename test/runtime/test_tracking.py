@@ -61,6 +61,11 @@ def test_a_moving_goal_is_followed_past_a_post():
     assert np.abs(past - own)[-40:].max() < 0.01
 
 
+def test_the_arm_goes_round_a_tall_post_before_the_goal_comes_out_behind_it():
+    tall = POST | {"position": [0.38, 0, 0.25], "height": 0.5}
+    assert np.abs(lags([tall]) - lags([]))[-80:].max() < 0.01
+
+
 def test_a_moving_pose_is_followed_by_a_policy_that_knows_nothing_of_orientation():
     # Pointing down, the tool cannot reach the far end of the line.
     assert lags([], [0, 0.707, -0.707, 0])[100:320].max() < 0.01
