@@ -6,7 +6,7 @@ import numpy as np
 
 from apg_ros.arm.kinematics import SPEED, tool_position
 from apg_ros.arm.robot import Robot
-from apg_ros.dynamics.response import VELOCITY, Q, command_windows
+from apg_ros.dynamics.response import SENT, VELOCITY, Q, command_windows
 from apg_ros.errors import ArmError
 from apg_ros.policy.policy import Policy
 from apg_ros.reach.arrival import ArmProgress
@@ -92,7 +92,8 @@ class Controller:
         losses = monitor.losses
         limits = situation.world.limits
         windows = command_windows(monitor.response, limits, monitor.state)
-        bounds = monitor.feasible.bounds_at(self._fastest_command(situation, desired, windows[0]))
+        speed = self._fastest_command(situation, desired, windows[0])
+        bounds = monitor.feasible.bounds_at(speed, float(limits[SPEED].min()))
         if monitor.refuted:
             desired = desired * (WARY_SPEED / np.abs(desired).max(initial=WARY_SPEED))
         if self.nominal and isinstance(self.nominal.actor, JointPath):
@@ -111,12 +112,13 @@ class Controller:
         return commands[0]
 
     def _fastest_command(self, situation: Situation, desired: np.ndarray, window: np.ndarray) -> float:
-        """The most that any joint will be asked for in this tick, rad/s."""
+        """The most that any joint is asked for, in this tick or by a command that may be in flight, rad/s."""
         world = situation.world
         if world.tool_speed < BRISK_TOOL:
             jacobian = tool_position(world, self.monitor.state[:, Q].copy())[1][0]
             desired = desired * world.tool_speed / max(float(np.linalg.norm(jacobian @ desired)), world.tool_speed)
-        return float(np.minimum(np.abs(desired.clip(*window)), world.limits[SPEED]).max())
+        asked = np.minimum(np.abs(desired.clip(*window)), world.limits[SPEED])
+        return float(max(np.abs(self.monitor.state[0, SENT:]).max(), asked.max()))
 
     def _slowing_down(self, situation: Situation, desired: np.ndarray) -> tuple[Situation, np.ndarray]:
         """A tool that is over a limit just lowered is steered down to it, under the old one. The guard would brake."""

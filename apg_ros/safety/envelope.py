@@ -43,6 +43,7 @@ SUDDEN_DELAY = 8  # ticks: at any moment, the delay may change to anything up to
 # question is sent for HELD ticks, and zeros follow. PACE is the share of a step that the lag lets through in a tick.
 # LOSING has a bit for each joint that loses all that it may.
 DELAY_BEFORE, CHANGE, DELAY_AFTER, HELD, GAIN, PACE, BRAKING, LOSING = range(8)
+EAGER = 2  # the row of the stop with the highest gain and the least lag
 LOSERS = 0b000001, 0b000010, 0b000100, 0b001000, 0b110000, 0b000110  # those that are tried against the others
 # Ranges so small that their ends need not be tried in every combination.
 NARROW_DELAY = 4  # ticks
@@ -89,8 +90,8 @@ def response_within(bounds: Bounds, joints: int) -> np.ndarray:
 def stops_for(bounds: Bounds, reaction: float) -> np.ndarray:
     """The ways in which an arm within ``bounds`` may come to rest, with a watchdog that takes ``reaction`` s.
 
-    The latest and the earliest come first. An early stop is a danger too: a joint that stops short can leave the others
-    to hit something. The rest lie between and beside those two.
+    The latest and the earliest come first, and then the most eager. An early stop is a danger too: a joint that stops
+    short can leave the others to hit something. The rest lie between and beside those.
     """
     return _stops(bounds._replace(top_gain=0.0), reaction)
 
@@ -112,7 +113,6 @@ def _stops(bounds: Bounds, reaction: float) -> np.ndarray:
     stops = [
         (delay, 0, delay, held, *far, weak),
         (0, 0, 0, 1, *short, full),
-        (0, 0, 0, 1, *eager, weak),
         (likely, 0, likely, 1, *eager, weak),
         (likely, 0, likely, 1, *middling, full),
         (likely, likely // 2, 0, 1, *eager, weak),
@@ -133,5 +133,5 @@ def _stops(bounds: Bounds, reaction: float) -> np.ndarray:
     rows = [(*stop, 0) for stop in dict.fromkeys(stops)]
     if bounds.lossy or delay - bounds.least_delay > NARROW_DELAY:  # or while nothing is known
         losers = [*LOSERS, *(0b111111 - each for each in LOSERS), 0b111111]
-        rows += [(*stops[kind], each) for kind in (0, 2) for each in losers]
+        rows += [(*stops[kind], each) for kind in (0, EAGER) for each in losers]
     return np.array(rows, float)

@@ -11,8 +11,8 @@ from apg_ros.arm.kinematics import ACCELERATION, SPEED, World, pose_links, tool_
 from apg_ros.arm.robot import TICK
 from apg_ros.dynamics.response import SENT, VELOCITY, Q
 from apg_ros.jit import inner_kernel, kernel
-from apg_ros.safety.delay_change import SMOOTH, WAYS, roughness, worst_drop, worst_growth
-from apg_ros.safety.envelope import BRAKING, DELAY_BEFORE, GAIN, HELD, PACE, SUDDEN_DELAY
+from apg_ros.safety.delay_change import SMOOTH, WAYS, WRIST, roughness, worst_drop, worst_growth
+from apg_ros.safety.envelope import BRAKING, CHANGE, DELAY_AFTER, DELAY_BEFORE, EAGER, GAIN, HELD, PACE, SUDDEN_DELAY
 from apg_ros.safety.stopping import Scratch, gap_breach, note_present, scratch_for, speed_breach, trace
 
 PASSED, BENT, BRAKED = range(3)  # verdicts
@@ -60,17 +60,52 @@ def _release(command: np.ndarray, low: np.ndarray, high: np.ndarray, slope: np.n
 
 
 @inner_kernel
+def _speeding(world: World, stop: np.ndarray, first: int, last: int, scratch: Scratch) -> float:
+    """How far the traced ``stop`` passes the tool's speed limit, or 0. Writes the command's slope, as below."""
+    breach, when = speed_breach(world, first, last, PEAK * world.tool_speed, scratch)
+    if breach > 0:
+        response = stop[GAIN] * (1 - (1 - stop[PACE]) ** min(when - first, stop[HELD]))
+        for joint in range(len(scratch.slope)):
+            scratch.slope[joint] *= -response if scratch.velocities[when, joint] else 0.0
+    return breach
+
+
+@inner_kernel
+def _speeding_after_drop(
+    world: World, stops: np.ndarray, state: np.ndarray, command: np.ndarray, scratch: Scratch
+) -> float:
+    """``_speeding`` for every fall of the delay, which meets the slow joints with another of the wrist's commands."""
+    stop = scratch.stop
+    delay = int(stops[0, DELAY_BEFORE])
+    for column in range(len(stop)):
+        stop[column] = stops[EAGER, column]
+    last = trace(world, stop, state, command, scratch)[1]
+    wobble = world.lever[WRIST[0]] * stop[GAIN] * roughness(state, command, delay)  # m/s
+    if wobble < (1 - PEAK) * world.tool_speed:
+        return 0.0
+    if speed_breach(world, 0, last, PEAK * world.tool_speed - wobble, scratch)[0] == 0:
+        return 0.0
+    stop[DELAY_BEFORE] = delay
+    for after in range(delay):
+        for change in range(after + 1):
+            stop[CHANGE] = change
+            stop[DELAY_AFTER] = after
+            first, last = trace(world, stop, state, command, scratch)
+            breach = _speeding(world, stop, first, last, scratch)
+            if breach > 0:
+                return breach
+    return 0.0
+
+
+@inner_kernel
 def _stop_breach(
     world: World, stop: np.ndarray, margin: float, time: float, state: np.ndarray, command: np.ndarray, scratch: Scratch
 ) -> float:
     """How badly ``command`` fails on one stop, or 0. Writes the slope of the command along which that mends."""
     slope = scratch.slope
     first, last = trace(world, stop, state, command, scratch)
-    breach, when = speed_breach(world, first, last, PEAK * world.tool_speed, scratch)
+    breach = _speeding(world, stop, first, last, scratch)
     if breach > 0:
-        response = stop[GAIN] * (1 - (1 - stop[PACE]) ** min(when - first, stop[HELD]))
-        for joint in range(len(command)):
-            slope[joint] *= -response if scratch.velocities[when, joint] else 0.0
         return breach
     breach, when = gap_breach(world, first, last, time, margin, scratch)
     for joint in range(len(command)):
@@ -107,7 +142,7 @@ def _breach(
         breach = _stop_breach(world, stop, margin, time, state, command, scratch)
         if breach > 0:
             return breach
-    return 0.0
+    return _speeding_after_drop(world, stops, state, command, scratch)
 
 
 @kernel

@@ -20,17 +20,17 @@ JITTER = 0.5  # ticks by which its time may be
 GROWTH = 1.5
 MOST_TOLERANCE = 20.0
 RECOVERY = 0.9995
-GAIN_RESERVE = 1.04  # times the gain that has shown, while a hidden one may be as high as any
 
 # Columns of a cell, and its kinds: the second has a dead band and sag, and the third droop as well.
 LEAST_DELAY, MOST_DELAY, LEAST_GAIN, MOST_GAIN, LEAST_LAG, MOST_LAG, MOST_PACE, LEAST_PACE, KIND = range(9)
 LOSSLESS, SAGGING, DROOPING = range(3)
+GAINS, GAIN_CELL = np.linspace(ENVELOPE.least_gain, ENVELOPE.most_gain, 42, retstep=True)
 
 
 def _cells() -> np.ndarray:
     """Cells a tick of delay wide, and then cells in which the delay may be anything at any moment."""
     delays = [*pairwise(range(ENVELOPE.most_delay + 1)), (0, ENVELOPE.most_delay)]
-    gains = pairwise(np.linspace(ENVELOPE.least_gain, ENVELOPE.most_gain, 42))
+    gains = pairwise(GAINS)
     lags = pairwise(ENVELOPE.most_lag * np.array([0, 0.06, 0.12, 0.22, 0.35, 0.5, 0.7, 1]))
     cells = product(delays, gains, lags, (LOSSLESS, SAGGING, DROOPING))
     return np.array([(*delay, *gain, *lag, *map(pace_of, lag), kind) for delay, gain, lag, kind in cells])
@@ -58,18 +58,25 @@ class FeasibleSet:
         self._hidden_gain = 0.0  # the most that the gain can be, behind a dead band and sag that have not shown yet
         self._held_speed = 0.0  # rad/s: the fastest that a joint has held steady, which is where its gain has shown
 
-    def bounds_at(self, speed: float) -> Bounds:
-        """``bounds``, with the ``top_gain`` for commands of up to ``speed``, rad/s."""
+    def bounds_at(self, speed: float, limit: float) -> Bounds:
+        """``bounds`` for commands of up to ``speed``, rad/s, at which the arm may have more gain than it has shown.
+
+        ``limit``, rad/s, is the lowest of the joints' speed limits.
+        """
         speed = max(speed, DEAD_BAND)
         top_gain = self.bounds.top_gain
         hidden_gain = self._hidden_gain
-        # What hides a gain also takes from it.
-        gain = max(hidden_gain - DEAD_BAND / speed, top_gain + self._tolerance * NOISE / speed)
+        gain = hidden_gain - DEAD_BAND / speed  # what hides a gain also takes from it
+        if hidden_gain * speed > limit:  # a joint may get to its limit, so leave room for the measurements' errors
+            gain = max(gain, top_gain + 2 * self._tolerance * NOISE / limit)
         if hidden_gain >= ENVELOPE.most_gain:
             # Cut off there, so less than the whole dead band may be hiding it. It can act beyond the speed held.
             shown = min(self._held_speed / top_gain, speed)
-            gain = max(gain, (GAIN_RESERVE * top_gain * shown + hidden_gain * (speed - shown)) / speed)
-        return self.bounds._replace(top_gain=max(min(gain, hidden_gain), top_gain))
+            gain = max(gain, (top_gain * shown + hidden_gain * (speed - shown)) / speed)
+        gain = max(min(gain, hidden_gain), top_gain)
+        # In whole cells, so that the same few sets of stops come up again and again.
+        unshown = GAIN_CELL * ((gain - top_gain) // GAIN_CELL)
+        return self.bounds._replace(most_gain=self.bounds.most_gain + unshown, top_gain=gain)
 
     def interrupt(self) -> None:
         """The next measurement does not follow on from the last."""
