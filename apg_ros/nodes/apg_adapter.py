@@ -1,5 +1,6 @@
 """``apg_adapter``: wraps the policy in a tunable network, and publishes guarded joint velocities."""
 
+import signal
 import sys
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -62,7 +63,6 @@ class AdapterNode(TunableNode):
         )
         loop.clear_fault_name = "apg_adapter/clear_fault"
         loop.enable(self._enabled)
-        warm_up()
         top_speed(policy)  # measured once, and not in a tick
 
         self._ticked = time.monotonic()
@@ -202,6 +202,9 @@ class AdapterNode(TunableNode):
 
 
 def main() -> int:
+    # The first compilation takes a minute. There is nothing to stop yet, so Ctrl-C may end it at once.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    warm_up()
     return run("apg_adapter", AdapterNode)
 
 

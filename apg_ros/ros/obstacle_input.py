@@ -15,13 +15,13 @@ from std_msgs.msg import String
 from visualization_msgs.msg import MarkerArray
 
 from apg_ros.perception.pose_history import KEPT
-from apg_ros.ros import obstacle_reader, topics
+from apg_ros.ros import topics
 from apg_ros.ros.cloud_inlet import CloudInlet, frame_of
 from apg_ros.ros.frames import has_tf2
-from apg_ros.ros.obstacle_reader import NO_OBSTACLES_YET, Batch, Received, Snapshot
+from apg_ros.ros.obstacle_batch import NO_OBSTACLES_YET, Batch, Received, Snapshot
+from apg_ros.ros.reader_process import ReaderProcess
 from apg_ros.ros.tunable_node import TunableNode
 from apg_ros.runtime.loop import ControlLoop
-from apg_ros.runtime.worker import Worker
 
 SILENT = 0.12  # s without a word from a source that must be alive
 BATCH_DEADLINE = 0.5  # s that the reader may take over a batch
@@ -47,7 +47,7 @@ class ObstacleInput:
     def __init__(self, node: TunableNode, loop: ControlLoop) -> None:
         self._node = node
         self._loop = loop
-        self._worker = Worker(obstacle_reader.prepare, loop.policy.robot)
+        self._reader = ReaderProcess(loop.policy.robot)
         sources = node.declare("obstacle_sources", "", SOURCES)
         self._alive = {name.strip(): -np.inf for name in sources.split(",") if name.strip()}
         self._locating: deque[Callable[[np.ndarray | str], None]] = deque()  # who waits for each goal
@@ -107,7 +107,7 @@ class ObstacleInput:
         self._loop.inputs.set_trouble("obstacles", self._broken or self._trouble or self._staleness(now))
 
     def close(self) -> None:
-        self._worker.close()
+        self._reader.close()
 
     def _submit(self, now: float) -> None:
         loop = self._loop
@@ -116,7 +116,7 @@ class ObstacleInput:
         batch = Batch(
             self._waiting, self._node.seconds(), poses, held, loop.settings, self._forgetting, loop.hand.gripper.shape
         )
-        self._reading = self._worker.submit(obstacle_reader.read, loop.policy.robot, batch)
+        self._reading = self._reader.read(batch)
         self._reading_deadline = min(self._waiting_deadline, now + BATCH_DEADLINE)
         self._submitted = now
         self._reading_cameras = loop.settings.camera.frames

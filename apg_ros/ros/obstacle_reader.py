@@ -1,10 +1,6 @@
 """Turns obstacle messages into obstacles. It runs in a worker process: a large message takes many ticks to read."""
 
-import os
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache
-from typing import Any, NamedTuple
 
 import numpy as np
 from geometry_msgs.msg import PointStamped
@@ -13,58 +9,15 @@ from sensor_msgs.msg import PointCloud2
 
 from apg_ros.arm.obstacle import MOST_OBSTACLES, Obstacle
 from apg_ros.arm.packed import alike, packed
-from apg_ros.arm.robot import Robot
 from apg_ros.arm.world import Grip, build_world
 from apg_ros.errors import InputError
-from apg_ros.perception.mesh import cover
-from apg_ros.perception.warm_up import warm_up
 from apg_ros.ros import topics
 from apg_ros.ros.cameras import Cameras
-from apg_ros.ros.frames import Frames, has_tf2, stamp_of, vector
+from apg_ros.ros.frames import Frames, stamp_of, vector
 from apg_ros.ros.marker_array import read_markers
 from apg_ros.ros.marker_scene import MarkerScene, Report, clears
+from apg_ros.ros.obstacle_batch import NO_OBSTACLES_YET, Batch, Received, Snapshot
 from apg_ros.ros.obstacle_display import Picture
-from apg_ros.settings import Settings
-
-NO_OBSTACLES_YET = "no word on obstacles yet; an empty array will do"
-
-
-class Received(NamedTuple):
-    """One message, still serialized."""
-
-    topic: str
-    content: bytes
-    came: float  # s
-    number: int | None = None  # in its publisher's count
-    publishers: int = 1  # that its topic had had by then
-
-
-@dataclass(frozen=True)
-class Batch:
-    """The messages that have come since the last batch, and what it takes to read them. Times are the node's, s."""
-
-    messages: Sequence[Received]
-    now: float
-    poses: Sequence[tuple[float, np.ndarray]]  # the arm's, since the last batch
-    held: tuple[Obstacle, ...]  # what the arm has picked up, which a camera must not take for an obstacle
-    settings: Settings
-    forget: bool = False  # whether the user has asked to drop all that is only remembered
-    closure: float = 0.0  # of the gripper
-
-    def on(self, topic: str) -> list[Received]:
-        """The messages on one topic. One that came just before the clock was put back counts as coming now."""
-        return [each._replace(came=min(each.came, self.now)) for each in self.messages if each.topic == topic]
-
-
-@dataclass(frozen=True)
-class Snapshot:
-    """What the reader knows once it has read a batch."""
-
-    obstacles: Sequence[Obstacle] | None  # at the batch's ``now``; None if they are as before
-    trouble: str  # why they cannot be relied on, if so
-    advice: str  # for a user whose way they block
-    goals: Sequence[np.ndarray | str]  # each in ``base_link``, or why it is not
-    picture: bytes | None  # a serialized MarkerArray for RViz, when there is a new one
 
 
 class ObstacleReader:
@@ -143,25 +96,3 @@ def _reports(messages: Sequence[Received]) -> list[Report]:
         if message.publishers == 1 and any(map(clears, markers)):
             break
     return reports[::-1]
-
-
-@cache
-def _reader(robot: Robot) -> ObstacleReader:
-    buffer: Any = None
-    if has_tf2():
-        from tf2_ros import Buffer
-
-        buffer = Buffer()
-    return ObstacleReader(Frames(robot, buffer))
-
-
-def prepare(robot: Robot) -> None:
-    """Load the kernels, so that the first cloud or mesh is not late."""
-    os.nice(3)  # the control tick comes first, and learning last
-    warm_up(robot)
-    cover.warm_up()
-    _reader(robot)
-
-
-def read(robot: Robot, batch: Batch) -> Snapshot:
-    return _reader(robot).read(batch)

@@ -11,7 +11,8 @@ from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.world import build_world
 from apg_ros.ros import topics
 from apg_ros.ros.frames import Frames
-from apg_ros.ros.obstacle_reader import Batch, ObstacleReader, Received
+from apg_ros.ros.obstacle_batch import Batch, Received
+from apg_ros.ros.obstacle_reader import ObstacleReader
 from apg_ros.settings import Configuration
 
 HOME = np.array([0, -0.28, 1.309, 0, -1.047, 0])

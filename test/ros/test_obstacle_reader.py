@@ -20,7 +20,7 @@ from apg_ros.arm.world import build_world
 from apg_ros.files.scene import load_scene
 from apg_ros.ros import topics
 from apg_ros.ros.markers import obstacle_markers, point
-from apg_ros.ros.obstacle_reader import Batch, Received
+from apg_ros.ros.obstacle_batch import Batch, Received
 from apg_ros.settings import Settings
 
 BRIEF = Duration(nanosec=500_000_000)
