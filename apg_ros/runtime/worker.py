@@ -49,6 +49,8 @@ class Worker:
 def _begin(prepare: Callable[..., object], arguments: tuple[Any, ...]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which stops the arm first
     end_with_parent()
+    if sys.platform == "linux":  # or else, woken by a tick's job, it would take the core before that tick is over
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     prepare(*arguments)
 
 
