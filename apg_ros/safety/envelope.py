@@ -49,6 +49,7 @@ LOSERS = 0b000001, 0b000010, 0b000100, 0b001000, 0b110000, 0b000110  # those tha
 NARROW_DELAY = 4  # ticks
 NARROW_GAIN = 0.15
 NARROW_LAG = 0.075  # s
+FALSE_LAG = 0.025  # s of lag that a dead band can pass for
 GAIN_STEP = 0.4  # the widest gap between the gains that are tried: an obstacle could lie between their stops
 
 
@@ -102,7 +103,7 @@ def _stops(bounds: Bounds, reaction: float) -> np.ndarray:
     likely = (bounds.least_delay + bounds.most_delay) // 2
     held = max(ceil(reaction / TICK - 1e-6), SUDDEN_DELAY + 1 - delay)  # a delay that grows also prolongs a command
     gains = (bounds.least_gain, bounds.most_gain)
-    paces = (pace_of(bounds.least_lag), pace_of(bounds.most_lag))
+    paces = (pace_of(max(bounds.least_lag - FALSE_LAG, 0)), pace_of(bounds.most_lag))
     short = (gains[0], paces[0])
     far = (gains[1], paces[1])
     eager = (gains[1], paces[0])

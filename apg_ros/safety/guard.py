@@ -20,7 +20,7 @@ ATTEMPTS = 6
 TIMID = 0.25  # share of the command that the last one tries
 RESERVE = 0.005  # m more margin per rad/s of roughness: about what the wrist moves in half a tick
 CRUISE = 0.96  # share of the tool's speed limit that a command may ask for
-PEAK = 0.98  # share that a stop may reach
+PEAK = 0.97  # share that a stop may reach
 
 
 @inner_kernel
