@@ -121,8 +121,12 @@ class TaskSettings:
     custom_weight: float = tunable(1.0, "Weight of your own cost.", "", 0, 100)
 
     @property
+    def has_custom(self) -> bool:
+        return bool(self.custom and self.custom_weight)
+
+    @property
     def active(self) -> bool:
-        return bool(self.upright or self.slow_zone or self.smooth or (self.custom and self.custom_weight))
+        return bool(self.upright or self.slow_zone or self.smooth or self.has_custom)
 
     @property
     def signature(self) -> str:

@@ -11,11 +11,14 @@ from math import comb
 import numpy as np
 
 from apg_ros.adaptation.curves import CurveCost, EndCost, bending_of
-from apg_ros.adaptation.timing import SLOWDOWNS, best_slowdown
+from apg_ros.adaptation.timing import SLOWDOWNS, best_slowdown, times_along
 from apg_ros.arm.geometry import clearance
 from apg_ros.arm.kinematics import ACCELERATION, SPEED, link_frames, tool_position
 from apg_ros.arm.least_squares import Quadratic
+from apg_ros.arm.speed_profile import BRAKING_SHARE, speed_profile
+from apg_ros.reach.joint_path import BRISKEST, lengths_along, moves_on, tangents_of
 from apg_ros.reach.situation import Situation
+from apg_ros.tasks.costs import free_speed
 
 DEGREE = 7
 GOAL_WEIGHT = 20_000.0  # s per m²
@@ -51,11 +54,10 @@ class Route:
     duration: float  # s
 
     @classmethod
-    def through(cls, poses: np.ndarray, interval: float, duration: float) -> "Route":
-        """The first ``duration`` s of ``poses`` that are ``interval`` s apart."""
-        times = np.linspace(0, duration, len(FINE))
-        given = interval * np.arange(len(poses))
-        return cls(np.column_stack([np.interp(times, given, joint) for joint in poses.T]), float(duration))
+    def through(cls, poses: np.ndarray, times: np.ndarray, duration: float) -> "Route":
+        """The first ``duration`` s of ``poses``, which are passed at ``times``, s."""
+        even = np.linspace(0, duration, len(FINE))
+        return cls(np.column_stack([np.interp(even, times, joint) for joint in poses.T]), float(duration))
 
     def follow(self, poses: np.ndarray, velocities: np.ndarray, lead: float) -> np.ndarray:
         """Velocities, rad/s, that draw arms onto the route and along it, when they take ``lead`` s to take effect."""
@@ -107,7 +109,7 @@ def find_routes(
     controls, order = curve_cost.minimise(controls, iterations=8)
     controls, order = curve_cost.minimise(controls[order[: max(count // 3, 2)]], iterations=12)
 
-    routes = [Route(poses, _duration(situation, poses)) for poses in start + FINE @ controls[order]]
+    routes = [_timed(situation, poses) for poses in start + FINE @ controls[order]]
     return [route for route in routes if _is_open(situation, route)]
 
 
@@ -119,16 +121,43 @@ def _is_open(situation: Situation, route: Route) -> bool:
     return bool(gaps.min() >= gaps[0] - 1e-3 and miss < situation.settings.reach.tolerance / 2)
 
 
-def _duration(situation: Situation, poses: np.ndarray) -> float:
-    """The time in which to run through ``poses`` evenly, s: the least that the limits and the added tasks favour."""
+def _timed(situation: Situation, poses: np.ndarray) -> Route:
+    """A curve's ``poses``, as quickly as the limits allow and the added tasks favour."""
+    route = Route(poses, _least_duration(situation, poses))
+    if situation.settings.task.slow_zone:
+        route = _slowed_in_zone(situation, route)
+    durations = np.minimum(route.duration * SLOWDOWNS, max(route.duration, LONGEST_ROUTE))
+    return Route(route.poses, best_slowdown(situation, route.poses, durations))
+
+
+def _slowed_in_zone(situation: Situation, route: Route) -> Route:
+    """It brakes in time for the slow zone, and goes as before elsewhere."""
+    world = situation.world
+    poses = route.poses[moves_on(route.poses)]
+    if len(poses) < 3:
+        return route
+    lengths = lengths_along(poses)
+    tangents = tangents_of(poses)
+    tools, jacobians = tool_position(world, poses)
+    levers = np.linalg.norm(jacobians @ tangents[..., None], axis=(1, 2))
+    own = np.gradient(lengths, route.duration / (len(route.poses) - 1))
+    ceilings = np.minimum(own, free_speed(situation.settings.task, tools)[0] / np.maximum(levers, 1e-6))
+    turning = np.gradient(tangents, lengths, axis=0)
+    gentle = BRAKING_SHARE * np.minimum(world.limits[ACCELERATION], BRISKEST)
+    speeds = speed_profile(lengths, tangents, turning, ceilings, gentle, 0.0, 0.0)[1]
+    times = times_along(lengths, speeds)
+    return Route.through(poses, times, times[-1])
+
+
+def _least_duration(situation: Situation, poses: np.ndarray) -> float:
+    """In which the limits let the arm run through ``poses`` evenly, s."""
     world = situation.world
     steps = len(poses) - 1
     # The durations that the joints' speed and the tool's call for, and the squares of those that acceleration does.
     joints = np.abs(np.diff(poses, axis=0)) * steps / situation.detour_limits[SPEED]
     tool = np.linalg.norm(np.diff(tool_position(world, poses)[0], axis=0), axis=1) * steps / world.tool_speed
     turns = np.abs(np.diff(poses, 2, axis=0)) * steps**2 / world.limits[ACCELERATION]
-    least = max(joints.max(), tool.max(), 0.9 * np.sqrt(turns.max()), 0.5)
-    return best_slowdown(situation, poses, np.minimum(least * SLOWDOWNS, max(least, LONGEST_ROUTE)))
+    return float(max(joints.max(), tool.max(), 0.9 * np.sqrt(turns.max()), 0.5))
 
 
 def _miss(situation: Situation, ends: np.ndarray) -> Quadratic:

@@ -60,8 +60,7 @@ class Stretch:
 
     def times(self, first: float = 0.0, last: float = 0.0) -> np.ndarray:
         """When it is then at each pose, s."""
-        reached = self.reached(first, last)
-        return np.append(0, (2 * np.diff(self._lengths) / np.maximum(reached[1:] + reached[:-1], 1e-3)).cumsum())
+        return times_along(self._lengths, self.reached(first, last))
 
     def duration(self, first: float = 0.0, last: float = 0.0) -> float:
         return float(self.times(first, last)[-1])
@@ -70,6 +69,11 @@ class Stretch:
         return speed_profile(
             self._lengths, self.tangents, self._turning, self._ceilings, self._accelerations, float(first), float(last)
         )
+
+
+def times_along(lengths: np.ndarray, speeds: np.ndarray) -> np.ndarray:
+    """When an arm with ``speeds``, rad/s, passes each of ``lengths`` along a path, s."""
+    return np.append(0, (2 * np.diff(lengths) / np.maximum(speeds[1:] + speeds[:-1], 1e-3)).cumsum())
 
 
 def timed(situation: Situation, response: np.ndarray, poses: np.ndarray, slow: np.ndarray) -> TimedPath:

@@ -1,7 +1,7 @@
 """Decides what to learn and when to stop: detours are trained and tested in the model until every start has one."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -25,7 +25,6 @@ from apg_ros.reach.nominal import Actor
 from apg_ros.reach.refusal import Screening, screen
 from apg_ros.reach.room import lack_of_room
 from apg_ros.reach.situation import Situation
-from apg_ros.tasks.bounds import has_bounds
 
 TEST_STARTS = 24
 TRAINING_STARTS = 200
@@ -118,7 +117,8 @@ def train_along(
     followed = forecast(situation, response, path, at_rest(start[None]))
     if np.isinf(followed.arrivals[0]):
         return Training(passed=1.0)
-    route = Route.through(followed.paths[:, 0], REVIEW_EVERY * TICK, followed.arrivals[0] + CLOSING)
+    times = REVIEW_EVERY * TICK * np.arange(len(followed.paths))
+    route = Route.through(followed.paths[:, 0], times, followed.arrivals[0] + CLOSING)
     starts = np.vstack([start, _starts_near(situation, start, 0.0, TRAINING_STARTS, 0.7, random)])
     problem = ReachProblem(situation, response)
     updates = Updates(problem, warm_start(problem, route, starts, random), route.duration, random)
@@ -175,21 +175,13 @@ class _Trainer:
             return
         duration = detour.duration / self.situation.pace
         candidate = evaluate(self.situation, self.response, detour.actor, self.tests[self.failing], duration)
-        self.credit(self.within_bounds(candidate))
+        self.credit(candidate)
 
     def credit(self, candidate: Candidate) -> None:
         """Tick off the failing starts from which ``candidate`` arrives."""
         if self.failing[0] and not candidate.failures[0]:
             self.training.actor = candidate.actor
         self.failing[self.failing] = candidate.failures
-
-    def within_bounds(self, candidate: Candidate) -> Candidate:
-        """``candidate``, as tested from the failing starts. It fails too where it breaks an added task's bound."""
-        if not has_bounds(self.situation.settings.task) or candidate.failures.all():
-            return candidate
-        tried = forecast(self.situation, self.response, candidate.actor, at_rest(self.tests[self.failing]))
-        broken = [bool(bound) for bound in broken_bounds(self.situation, tried)]
-        return replace(candidate, arrivals=np.where(broken, np.inf, candidate.arrivals))
 
     def why_failing(self, test: int) -> str:
         """How the best attempt so far, or else the policy, falls short from one of the test starts."""
@@ -254,9 +246,8 @@ class _Trainer:
     def _next_test(self) -> int:
         return 0 if self.failing[0] else int(self.random.choice(np.flatnonzero(self.failing)))
 
-    def _keep(self, candidate: Candidate) -> bool:
-        """Make a detour of ``candidate``, if it arrives from any of the failing starts. Returns whether it does."""
-        best = self.within_bounds(candidate)
+    def _keep(self, best: Candidate) -> bool:
+        """Make a detour of ``best``, if it arrives from any of the failing starts. Returns whether it does."""
         if self.nearest_miss is None or best.miss < self.nearest_miss.miss:
             self.nearest_miss = best
         if best.failures.all():

@@ -96,9 +96,11 @@ class Situation:
 
     @cached_property
     def pace(self) -> float:
-        """Roughly, the share of its full speed at which the arm is allowed to move."""
+        """Roughly, the share of its full speed at which the arm is allowed to move, where that is least."""
         joint_share = self.detour_limits[SPEED].min() / self.robot.speed_limit.min()
-        return float(min(joint_share, self.world.tool_speed / BRISK_TOOL))
+        task = self.settings.task
+        tool_speed = min(self.world.tool_speed, task.zone_speed if task.slow_zone else np.inf)
+        return float(min(joint_share, tool_speed / BRISK_TOOL))
 
     @property
     def policy_clearance(self) -> float:

@@ -46,7 +46,7 @@ def added_cost(
 def _active(settings: TaskSettings) -> list[tuple[float, Cost]]:
     """The weight and function of each cost that is switched on."""
     costs = [(getattr(settings, name), cost) for name, cost in BUILT_IN.items() if getattr(settings, name)]
-    if settings.custom and settings.custom_weight:
+    if settings.has_custom:
         from apg_ros.tasks.custom import custom  # torch takes a second to load, and nothing else needs it
 
         costs.append((settings.custom_weight, custom))

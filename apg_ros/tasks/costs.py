@@ -45,19 +45,26 @@ def upright(settings: TaskSettings, arm: Arm[np.ndarray]) -> Evaluated:
     return values, {"tool_rotation": along_rotation}
 
 
-def slow_zone(settings: TaskSettings, arm: Arm[np.ndarray]) -> Evaluated:
-    offsets = arm.tool_position - settings.zone_position
+def free_speed(settings: TaskSettings, tools: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The speed that the slow zone lets the tool have at no cost, m/s, and its slope along the tool's position.
+
+    It rises with the distance from the zone, so that the arm has slowed down by its edge.
+    """
+    offsets = tools - settings.zone_position
     beyond_faces = np.abs(offsets) - np.array(settings.zone_size) / 2
     outside = np.maximum(beyond_faces.max(axis=1), 0) / ZONE_EDGE
     outwards = np.eye(3)[beyond_faces.argmax(axis=1)] * np.sign(offsets)
+    return AIM * settings.zone_speed + EDGE_SPEED * outside**2, 2 * EDGE_SPEED / ZONE_EDGE * outside[:, None] * outwards
+
+
+def slow_zone(settings: TaskSettings, arm: Arm[np.ndarray]) -> Evaluated:
+    allowed, allowed_slope = free_speed(settings, arm.tool_position)
     speed = np.sqrt(np.square(arm.tool_velocity).sum(axis=1) + 1e-8)
-    # The allowed speed rises with the distance from the zone, so that the arm has slowed down by its edge.
-    allowed = AIM * settings.zone_speed + EDGE_SPEED * outside**2
     scale = 0.5 * settings.zone_speed
     values, steepness = _beyond((speed - allowed) / scale)
     return values, {
         "tool_velocity": (steepness / (scale * speed))[:, None] * arm.tool_velocity,
-        "tool_position": (-2 * EDGE_SPEED * steepness * outside / (scale * ZONE_EDGE))[:, None] * outwards,
+        "tool_position": -(steepness / scale)[:, None] * allowed_slope,
     }
 
 
