@@ -9,6 +9,7 @@ import numpy as np
 from apg_ros.adaptation.choice import Choice, best_detour, choose, reconsider
 from apg_ros.adaptation.detours import Detour, Detours
 from apg_ros.adaptation.path_search import PathSearch, Way
+from apg_ros.adaptation.straight import leads_from
 from apg_ros.adaptation.trainer import Training, train_along
 from apg_ros.arm.geometry import is_clear
 from apg_ros.arm.inverse_kinematics import refine
@@ -76,17 +77,16 @@ def swap_if_better(
     situation: Situation, response: np.ndarray, detours: Detours, state: np.ndarray, in_use: Detour
 ) -> Choice:
     """Of ``detours``, the one that arrives soonest from ``state``. The one ``in_use`` stays, unless another gains."""
-    within_reach = [detour for detour in detours if detour is in_use or not _left_behind(detour, state[0, Q])]
-    tried = {detour: forecast(situation, response, detour.actor, state) for detour in within_reach}
+    tried = {}
+    for detour in detours:
+        actor = detour.actor
+        # The way across to a path was never searched, so it leans on the guard, and goes worse than it is forecast.
+        if detour is in_use or not isinstance(actor, JointPath) or leads_from(situation, actor, state[0, Q], ACROSS):
+            tried[detour] = forecast(situation, response, actor, state)
     best = min(tried, key=lambda detour: tried[detour].scores[0] - (WORTHWHILE if detour is in_use else 0))
     if np.isinf(tried[best].scores[0]):
         return reconsider(situation, response, detours, state, in_use)
     return Choice(detours.index(best), True, tried[best].paths[:, 0], state[:0, Q])
-
-
-def _left_behind(detour: Detour, pose: np.ndarray) -> bool:
-    """The way across to a path was never searched, so it leans on the guard, and goes worse than it is forecast."""
-    return isinstance(detour.actor, JointPath) and detour.actor.distance_from(pose) > ACROSS
 
 
 def _first_way(

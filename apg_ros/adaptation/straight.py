@@ -36,9 +36,9 @@ def is_at_work(situation: Situation, pose: np.ndarray) -> bool:
     return bool(beside or point_gaps(world.obstacles, tool).min() < BETWEEN)
 
 
-def leads_from(situation: Situation, path: JointPath, pose: np.ndarray) -> bool:
-    """Whether ``pose`` is near enough to set off along ``path``."""
-    return path.distance_from(pose) < (ON_PATH if is_at_work(situation, pose) else NEAR_PATH)
+def leads_from(situation: Situation, path: JointPath, pose: np.ndarray, within: float = NEAR_PATH) -> bool:
+    """Whether ``pose`` is near enough to set off along ``path``: ``within`` so many rad, or less in close work."""
+    return path.distance_from(pose) < (ON_PATH if is_at_work(situation, pose) else within)
 
 
 def retreats(situation: Situation, poses: np.ndarray, gap: float) -> list[np.ndarray]:

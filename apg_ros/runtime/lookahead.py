@@ -61,8 +61,7 @@ class Lookahead:
         """Drop the question in hand and all that was found, so that a forecast is due."""
         self.executor.interrupt()
         self._job: Future[Any] | None = None
-        self.improving = False  # whether that is to learn on the way
-        self._comparing = False  # or to compare what was learned with what is driving
+        self._question: Callable[..., Answer] | None = None  # the function that it runs, or last ran
         self._considered: Situation | None = None  # what the last question was about
         self._compared: Situation | None = None  # the latest that was found to be no different
         self._only_retuned = False  # since the arm set off, parameters have changed and nothing else has
@@ -77,6 +76,11 @@ class Lookahead:
         return self._job is not None
 
     @property
+    def improving(self) -> bool:
+        """Whether the last question was to learn on the way."""
+        return self._question is improve
+
+    @property
     def cut_short(self) -> bool:
         """Whether the last training was interrupted. If it found no way, that proves nothing."""
         return self._considered is None
@@ -84,7 +88,7 @@ class Lookahead:
     def overdue(self, situation: Situation, now: float) -> bool:
         return self.pending and now - self._asked > UNANSWERED / situation.pace and not situation.policy.slow
 
-    def answer(self) -> Answer | None:
+    def answer(self, now: float) -> Answer | None:
         """The answer, once, if it has come. A training that was interrupted before it began found nothing."""
         if self._job is None or not self._job.done():
             return None
@@ -92,6 +96,10 @@ class Lookahead:
         self._job = None
         answer = job.result() or Training()
         match answer:
+            case Choice(place=place) if place and self._question is swap_if_better and now - self._asked > FRESH:
+                # It would swap a way that works for one that was tested from where the arm no longer is.
+                self.forget()
+                return None
             case Choice(screening=Screening(refusal="")) | Training(trouble=""):
                 self._screened = self._considered
         return answer
@@ -180,7 +188,6 @@ class Lookahead:
         tested_in = self._considered
         self._ask(situation, now, improve, situation, response, state, first, random, partial(_go_on, self._progress))
         self._considered = tested_in  # this is no test of the way, so a change since the last one still calls for one
-        self.improving = True
 
     def compare(
         self, situation: Situation, now: float, response: np.ndarray, detours: Detours, state: np.ndarray
@@ -188,11 +195,6 @@ class Lookahead:
         """Ask for a ``Choice`` among ``detours``, of which the first is driving."""
         self.offered = detours
         self._ask(situation, now, swap_if_better, situation, response, detours, state, detours[0])
-        self._comparing = True
-
-    def too_late_for(self, choice: Choice, now: float) -> bool:
-        """Whether ``choice`` would swap a way that works for one that was tested from where the arm no longer is."""
-        return self._comparing and bool(choice.place) and now - self._asked > FRESH
 
     def interrupt_if_outdated(self, situation: Situation, now: float) -> bool:
         """End a training whose world has changed. The next gets longer, so a restless scene cannot undo them all."""
@@ -217,8 +219,7 @@ class Lookahead:
     def _ask(self, situation: Situation, now: float, job: Callable[..., Answer], *arguments: Any) -> None:
         self._asked = now
         self._considered = situation
-        self.improving = False
-        self._comparing = False
+        self._question = job
         self._job = self.executor.submit(job, *arguments)
 
     def _changed(self, situation: Situation) -> bool:

@@ -423,9 +423,7 @@ class ControlLoop:
         return self._lookahead.due(situation, now, detour_path, self.inputs.position)
 
     def _take_answer(self, situation: Situation, request: Request, now: float) -> None:
-        match self._lookahead.answer():
-            case Choice() as choice if self._lookahead.too_late_for(choice, now):
-                self._lookahead.forget()  # so what is driving is forecast anew
+        match self._lookahead.answer(now):
             case Choice() as choice:
                 self._chosen(choice, situation, request)
             case Training() as training if self._lookahead.improving:
