@@ -31,6 +31,7 @@ HELD = "the held object"
 TILT = "the held object's tilt"
 ITS_LIMIT = " and its limit"
 MOST_TILT = 0.15  # rad, of an object that is carried upright
+TILT_RESERVE = 0.02  # rad of that which the guard keeps in hand
 NOTHING = np.array([[0.0, 0.0, 0.0, -1000.0]])  # a sphere that is far from everything
 TIMING_ERROR = 0.2  # s: a moving obstacle is taken to be larger by the way that it goes in this time
 HELD_CELL = 0.02  # m: the spacing of the grid of spheres that covers a held object
@@ -136,7 +137,7 @@ def _tilt_limit(robot: Robot, grip: Grip, margin: float) -> np.ndarray:
     """``World.upright``. With ``margin`` kept from its walls, even the pyramid's edges are inside the limit."""
     if not grip.upright:
         return np.zeros(4)
-    inside = sin(MOST_TILT - 0.01) * cos(pi / TILT_WALLS)
+    inside = sin(MOST_TILT - TILT_RESERVE) * cos(pi / TILT_WALLS)
     return np.append(robot.tool[:, :3] @ grip.upright, inside + margin / METRES_PER_RADIAN)
 
 
