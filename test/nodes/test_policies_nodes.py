@@ -26,7 +26,7 @@ GOAL = Goal(np.array([0.1, -0.45, 0.3]), np.array([0.0, 1, 0, 0]))
 
 
 def fit_policy(folder, *command):
-    words = [sys.executable, "-m", "apg_ros.cli", "fit-policy", "--out", folder, "--samples", "1500", "--", *command]
+    words = [sys.executable, "-m", "apg_ros.cli", "fit-policy", "--out", folder, "--samples", "3000", "--", *command]
     return subprocess.run(words, capture_output=True, text=True)
 
 
