@@ -93,7 +93,7 @@ class CurveCost:
         settings = situation.settings
         curves, samples, joints = poses.shape
         rows = poses.reshape(-1, joints)
-        times = np.outer(durations / situation.pace**0.5, np.arange(1, samples + 1) / samples).ravel()
+        times = np.outer(durations / situation.usual_pace**0.5, np.arange(1, samples + 1) / samples).ravel()
         margin = settings.guard.margin + settings.cost.margin
         costs, gradients, hessians = crowding(situation.world, rows, times, margin)
         if settings.task.active:  # their cost at rest, as one more squared residual

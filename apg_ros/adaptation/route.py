@@ -15,7 +15,7 @@ from apg_ros.adaptation.timing import SLOWDOWNS, best_slowdown, times_along
 from apg_ros.arm.geometry import clearance
 from apg_ros.arm.kinematics import ACCELERATION, SPEED, link_frames, tool_position
 from apg_ros.arm.least_squares import Quadratic
-from apg_ros.arm.speed_profile import BRAKING_SHARE, speed_profile
+from apg_ros.arm.speed_profile import speed_profile
 from apg_ros.reach.joint_path import BRISKEST, lengths_along, moves_on, tangents_of
 from apg_ros.reach.situation import Situation
 from apg_ros.tasks.costs import free_speed
@@ -25,6 +25,7 @@ GOAL_WEIGHT = 20_000.0  # s per m²
 CROWDING_WEIGHT = 12.0  # s per unit of mean crowding
 TURN_WEIGHT = 10.0  # s per rad²
 LONGEST_ROUTE = 8.0  # s, beyond which it is not slowed down
+GENTLE = 0.75  # share of the acceleration limits around a slow zone: a network follows less closely than a path
 FAR_AFIELD = 1.4  # the exploration from which guesses also end far from the policy
 SWERVE_SHARES = np.array([[1, 0], [1, 0.5], [0.5, 1], [0, 1]])  # each inner control point's, of an early and a late one
 FEEDBACK_GAIN = 1.8  # 1/s, onto the route
@@ -143,7 +144,7 @@ def _slowed_in_zone(situation: Situation, route: Route) -> Route:
     own = np.gradient(lengths, route.duration / (len(route.poses) - 1))
     ceilings = np.minimum(own, free_speed(situation.settings.task, tools)[0] / np.maximum(levers, 1e-6))
     turning = np.gradient(tangents, lengths, axis=0)
-    gentle = BRAKING_SHARE * np.minimum(world.limits[ACCELERATION], BRISKEST)
+    gentle = GENTLE * np.minimum(world.limits[ACCELERATION], BRISKEST)
     speeds = speed_profile(lengths, tangents, turning, ceilings, gentle, 0.0, 0.0)[1]
     times = times_along(lengths, speeds)
     return Route.through(poses, times, times[-1])

@@ -9,6 +9,7 @@ from apg_ros.adaptation.path_search import PathSearch, postures
 from apg_ros.arm.geometry import is_clear
 from apg_ros.arm.kinematics import SPEED, tool_position
 from apg_ros.arm.robot import TICK
+from apg_ros.arm.world import world_after
 from apg_ros.dynamics.macro_step import DURATION, TICKS, state_parts
 from apg_ros.dynamics.response import DELAY, advance, anticipate, at_rest
 from apg_ros.reach.joint_path import JointPath
@@ -21,7 +22,7 @@ EXTRAPOLATED = 1.5  # s for which a trajectory is taken to go on past its end
 POINT_LEVER = 0.02  # m of departure for each rad that the tool is turned, if only its position is asked for
 LEFT_BEHIND = 0.04  # m from its reference at the horizon, at which an arm needs a path and not a bend
 SOON = 12  # macro-steps: the goal is not left any earlier, since it may yet stop or turn
-ROOM = 0.02  # m around the posture in which such a path meets the goal again
+ROOM = 0.02  # m, at least, around the posture in which such a path meets the goal again
 PATH_END = 0.1  # rad from a path's end at which it has served
 
 
@@ -100,13 +101,16 @@ def _meeting_postures(
     situation: Situation, tracker: Tracker, own_end: np.ndarray, pose: np.ndarray, random: np.random.Generator
 ) -> np.ndarray:
     """Where to wait for the goal at the horizon: in the posture ``own_end``, or else in any that has room there."""
-    if is_clear(situation.world, own_end[None].copy(), ROOM)[0]:
+    horizon = SAMPLES * DURATION
+    world = world_after(situation.world, horizon)
+    room = max(ROOM, 2 * situation.settings.guard.margin)
+    if is_clear(world, own_end[None].copy(), room)[0]:
         return own_end[None].copy()
     if situation.minds_orientation and not situation.task.exact:  # only the policy knows how the tool must be turned
         return np.empty((0, len(pose)))
-    later = replace(situation, task=situation.task.moved(SAMPLES * DURATION * tracker.goal_velocity))
+    later = replace(situation.without_movers(), task=situation.task.moved(horizon * tracker.goal_velocity))
     ends = postures(later, pose, random)
-    return ends[is_clear(situation.world, ends, ROOM)]
+    return ends[is_clear(world, ends, room)]
 
 
 def _way_round(

@@ -95,12 +95,16 @@ class Situation:
         return limits
 
     @cached_property
-    def pace(self) -> float:
-        """Roughly, the share of its full speed at which the arm is allowed to move, where that is least."""
+    def usual_pace(self) -> float:
+        """Roughly, the share of its full speed at which the arm is allowed to move."""
         joint_share = self.detour_limits[SPEED].min() / self.robot.speed_limit.min()
+        return float(min(joint_share, self.world.tool_speed / BRISK_TOOL))
+
+    @property
+    def pace(self) -> float:
+        """The same in a slow zone, if there is one. The time that a reach is given follows this."""
         task = self.settings.task
-        tool_speed = min(self.world.tool_speed, task.zone_speed if task.slow_zone else np.inf)
-        return float(min(joint_share, tool_speed / BRISK_TOOL))
+        return min(self.usual_pace, task.zone_speed / BRISK_TOOL) if task.slow_zone else self.usual_pace
 
     @property
     def policy_clearance(self) -> float:

@@ -89,6 +89,8 @@ class _Asker(Node):
             if (answer := self._exchange(state)) is None:
                 continue
             answers += 1
+            if answers <= QUEUED:  # a slow node is given time to work through its queue
+                patience = waited + ANSWERING
             overdue = waited > UNCHANGED and answers > QUEUED
             if _alike(answer, before) and (overdue or not _alike(answer, self._last)):
                 self._last = answer

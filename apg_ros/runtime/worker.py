@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ProcessPoolExecutor
+from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
@@ -49,8 +50,10 @@ class Worker:
 def _begin(prepare: Callable[..., object], arguments: tuple[Any, ...]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which stops the arm first
     end_with_parent()
-    if sys.platform == "linux":  # or else, woken by a tick's job, it would take the core before that tick is over
-        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    # Woken by a tick's job, an ordinary process would take the core before that tick is over.
+    if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
+        with suppress(OSError):  # a sandbox may refuse
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     prepare(*arguments)
 
 

@@ -61,7 +61,7 @@ def _release(command: np.ndarray, low: np.ndarray, high: np.ndarray, slope: np.n
 
 @inner_kernel
 def _speeding(world: World, stop: np.ndarray, first: int, last: int, scratch: Scratch) -> float:
-    """How far the traced ``stop`` passes the tool's speed limit, or 0. Writes the command's slope, as below."""
+    """How far the tool passes its limit on the traced ``stop``, m/s, or 0. Writes the slope along which that mends."""
     breach, when = speed_breach(world, first, last, PEAK * world.tool_speed, scratch)
     if breach > 0:
         response = stop[GAIN] * (1 - (1 - stop[PACE]) ** min(when - first, stop[HELD]))
@@ -79,10 +79,10 @@ def _speeding_after_drop(
     delay = int(stops[0, DELAY_BEFORE])
     for column in range(len(stop)):
         stop[column] = stops[EAGER, column]
-    last = trace(world, stop, state, command, scratch)[1]
     wobble = world.lever[WRIST[0]] * stop[GAIN] * roughness(state, command, delay)  # m/s
     if wobble < (1 - PEAK) * world.tool_speed:
         return 0.0
+    last = trace(world, stop, state, command, scratch)[1]
     if speed_breach(world, 0, last, PEAK * world.tool_speed - wobble, scratch)[0] == 0:
         return 0.0
     stop[DELAY_BEFORE] = delay
@@ -125,7 +125,7 @@ def _breach(
     command: np.ndarray,
     scratch: Scratch,
 ) -> float:
-    """``_stop_breach`` for the first stop that fails: of ``stops``, and then of the worst changes of delay."""
+    """``_stop_breach`` for the first stop that fails: of ``stops``, and then of those in which the delay changes."""
     stop = scratch.stop
     latest = stops[0]
     rough = roughness(state, command, int(latest[DELAY_BEFORE])) > SMOOTH

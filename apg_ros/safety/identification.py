@@ -74,7 +74,7 @@ class FeasibleSet:
             shown = min(self._held_speed / top_gain, speed)
             gain = max(gain, (top_gain * shown + hidden_gain * (speed - shown)) / speed)
         gain = max(min(gain, hidden_gain), top_gain)
-        # In whole cells, so that the same few sets of stops come up again and again.
+        # In whole cells, so that the same few sets of stops come up again and again. Their reserves cover the rest.
         unshown = GAIN_CELL * ((gain - top_gain) // GAIN_CELL)
         return self.bounds._replace(most_gain=self.bounds.most_gain + unshown, top_gain=gain)
 

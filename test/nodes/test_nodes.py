@@ -160,12 +160,13 @@ def test_its_last_word_is_zeros(probe, number):
         probe.wait_for(lambda: helpers and not any(map(alive, helpers)), 10)
 
 
-def test_ctrl_c_ends_the_first_compilation(probe, tmp_path, monkeypatch):
+def test_ctrl_c_ends_the_first_compilation(probe, tmp_path, monkeypatch, capfd):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     with running([NodeSpec("apg_adapter", {"policy": str(POLICY)})], probe.namespace) as processes:
         probe.wait_for(lambda: any(tmp_path.rglob("*.nbc")), 60)
         processes["apg_adapter"].send_signal(signal.SIGINT)
         assert processes["apg_adapter"].wait(10) == -signal.SIGINT
+    assert "Traceback" not in capfd.readouterr().err
 
 
 def test_an_arm_that_does_not_obey_is_a_fault(probe):

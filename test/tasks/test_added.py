@@ -13,6 +13,7 @@ from apg_ros.arm.kinematics import tool_position
 from apg_ros.arm.robot import gen3_lite
 from apg_ros.arm.world import build_world
 from apg_ros.backends.mujoco_arm import MujocoArm
+from apg_ros.bench.scenes import generate
 from apg_ros.errors import InputError
 from apg_ros.files.motion import Motion
 from apg_ros.files.scene import load_scene
@@ -59,6 +60,15 @@ def test_each_task_cuts_its_measure_fivefold_or_to_its_bound(tmp_path, names):
         measure, bound = MEASURES["TASKS"][name]
         before, after = (measure(motion, TaskSettings(**ALL)) for motion in motions)
         assert after <= max(bound, before / 5) < before
+
+
+@pytest.mark.parametrize("task", ["smooth", "slow_zone"])
+@pytest.mark.parametrize("family", ["shelf", "wall"])
+def test_a_task_is_kept_round_obstacles_from_every_start(tmp_path, policy, family, task):
+    scene = generate(family, policy, np.random.default_rng(1)) | {"tasks": {task: 1}}
+    (tmp_path / "scene.yaml").write_text(yaml.safe_dump(scene))
+    assert apg("adapt", tmp_path / "scene.yaml", tmp_path / "out") == 0
+    assert apg("run", tmp_path / "scene.yaml", tmp_path / "out", "--adapter", tmp_path / "out") == 0
 
 
 @pytest.mark.parametrize(
