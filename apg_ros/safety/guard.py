@@ -13,7 +13,7 @@ from apg_ros.dynamics.response import SENT, VELOCITY, Q
 from apg_ros.jit import inner_kernel, kernel
 from apg_ros.safety.delay_change import SMOOTH, WAYS, WRIST, roughness, worst_drop, worst_growth
 from apg_ros.safety.envelope import BRAKING, CHANGE, DELAY_AFTER, DELAY_BEFORE, EAGER, GAIN, HELD, PACE, SUDDEN_DELAY
-from apg_ros.safety.stopping import Scratch, gap_breach, note_present, scratch_for, speed_breach, trace
+from apg_ros.safety.stopping import Scratch, gap_breach, is_struck, note_present, scratch_for, speed_breach, trace
 
 PASSED, BENT, BRAKED = range(3)  # verdicts
 ATTEMPTS = 6
@@ -158,7 +158,8 @@ def guard(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each arm state, a safe command near the desired one, rad/s, and a verdict. ``stops`` are ``stops_for``'s.
 
-    No gap may fall below ``margin`` m. A gap that is already narrower may not shrink, so there is always a way out.
+    No gap may fall below ``margin`` m. A gap that is already narrower may not shrink, so there is always a way out;
+    but an arm that something moving has run into stays still.
     The speed limits hold up to ``top_gain``. ``time``, s, says how far moving obstacles have got. The ``windows`` are
     all that comes from the learned model, and only shape commands to the acceleration limits.
     """
@@ -193,6 +194,7 @@ def guard(
         wanted = margin + RESERVE * top_gain * roughness(state, command, int(stops[0, DELAY_BEFORE]))
         if sound:
             note_present(world, state[Q], time, wanted, scratch)
+            sound = not is_struck(world, scratch)
         for attempt in range(ATTEMPTS if sound else 0):
             pose_links(world.origins, state[Q], frames)
             breach = tool_speed(world, frames, command, slope) - 1.001 * top_speed

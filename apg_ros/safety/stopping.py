@@ -1,12 +1,14 @@
 """The path on which an arm comes to rest, and how far that path breaks the margin or the tool's speed limit."""
 
+from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 
-from apg_ros.arm.geometry import GAP, PAIR, SLOPE, survey, workspace
+from apg_ros.arm.geometry import GAP, PAIR, SLOPE, TRAVELLING, survey, workspace
 from apg_ros.arm.kinematics import ACCELERATION, SPEED, World, pose_links, tool_speed
 from apg_ros.arm.robot import TICK
+from apg_ros.arm.world import TIMING_ERROR
 from apg_ros.dynamics.response import SENT, VELOCITY, Q
 from apg_ros.jit import inner_kernel, kernel
 from apg_ros.safety.envelope import (
@@ -132,6 +134,20 @@ def note_present(world: World, pose: np.ndarray, time: float, margin: float, scr
     for row in range(int(scratch.anchors[anchor, END_ROW])):
         pair = int(scratch.rows[row, PAIR])
         scratch.present[pair] = min(scratch.present[pair], scratch.rows[row, GAP] - NOISE)
+
+
+@inner_kernel
+def is_struck(world: World, scratch: Scratch) -> bool:
+    """Whether ``note_present`` found a moving obstacle, at its true size, touching the arm."""
+    links = len(world.roots)
+    for obstacle in range(len(world.obstacles) if world.obstacle_speed else 0):
+        square = 0.0
+        for axis in range(3):
+            square += world.obstacles[obstacle, TRAVELLING + axis] ** 2
+        for link in range(links if square else 0):
+            if scratch.present[obstacle * links + link] + NOISE + TIMING_ERROR * sqrt(square) < 0:
+                return True
+    return False
 
 
 @inner_kernel
