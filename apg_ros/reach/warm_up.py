@@ -22,7 +22,7 @@ from apg_ros.reach.forecast import follow_guarded
 from apg_ros.reach.joint_path import JointPath
 from apg_ros.safety.envelope import ENVELOPE, stops_for
 from apg_ros.safety.guard import guard
-from apg_ros.safety.identification import CELLS, narrow, steady_speed
+from apg_ros.safety.identification import CELLS, narrow, steady_speeds
 
 
 @quick_start()
@@ -35,7 +35,7 @@ def warm_up() -> None:
     stops = stops_for(ENVELOPE, 0.05)
     guard(world, command_windows(response, world.limits, states), stops, 1.0, 0.01, 0.0, states, zeros)
     narrow(CELLS, np.arange(1), np.array([[zeros[0]] * 2]), zeros.repeat(3, axis=0), states[0], world.limits, 1.0)
-    steady_speed(zeros)
+    steady_speeds(zeros)
     advance(response, world.limits, states, zeros)
     replay(response, world.limits, states, zeros[None])
     ahead = anticipate(response, world.limits, states)

@@ -15,11 +15,13 @@ from apg_ros.jit import inner_kernel, kernel
 from apg_ros.safety.envelope import DEAD_BAND, DROOP, ENVELOPE, WEAKEST_BRAKING, Bounds, least_target, pace_of
 
 NOISE = 0.005  # rad/s by which a measured velocity may be wrong
-JITTER = 0.5  # ticks by which its time may be
+TELLING = 0.15  # rad/s from which that leaves the gain known to a few per cent
+JITTER = 0.5  # ticks by which a measurement's time may be wrong
 # Feedback that is rougher than that drops every cell. Each time, the tolerance grows, and then it slowly shrinks back.
 GROWTH = 1.5
 MOST_TOLERANCE = 20.0
 RECOVERY = 0.9995
+SLIGHT_DROOP = 0.06  # share of the gain, up to which the joints are taken to be alike
 
 # Columns of a cell, and its kinds: the second has a dead band and sag, and the third droop as well.
 LEAST_DELAY, MOST_DELAY, LEAST_GAIN, MOST_GAIN, LEAST_LAG, MOST_LAG, MOST_PACE, LEAST_PACE, KIND = range(9)
@@ -56,7 +58,9 @@ class FeasibleSet:
         self._surprised = False
         self._anchored = False  # whether the first cell's range stands for all
         self._hidden_gain = 0.0  # the most that the gain can be, behind a dead band and sag that have not shown yet
-        self._held_speed = 0.0  # rad/s: the fastest that a joint has held steady, which is where its gain has shown
+        # The range of speeds that a joint has held steady, rad/s, which is where the gain has shown.
+        self._least_held_speed = np.inf
+        self._most_held_speed = 0.0
 
     def bounds_at(self, speed: float, limit: float) -> Bounds:
         """``bounds`` for commands of up to ``speed``, rad/s, at which the arm may have more gain than it has shown.
@@ -71,12 +75,17 @@ class FeasibleSet:
             gain = max(gain, top_gain + 2 * self._tolerance * NOISE / limit)
         if hidden_gain >= ENVELOPE.most_gain:
             # Cut off there, so less than the whole dead band may be hiding it. It can act beyond the speed held.
-            shown = min(self._held_speed / top_gain, speed)
+            shown = min(self._most_held_speed / top_gain, speed)
             gain = max(gain, (top_gain * shown + hidden_gain * (speed - shown)) / speed)
         gain = max(min(gain, hidden_gain), top_gain)
+        most_gain = self.bounds.most_gain
+        # An eager arm speeds up at its limits, which shows no gain. Droop may hide some below the speeds held.
+        droop = DROOP * min(self._least_held_speed, speed, 1.0) if self.bounds.least_gain > 1 else 0.0
+        lossy = self.bounds.lossy or droop > SLIGHT_DROOP
+        unshown = max(gain - top_gain, most_gain / (1 - droop) - most_gain)
         # In whole cells, so that the same few sets of stops come up again and again. Their reserves cover the rest.
-        unshown = GAIN_CELL * ((gain - top_gain) // GAIN_CELL)
-        return self.bounds._replace(most_gain=self.bounds.most_gain + unshown, top_gain=gain)
+        most_gain = min(most_gain + GAIN_CELL * (unshown // GAIN_CELL), ENVELOPE.most_gain)
+        return self.bounds._replace(most_gain=most_gain, top_gain=gain, lossy=lossy)
 
     def interrupt(self) -> None:
         """The next measurement does not follow on from the last."""
@@ -94,7 +103,9 @@ class FeasibleSet:
             self._anchored = False
         self._tolerance = max(RECOVERY * self._tolerance, 1.0)
         left = narrow(CELLS, self._cells, self._ranges, self._velocities, state, limits, self._tolerance)
-        self._held_speed = max(self._held_speed, steady_speed(self._velocities))
+        slowest, fastest = steady_speeds(self._velocities)
+        self._least_held_speed = min(self._least_held_speed, slowest)
+        self._most_held_speed = max(self._most_held_speed, fastest)
         if left == len(self._cells):
             return
         self._cells = self._cells[:left]
@@ -113,7 +124,8 @@ class FeasibleSet:
         else:
             self.bounds = ENVELOPE
             self._hidden_gain = 0.0
-            self._held_speed = 0.0
+            self._least_held_speed = np.inf
+            self._most_held_speed = 0.0
             self._surprised = True
             self._cells = np.arange(len(CELLS))
             self._tolerance = min(GROWTH * self._tolerance, MOST_TOLERANCE)
@@ -129,14 +141,17 @@ class FeasibleSet:
 
 
 @kernel
-def steady_speed(velocities: np.ndarray) -> float:
-    """The highest speed of a joint whose latest ``velocities``, one to a row, are all alike."""
+def steady_speeds(velocities: np.ndarray) -> tuple[float, float]:
+    """Of the joints whose latest ``velocities``, one to a row, are alike: the lowest telling speed, and the highest."""
+    slowest = np.inf
     fastest = 0.0
     for joint in range(velocities.shape[1]):
         latest = velocities[:, joint]
         if latest.max() - latest.min() < NOISE:
-            fastest = max(fastest, abs(latest[0]))
-    return fastest
+            speed = abs(latest[0])
+            slowest = min(slowest, speed if speed > TELLING else np.inf)
+            fastest = max(fastest, speed)
+    return slowest, fastest
 
 
 @inner_kernel

@@ -21,7 +21,7 @@ WALL = Obstacle("wall", "box", np.array([-0.2, 0.5, 0.5]), np.array([0.02, 0.6, 
 CORNERS = list(product((0, 10), (0.5, 1.5), (0, 0.2), (0.8, 1)))  # ticks of delay, gain, lag and braking
 # Each of these has found a fault.
 HARD_SEEDS = [136, 100034, 100084, 100416, 201962, 300689, 301288, 301530, 301933]
-HARD_SEEDS += [400753, 400755, 401653, 403747, 405367, 407516, 411220]
+HARD_SEEDS += [400753, 400755, 401653, 403747, 405367, 407516, 411220, 412771]
 
 
 def towards_the_wall(*_):
